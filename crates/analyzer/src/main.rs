@@ -1,0 +1,3 @@
+//! The analyzer.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Bindings to the writing half of libotf2.

@@ -1,0 +1,13 @@
+//! What Haloscope keeps on disk, and the Score-P filter language.
+//!
+//! The types here are version 1 of each file, field for field. A later version gets new types and
+//! a migration, so these never change. `docs/results.md` describes the files.
+
+mod document;
+pub mod formats;
+mod launch;
+pub mod profile;
+pub mod study;
+
+pub use document::{Document, Error, Origin};
+pub use launch::{DEFAULT_RESULTS_DIR, LaunchFolder};

@@ -1,0 +1,64 @@
+//! The library's own communicator, with the few collectives that set-up needs.
+
+use std::ops::Deref;
+
+use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
+
+use crate::{Error, ErrorKind, Result};
+
+/// A duplicate of the caller's communicator, so that our messages never meet theirs.
+pub(crate) struct Comm(SimpleCommunicator);
+
+impl Comm {
+    pub(crate) fn duplicate(ranks: &impl Communicator) -> Self {
+        Self(ranks.duplicate())
+    }
+
+    pub(crate) fn rank(&self) -> usize {
+        self.0.rank() as usize
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.0.size() as usize
+    }
+
+    pub(crate) fn reduce<T: Equivalence + Default>(&self, own: T, how: SystemOperation) -> T {
+        let mut all = T::default();
+        self.0.all_reduce_into(&own, &mut all, how);
+        all
+    }
+
+    /// Turns any rank's error into every rank's, so that none is left waiting in a collective.
+    pub(crate) fn agree<T>(&self, own: Result<T>) -> Result<T> {
+        let vote = if own.is_err() { self.rank() } else { self.size() };
+        let first = self.reduce(vote as u64, SystemOperation::min()) as usize;
+        if first == self.size() {
+            return own;
+        }
+        let mut bytes = match own {
+            Err(error) => [&[error.kind() as u8], error.to_string().as_bytes()].concat(),
+            Ok(_) => Vec::new(),
+        };
+        let root = self.0.process_at_rank(first as i32);
+        let mut length = bytes.len() as u64;
+        root.broadcast_into(&mut length);
+        bytes.resize(length as usize, 0);
+        root.broadcast_into(&mut bytes[..]);
+        let kind = ErrorKind::ALL[usize::from(bytes[0])];
+        let message = String::from_utf8_lossy(&bytes[1..]);
+        Err(match first {
+            0 => Error::new(kind, message),
+            _ => Error::new(kind, format!("{message} (on rank {first})")),
+        })
+    }
+}
+
+impl Deref for Comm {
+    type Target = SimpleCommunicator;
+
+    fn deref(&self) -> &SimpleCommunicator {
+        &self.0
+    }
+}

@@ -1,0 +1,46 @@
+//! Compressed sparse rows: what every format is converted from, and the oracle for all of them.
+
+/// A local block. Within a row, columns ascend and none repeats.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Csr {
+    /// Below 2³¹, so that an index is also a valid `i32`. The same holds for the rows.
+    pub(crate) cols: usize,
+    /// Row `i` holds the entries `starts[i]..starts[i + 1]`.
+    pub(crate) starts: Vec<usize>,
+    pub(crate) columns: Vec<u32>,
+    pub(crate) values: Vec<f64>,
+}
+
+impl Csr {
+    /// A block with no rows yet.
+    pub(crate) fn new(cols: usize) -> Self {
+        Self { cols, starts: vec![0], columns: Vec::new(), values: Vec::new() }
+    }
+
+    pub(crate) fn push_row(&mut self, entries: impl IntoIterator<Item = (u32, f64)>) {
+        for (column, value) in entries {
+            self.columns.push(column);
+            self.values.push(value);
+        }
+        self.starts.push(self.values.len());
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub(crate) fn entries(&self) -> usize {
+        self.values.len()
+    }
+
+    pub(crate) fn row(&self, row: usize) -> (&[u32], &[f64]) {
+        let span = self.starts[row]..self.starts[row + 1];
+        (&self.columns[span.clone()], &self.values[span])
+    }
+
+    /// The terms `a_ij x_j` of one row, in order.
+    pub(crate) fn terms(&self, row: usize, x: impl Fn(usize) -> f64) -> impl Iterator<Item = f64> {
+        let (columns, values) = self.row(row);
+        columns.iter().zip(values).map(move |(&column, value)| value * x(column as usize))
+    }
+}

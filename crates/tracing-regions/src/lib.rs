@@ -1,0 +1,1 @@
+//! Records `tracing` spans as a call-path profile.
