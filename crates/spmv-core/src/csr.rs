@@ -1,5 +1,7 @@
 //! Compressed sparse rows: what every format is converted from, and the oracle for all of them.
 
+use std::ops::Range;
+
 /// A local block. Within a row, columns ascend and none repeats.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Csr {
@@ -36,6 +38,15 @@ impl Csr {
     pub(crate) fn row(&self, row: usize) -> (&[u32], &[f64]) {
         let span = self.starts[row]..self.starts[row + 1];
         (&self.columns[span.clone()], &self.values[span])
+    }
+
+    pub(crate) fn row_len(&self, row: usize) -> usize {
+        self.starts[row + 1] - self.starts[row]
+    }
+
+    /// Where the entries of some consecutive rows are.
+    pub(crate) fn span(&self, rows: Range<usize>) -> Range<usize> {
+        self.starts[rows.start]..self.starts[rows.end]
     }
 
     /// The terms `a_ij x_j` of one row, in order.

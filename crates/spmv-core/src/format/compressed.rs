@@ -1,0 +1,64 @@
+//! CSR: the rows one after another.
+
+use std::ops::Range;
+
+use super::buffer::Buffer;
+use super::layout::{Kernel, Product};
+use super::simd::{Simd, Vector, prefetch};
+use crate::csr::Csr;
+
+pub(super) struct Compressed {
+    /// Lengths fit 32 bits however many entries there are, which starts would not.
+    lengths: Vec<u32>,
+    columns: Buffer<u32>,
+    values: Buffer<f64>,
+}
+
+impl Compressed {
+    pub(super) fn new(csr: &Csr, rows: Range<usize>) -> Self {
+        let entries = csr.span(rows.clone());
+        Self {
+            lengths: rows.map(|row| csr.row_len(row) as u32).collect(),
+            columns: Buffer::copy_of(&csr.columns[entries.clone()]),
+            values: Buffer::copy_of(&csr.values[entries]),
+        }
+    }
+}
+
+impl Kernel for Compressed {
+    #[inline(always)]
+    unsafe fn multiply<S: Simd>(&self, product: Product, y: &mut [f64]) {
+        let (x, columns, values) =
+            (product.x.as_ptr(), self.columns.as_ptr(), self.values.as_ptr());
+        let mut at = 0;
+        for (&length, y) in self.lengths.iter().zip(y) {
+            let end = at + length as usize;
+            let mut sum = 0.0;
+            // SAFETY: the lengths add up to the entries, whose columns lie within x.
+            unsafe {
+                prefetch(values.add(at), 8);
+                prefetch(columns.add(at), 8);
+                if length >= 8 {
+                    let mut sums = S::X8::splat(0.0);
+                    while at + 8 <= end {
+                        prefetch(values.add(at + 8), 8);
+                        prefetch(columns.add(at + 8), 8);
+                        let xs = S::X8::gather(x, columns.add(at));
+                        sums = sums.add_product(S::X8::load(values.add(at)), xs);
+                        at += 8;
+                    }
+                    sum = sums.sum();
+                }
+                while at < end {
+                    sum += *values.add(at) * f64::gather(x, columns.add(at));
+                    at += 1;
+                }
+            }
+            product.finish(sum, y);
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        4 * self.lengths.len() + 12 * self.values.len()
+    }
+}

@@ -1,0 +1,65 @@
+//! COO: a row, a column and a value for each entry, in row order.
+
+use std::ops::Range;
+
+use super::buffer::Buffer;
+use super::layout::{Kernel, Product};
+use super::simd::{Simd, Vector, prefetch};
+use crate::csr::Csr;
+
+pub(super) struct Coordinates {
+    /// Counted from the first row stored here.
+    rows: Buffer<u32>,
+    columns: Buffer<u32>,
+    values: Buffer<f64>,
+}
+
+impl Coordinates {
+    pub(super) fn new(csr: &Csr, rows: Range<usize>) -> Self {
+        let entries = csr.span(rows.clone());
+        let mut row_of_entry = Buffer::zeroed(entries.len());
+        for (index, row) in rows.enumerate() {
+            row_of_entry[csr.starts[row] - entries.start..][..csr.row_len(row)].fill(index as u32);
+        }
+        Self {
+            rows: row_of_entry,
+            columns: Buffer::copy_of(&csr.columns[entries.clone()]),
+            values: Buffer::copy_of(&csr.values[entries]),
+        }
+    }
+}
+
+impl Kernel for Coordinates {
+    #[inline(always)]
+    unsafe fn multiply<S: Simd>(&self, product: Product, y: &mut [f64]) {
+        let (x, columns, values) =
+            (product.x.as_ptr(), self.columns.as_ptr(), self.values.as_ptr());
+        let rows = &self.rows[..];
+        product.scale(y);
+        let mut at = 0;
+        while let Some(&row) = rows.get(at) {
+            // SAFETY: the three arrays are equally long, and the columns lie within x.
+            unsafe {
+                let mut sums = S::X4::splat(0.0);
+                while rows.get(at + 3) == Some(&row) {
+                    prefetch(rows.as_ptr().add(at), 4);
+                    prefetch(columns.add(at), 4);
+                    prefetch(values.add(at), 4);
+                    let xs = S::X4::gather(x, columns.add(at));
+                    sums = sums.add_product(S::X4::load(values.add(at)), xs);
+                    at += 4;
+                }
+                let mut sum = sums.sum();
+                while rows.get(at) == Some(&row) {
+                    sum += *values.add(at) * f64::gather(x, columns.add(at));
+                    at += 1;
+                }
+                y[row as usize] += product.alpha * sum;
+            }
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        16 * self.values.len()
+    }
+}

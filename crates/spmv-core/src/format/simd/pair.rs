@@ -1,0 +1,71 @@
+//! Wide vectors made of narrow ones.
+
+// Each function is one unsafe operation, under the contract of `Vector`.
+#![allow(unsafe_op_in_unsafe_fn)]
+
+use super::{Index, Mask, Vector};
+
+/// The low lanes, then the high ones.
+#[derive(Clone, Copy)]
+pub(in crate::format) struct Pair<V>(pub(super) V, pub(super) V);
+
+impl<V: Vector> Vector for Pair<V> {
+    const LANES: usize = 2 * V::LANES;
+
+    #[inline(always)]
+    unsafe fn splat(value: f64) -> Self {
+        Self(V::splat(value), V::splat(value))
+    }
+
+    #[inline(always)]
+    unsafe fn load(from: *const f64) -> Self {
+        Self(V::load(from), V::load(from.add(V::LANES)))
+    }
+
+    #[inline(always)]
+    unsafe fn load_masked(from: *const f64, mask: Mask) -> Self {
+        let high = V::load_masked(from.wrapping_add(V::LANES), mask >> V::LANES);
+        Self(V::load_masked(from, mask), high)
+    }
+
+    #[inline(always)]
+    unsafe fn store_masked(self, to: *mut f64, mask: Mask) {
+        self.0.store_masked(to, mask);
+        self.1.store_masked(to.wrapping_add(V::LANES), mask >> V::LANES);
+    }
+
+    #[inline(always)]
+    unsafe fn gather<I: Index>(x: *const f64, columns: *const I) -> Self {
+        Self(V::gather(x, columns), V::gather(x, columns.add(V::LANES)))
+    }
+
+    #[inline(always)]
+    unsafe fn longer(lengths: *const u32, step: u32) -> Mask {
+        V::longer(lengths, step) | V::longer(lengths.add(V::LANES), step) << V::LANES
+    }
+
+    #[inline(always)]
+    unsafe fn keep(self, mask: Mask) -> Self {
+        Self(self.0.keep(mask), self.1.keep(mask >> V::LANES))
+    }
+
+    #[inline(always)]
+    unsafe fn add(self, other: Self) -> Self {
+        Self(self.0.add(other.0), self.1.add(other.1))
+    }
+
+    #[inline(always)]
+    unsafe fn mul(self, other: Self) -> Self {
+        Self(self.0.mul(other.0), self.1.mul(other.1))
+    }
+
+    #[inline(always)]
+    unsafe fn add_product(self, a: Self, b: Self) -> Self {
+        Self(self.0.add_product(a.0, b.0), self.1.add_product(a.1, b.1))
+    }
+
+    #[inline(always)]
+    unsafe fn sum(self) -> f64 {
+        self.0.add(self.1).sum()
+    }
+}

@@ -1,0 +1,209 @@
+//! Persistent threads that each take one part of a job.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle, Thread};
+use std::time::{Duration, Instant};
+
+use crate::affinity::Pinned;
+use crate::error::{Error, Result};
+
+/// Polls between two offers of the core to another thread, about a microsecond's worth.
+const SPINS: u32 = 64;
+/// How long a thread stays awake without work: longer than a halo exchange.
+const PATIENCE: Duration = Duration::from_micros(300);
+
+/// The caller, as thread 0, and its workers.
+pub(crate) struct ThreadPool {
+    board: Arc<Board>,
+    workers: Vec<JoinHandle<()>>,
+    running: Cell<bool>,
+    /// Also keeps the pool on the thread that made it, which is the one the workers wake.
+    _pinned: Pinned,
+}
+
+type Job<'a> = &'a (dyn Fn(usize) + Sync);
+
+/// Where the caller posts a job and the workers report back.
+struct Board {
+    /// Counts the posts.
+    round: AtomicUsize,
+    /// Points at a [`Job`] on the caller's stack. Null sends the workers home.
+    job: AtomicPtr<()>,
+    unfinished: AtomicUsize,
+    panicked: AtomicBool,
+    caller: Thread,
+}
+
+impl ThreadPool {
+    /// Thread `i` is pinned to `cpus[i % cpus.len()]`, the caller only while the pool lives.
+    pub(crate) fn new(threads: usize, cpus: &[usize]) -> Result<Self> {
+        let cpu_of = |thread: usize| cpus.iter().copied().cycle().nth(thread);
+        let board = Arc::new(Board {
+            round: AtomicUsize::new(0),
+            job: AtomicPtr::default(),
+            unfinished: AtomicUsize::new(0),
+            panicked: AtomicBool::new(false),
+            caller: thread::current(),
+        });
+        let _pinned = Pinned::to(cpu_of(0));
+        let mut pool = Self { board, workers: Vec::new(), running: Cell::new(false), _pinned };
+        for index in 1..threads {
+            let (board, cpu) = (Arc::clone(&pool.board), cpu_of(index));
+            let worker = thread::Builder::new().name(format!("kernel-{index}")).spawn(move || {
+                let _pinned = Pinned::to(cpu);
+                board.serve(index);
+            });
+            let refused = |error| Error::input(format!("cannot start {threads} threads: {error}"));
+            pool.workers.push(worker.map_err(refused)?);
+        }
+        Ok(pool)
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.workers.len() + 1
+    }
+
+    /// Calls `job(i)` on every thread `i`, and returns when all have.
+    pub(crate) fn run(&self, job: &(dyn Fn(usize) + Sync)) {
+        assert!(!self.running.replace(true), "a job cannot start another");
+        self.post(ptr::from_ref::<Job>(&job).cast_mut().cast());
+        // The workers borrow the job, so even a panic has to wait for them.
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
+        wait_until(|| self.board.unfinished.load(Acquire) == 0);
+        self.running.set(false);
+        let worker_panicked = self.board.panicked.swap(false, Relaxed);
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
+        assert!(!worker_panicked, "a kernel thread panicked");
+    }
+
+    /// `make(i)` for each `i` below `parts`, computed by thread `i`.
+    pub(crate) fn map<T: Send + Sync>(
+        &self,
+        parts: usize,
+        make: impl Fn(usize) -> T + Sync,
+    ) -> Vec<T> {
+        let made: Vec<OnceLock<T>> = (0..parts).map(|_| OnceLock::new()).collect();
+        self.run_first(parts, |part| {
+            made[part].get_or_init(|| make(part));
+        });
+        made.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+
+    /// Hands thread `i` the piece `cuts[i]..cuts[i + 1]` of `y`.
+    pub(crate) fn split(
+        &self,
+        y: &mut [f64],
+        cuts: &[usize],
+        work: impl Fn(usize, &mut [f64]) + Sync,
+    ) {
+        assert!(cuts.is_sorted() && cuts.last().is_some_and(|&end| end <= y.len()));
+        let y = AtomicPtr::new(y.as_mut_ptr());
+        self.run_first(cuts.len() - 1, |part| {
+            let (start, end) = (cuts[part], cuts[part + 1]);
+            // SAFETY: the cuts ascend within y, and each part is visited once.
+            work(part, unsafe {
+                std::slice::from_raw_parts_mut(y.load(Relaxed).add(start), end - start)
+            });
+        });
+    }
+
+    /// Runs `job` on the first `parts` threads. A single part wakes nobody.
+    fn run_first(&self, parts: usize, job: impl Fn(usize) + Sync) {
+        assert!(parts <= self.threads(), "more parts than threads");
+        match parts {
+            0 => {}
+            1 => job(0),
+            _ => self.run(&|thread| {
+                if thread < parts {
+                    job(thread);
+                }
+            }),
+        }
+    }
+
+    fn post(&self, job: *mut ()) {
+        self.board.job.store(job, Relaxed);
+        self.board.unfinished.store(self.workers.len(), Relaxed);
+        self.board.round.fetch_add(1, Release);
+        self.workers.iter().for_each(|worker| worker.thread().unpark());
+    }
+}
+
+impl Drop for ThreadPool {
+    fn drop(&mut self) {
+        self.post(ptr::null_mut());
+        for worker in self.workers.drain(..) {
+            // A worker's panics were caught, and reported by `run`.
+            let _ = worker.join();
+        }
+    }
+}
+
+impl Board {
+    fn serve(&self, index: usize) {
+        for served in 0.. {
+            wait_until(|| self.round.load(Acquire) != served);
+            // SAFETY: `run` keeps the job alive until `unfinished` is back at zero.
+            let Some(job) = (unsafe { self.job.load(Relaxed).cast::<Job>().as_ref() }) else {
+                return;
+            };
+            if panic::catch_unwind(AssertUnwindSafe(|| job(index))).is_err() {
+                self.panicked.store(true, Relaxed);
+            }
+            if self.unfinished.fetch_sub(1, Release) == 1 {
+                self.caller.unpark();
+            }
+        }
+    }
+}
+
+/// Spins, yielding in case the awaited thread needs this core, and at last sleeps until unparked.
+fn wait_until(ready: impl Fn() -> bool) {
+    let mut since = None;
+    loop {
+        for _ in 0..SPINS {
+            if ready() {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        if since.get_or_insert_with(Instant::now).elapsed() < PATIENCE {
+            thread::yield_now();
+        } else {
+            thread::park();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_thread_runs_every_job_once_awake_or_asleep() {
+        let pool = ThreadPool::new(5, &[]).unwrap();
+        let visits = [const { AtomicUsize::new(0) }; 5];
+        for round in 1..=100 {
+            pool.run(&|thread| _ = visits[thread].fetch_add(1, Relaxed));
+            assert!(visits.iter().all(|count| count.load(Relaxed) == round));
+            if round % 25 == 0 {
+                thread::sleep(10 * PATIENCE);
+            }
+        }
+    }
+
+    #[test]
+    fn a_panic_on_any_thread_reaches_the_caller_and_spares_the_pool() {
+        let pool = ThreadPool::new(3, &[]).unwrap();
+        for culprit in 0..3 {
+            let run = || pool.run(&|thread| assert_ne!(thread, culprit));
+            assert!(panic::catch_unwind(AssertUnwindSafe(run)).is_err());
+            assert_eq!(pool.map(3, |part| part), [0, 1, 2]);
+        }
+    }
+}
