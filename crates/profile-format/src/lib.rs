@@ -8,6 +8,7 @@ pub mod formats;
 mod launch;
 pub mod profile;
 pub mod study;
+pub mod timeline;
 
 pub use document::{Document, Error, Origin};
 pub use launch::{DEFAULT_RESULTS_DIR, LaunchFolder};
