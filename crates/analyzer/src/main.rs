@@ -1,3 +1,68 @@
-//! The analyzer.
+//! Turns Haloscope, PSBLAS and Score-P results into verdicts, charts and exports.
+//!
+//! Data goes one way: `load` reads files, `merge` reduces them over ranks, `judge` makes the
+//! `model` of a report, and `render` writes that model in each output format.
 
-fn main() {}
+mod load;
+mod report;
+mod words;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  analyzer report results                    Which backend to use, and the evidence
+  analyzer report results --products 500     The best backend for a solve of 500 products
+  analyzer report profile.cubex              A Score-P profile, with no Cube installed
+  analyzer diff before after --threshold 5   Fail if products got more than 5% slower";
+
+/// Says which halo backend pays off, and where the time goes.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Report(report::Arguments),
+    /// Prints a completion script for a shell
+    #[command(after_help = "Example:\n  source <(analyzer completions bash)")]
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Report(arguments) => report::run(&arguments),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "analyzer", &mut script);
+                Ok(io::Write::write_all(&mut io::stdout(), &script)?)
+            }
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if reader_left(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Whether standard output went to something like `head`, which has seen enough.
+fn reader_left(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,48 @@
+//! What can be wrong with a folder of results.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Serialize, Serializer};
+
+/// A file or folder that could not be used as it is.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Damage {
+    #[serde(serialize_with = "as_text")]
+    pub(crate) path: PathBuf,
+    pub(crate) kind: Harm,
+    pub(crate) cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Harm {
+    /// Cut off, malformed, of a newer version, or refused by the operating system.
+    Unreadable,
+    MissingRanks,
+    Stopped,
+    MixedLaunches,
+    /// Not a result, or a copy of one: nothing is lost by leaving it out.
+    Stray,
+}
+
+impl Damage {
+    pub(crate) fn new(path: &Path, kind: Harm, cause: impl fmt::Display) -> Self {
+        Self { path: path.to_owned(), kind, cause: format!("{cause:#}") }
+    }
+
+    /// Whether some measurement is missing because of it.
+    pub(crate) fn loses_data(&self) -> bool {
+        !matches!(self.kind, Harm::Stray | Harm::MixedLaunches)
+    }
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path.display(), self.cause)
+    }
+}
+
+fn as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}

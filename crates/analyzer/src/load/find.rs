@@ -1,0 +1,87 @@
+//! Sorts the files under a folder by what their names say they are.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use profile_format::Document;
+use profile_format::formats::Comparison;
+use profile_format::profile::Profile;
+use profile_format::study::Study;
+use profile_format::timeline::Timeline;
+use walkdir::WalkDir;
+
+use super::{Damage, Harm};
+
+#[derive(Debug, Default)]
+pub(super) struct Files {
+    pub(super) studies: Vec<PathBuf>,
+    pub(super) profiles: Vec<PathBuf>,
+    pub(super) comparisons: Vec<PathBuf>,
+    pub(super) timelines: Vec<PathBuf>,
+    pub(super) printouts: Vec<PathBuf>,
+    pub(super) cubes: Vec<PathBuf>,
+}
+
+pub(super) fn files(root: &Path, damage: &mut Vec<Damage>) -> anyhow::Result<Files> {
+    fs::metadata(root).with_context(|| format!("cannot read {}", root.display()))?;
+    let mut files = Files::default();
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    // Hidden entries are unfinished drafts, or belong to other tools.
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
+        match entry {
+            Ok(entry) if !entry.file_type().is_file() => {}
+            Ok(entry) => match files.list_for(entry.path()) {
+                Some(list) => list.push(entry.into_path()),
+                None if is_companion(entry.path()) => {}
+                None => {
+                    damage.push(Damage::new(entry.path(), Harm::Stray, "not a result; ignored"))
+                }
+            },
+            // Without an I/O error it is a link back to a folder that is being read anyway.
+            Err(error) => damage.extend(
+                error
+                    .io_error()
+                    .map(|io| Damage::new(error.path().unwrap_or(root), Harm::Unreadable, io)),
+            ),
+        }
+    }
+    Ok(files)
+}
+
+impl Files {
+    fn list_for(&mut self, path: &Path) -> Option<&mut Vec<PathBuf>> {
+        match name(path) {
+            _ if Study::is_named(path) => Some(&mut self.studies),
+            _ if Profile::is_named(path) => Some(&mut self.profiles),
+            _ if Comparison::is_named(path) => Some(&mut self.comparisons),
+            _ if Timeline::is_named(path) => Some(&mut self.timelines),
+            name if name.ends_with(".cubex") => Some(&mut self.cubes),
+            "run.out" => Some(&mut self.printouts),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub(super) fn folder(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+fn is_hidden(path: &Path) -> bool {
+    name(path).starts_with('.')
+}
+
+/// Whether a launch, a sweep, Score-P or an earlier report leaves this file beside the results.
+fn is_companion(path: &Path) -> bool {
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    match extension.unwrap_or_default() {
+        "log" | "filt" | "filter" | "otf2" | "def" | "evt" => true,
+        _ if matches!(name(path), "sweep.json" | "scorep.cfg" | "MANIFEST.md") => true,
+        "html" | "md" | "svg" | "csv" => folder(path).join("report.html").is_file(),
+        _ => false,
+    }
+}

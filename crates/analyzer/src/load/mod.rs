@@ -1,0 +1,55 @@
+//! Finds results at any depth, reads them, and names whatever is damaged.
+
+mod anchor;
+mod cube;
+mod cubex;
+mod damage;
+mod find;
+mod foreign;
+mod launch;
+mod psblas;
+
+use std::path::Path;
+
+use anyhow::bail;
+
+pub(crate) use damage::{Damage, Harm};
+pub(crate) use foreign::Foreign;
+pub(crate) use launch::Launch;
+pub(crate) use psblas::Printout;
+
+/// Everything that a folder holds.
+#[derive(Debug, Default)]
+pub(crate) struct Results {
+    /// Haloscope's own launches, by rank count and then by name.
+    pub(crate) launches: Vec<Launch>,
+    /// What PSBLAS and Score-P left.
+    pub(crate) foreign: Vec<Foreign>,
+    /// The damage that belongs to no single launch.
+    pub(crate) damage: Vec<Damage>,
+}
+
+impl Results {
+    pub(crate) fn all_damage(&self) -> impl Iterator<Item = &Damage> {
+        let own = self.launches.iter().flat_map(|launch| &launch.damage);
+        own.chain(self.foreign.iter().flat_map(|foreign| &foreign.damage)).chain(&self.damage)
+    }
+}
+
+/// Reads all results under `root`, which may also be one file. Fails only if nothing is usable.
+pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
+    let mut damage = Vec::new();
+    let files = find::files(root, &mut damage)?;
+    let launches = launch::load(&files, &mut damage);
+    let foreign = foreign::load(&files, &launches, &mut damage);
+    if launches.is_empty() && foreign.is_empty() {
+        let named: String = damage.iter().take(20).map(|damage| format!("\n  {damage}")).collect();
+        bail!(
+            "no results in {}. Looked at any depth for Haloscope's rank-*.study.json, \
+             rank-*.profile.json and rank-*.formats.json, PSBLAS's run.out and Score-P's \
+             *.cubex.{named}",
+            root.display()
+        );
+    }
+    Ok(Results { launches, foreign, damage })
+}
