@@ -5,9 +5,13 @@ mod comm;
 mod csr;
 mod error;
 mod format;
+mod generate;
 mod matrix;
 mod pool;
+mod read;
+mod resources;
 
 pub use error::{Error, ErrorKind, Result};
 pub use format::CpuFormat;
-pub use matrix::Matrix;
+pub use generate::Generator;
+pub use matrix::{Matrix, Partition, ReferenceRow};

@@ -1,26 +1,193 @@
 //! A matrix spread over ranks by rows.
 
+pub(crate) mod assemble;
+mod block;
+mod from_rows;
+mod graph;
+pub(crate) mod partition;
+mod save;
+
+use std::fmt;
 use std::rc::Rc;
 
+use crate::Result;
 use crate::comm::Comm;
-use crate::csr::Csr;
+use crate::generate::hash::hash_pair;
+use crate::resources::Resources;
+
+pub(crate) use block::{BlockBuilder, LocalBlock};
+use partition::Layout;
+pub use partition::Partition;
 
 /// This rank's rows of a distributed matrix.
+///
+/// Make one with [`read`](Self::read), [`generate`](Self::generate) or
+/// [`from_rows`](Self::from_rows). Each is collective, and returns the same error on every rank.
+/// A rank owns the entries of y that match its rows, and a run of the entries of x. It may own
+/// none of either.
 pub struct Matrix {
     pub(crate) comm: Rc<Comm>,
     pub(crate) block: LocalBlock,
     /// Rank `r` owns the entries `column_starts[r]..column_starts[r + 1]` of x.
     pub(crate) column_starts: Vec<u64>,
+    /// The same for y.
+    row_starts: Vec<u64>,
+    renumbering: Option<Renumbering>,
+    entries: u64,
+    checksum: u64,
 }
 
-/// A rank's rows, split by who owns the column.
-pub(crate) struct LocalBlock {
-    /// The entries in this rank's own columns, which it numbers from 0.
-    pub(crate) owned: Csr,
-    /// The other entries, only of the rows that have any. Its columns index `ghost_columns`.
-    pub(crate) ghost: Csr,
-    /// The local row of each row of `ghost`, ascending.
-    pub(crate) ghost_rows: Vec<u32>,
-    /// The global column of each ghost, ascending and therefore sorted by owner.
-    pub(crate) ghost_columns: Vec<u64>,
+/// The numbers that a square matrix had in its source, before a partition reordered it.
+struct Renumbering {
+    /// Of this rank's rows, which are also its columns.
+    owned: Vec<u32>,
+    ghosts: Vec<u32>,
+}
+
+/// One entry of y, from [`Matrix::reference_product`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ReferenceRow {
+    /// The sum of the terms `a_ij x_j`.
+    pub value: f64,
+    /// The sum of their absolute values, which scales the rounding error of any order of summing.
+    pub magnitude: f64,
+}
+
+impl Matrix {
+    /// A matrix in its source's numbering. Collective.
+    pub(crate) fn new(comm: Rc<Comm>, layout: Layout, block: LocalBlock) -> Self {
+        let mut matrix = Self {
+            comm,
+            block,
+            column_starts: layout.column_starts,
+            row_starts: layout.row_starts,
+            renumbering: None,
+            entries: 0,
+            checksum: 0,
+        };
+        // A sum does not depend on the order of its terms. Its halves cannot overflow in MPI.
+        let own = matrix.source_entries().fold(0, |sum: u64, (row, column, value)| {
+            sum.wrapping_add(hash_pair(hash_pair(row, column), value.to_bits()))
+        });
+        let all =
+            matrix.comm.sum_each(&[matrix.local_entries() as u64, own >> 32, own << 32 >> 32]);
+        matrix.entries = all[0];
+        let shape = hash_pair(matrix.rows(), matrix.cols());
+        matrix.checksum = hash_pair(shape, (all[1] << 32).wrapping_add(all[2]));
+        matrix
+    }
+
+    /// Moves the rows from their blocks to where `partition` wants them. Collective.
+    pub(crate) fn partitioned(self, partition: Partition) -> Result<Self> {
+        let is_graph = self.rows() == self.cols() && self.rows() > 0;
+        match partition {
+            Partition::Graph if is_graph && self.comm.size() > 1 => {
+                graph::repartition(&self, Resources::of(&self.comm))
+            }
+            _ => Ok(self),
+        }
+    }
+
+    /// The rows of the whole matrix.
+    pub fn rows(&self) -> u64 {
+        self.row_starts[self.comm.size()]
+    }
+
+    /// The columns of the whole matrix.
+    pub fn cols(&self) -> u64 {
+        self.column_starts[self.comm.size()]
+    }
+
+    /// The entries of the whole matrix, after mirroring and summing duplicates. Stored zeros count.
+    pub fn entries(&self) -> u64 {
+        self.entries
+    }
+
+    /// A hash of the shape and the entries, the same under any partition and number of ranks.
+    pub fn checksum(&self) -> u64 {
+        self.checksum
+    }
+
+    /// The length of this rank's part of y.
+    pub fn local_rows(&self) -> usize {
+        self.block.owned.rows()
+    }
+
+    /// The length of this rank's part of x.
+    pub fn local_cols(&self) -> usize {
+        self.block.owned.cols
+    }
+
+    /// The entries in this rank's rows.
+    pub fn local_entries(&self) -> usize {
+        self.block.owned.entries() + self.block.ghost.entries()
+    }
+
+    /// The row of the source, counted from 0, that each of this rank's entries of y stands for.
+    pub fn row_ids(&self) -> impl ExactSizeIterator<Item = u64> {
+        (0..self.local_rows()).map(self.source_ids(&self.row_starts))
+    }
+
+    /// The column of the source, counted from 0, that each of this rank's entries of x stands for.
+    pub fn column_ids(&self) -> impl ExactSizeIterator<Item = u64> {
+        (0..self.local_cols()).map(self.source_ids(&self.column_starts))
+    }
+
+    /// This rank's rows of `Ax` by plain sequential loops, to check a faster product against.
+    ///
+    /// `x` gives the entry for any column of the source, counted from 0, so nothing is sent.
+    pub fn reference_product(&self, x: impl Fn(u64) -> f64) -> Vec<ReferenceRow> {
+        let row = |row| {
+            self.source_row(row).fold(ReferenceRow::default(), |sum, (column, value)| {
+                let term = value * x(column);
+                ReferenceRow { value: sum.value + term, magnitude: sum.magnitude + term.abs() }
+            })
+        };
+        (0..self.local_rows()).map(row).collect()
+    }
+
+    /// Turns a local index into the source's, for the vector that is split at `starts`.
+    fn source_ids(&self, starts: &[u64]) -> impl Fn(usize) -> u64 + Copy {
+        let first = starts[self.comm.rank()];
+        let renumbering = self.renumbering.as_ref();
+        move |local| renumbering.map_or(first + local as u64, |old| old.owned[local].into())
+    }
+
+    /// A local row's source columns and values. They ascend unless the matrix was renumbered.
+    fn source_row(&self, row: usize) -> impl Iterator<Item = (u64, f64)> {
+        let LocalBlock { owned, ghost, ghost_rows, ghost_columns } = &self.block;
+        let owned_id = self.source_ids(&self.column_starts);
+        let renumbering = self.renumbering.as_ref();
+        let ghost_id =
+            move |at: usize| renumbering.map_or(ghost_columns[at], |old| old.ghosts[at].into());
+        let (columns, values) = match ghost_rows.binary_search(&(row as u32)) {
+            Ok(at) => ghost.row(at),
+            Err(_) => (&[][..], &[][..]),
+        };
+        let first_owned = self.column_starts[self.comm.rank()];
+        let before = columns.partition_point(|&at| ghost_columns[at as usize] < first_owned);
+        let ghosts = columns.iter().zip(values).map(move |(&at, &v)| (ghost_id(at as usize), v));
+        let (columns, values) = owned.row(row);
+        let owned = columns.iter().zip(values).map(move |(&at, &v)| (owned_id(at as usize), v));
+        ghosts.clone().take(before).chain(owned).chain(ghosts.skip(before))
+    }
+
+    /// This rank's entries as source row, source column and value.
+    fn source_entries(&self) -> impl Iterator<Item = (u64, u64, f64)> {
+        self.row_ids().enumerate().flat_map(|(local, row)| {
+            self.source_row(local).map(move |(column, value)| (row, column, value))
+        })
+    }
+}
+
+impl fmt::Debug for Matrix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Matrix")
+            .field("rows", &self.rows())
+            .field("cols", &self.cols())
+            .field("entries", &self.entries)
+            .field("local_rows", &self.local_rows())
+            .finish_non_exhaustive()
+    }
 }

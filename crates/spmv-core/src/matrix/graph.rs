@@ -1,0 +1,138 @@
+//! The graph partition: METIS on rank 0, then the rows move to their parts.
+
+use std::ops::Add;
+use std::rc::Rc;
+
+use metis::Idx;
+use mpi::traits::{Communicator, Root};
+
+use super::assemble::{Entry, assemble, balance};
+use super::partition::Layout;
+use super::{LocalBlock, Matrix, Renumbering};
+use crate::csr::Csr;
+use crate::resources::{Resources, zeros};
+use crate::{Error, Result};
+
+/// METIS counts vertices, ends of edges and weights in 32 bits.
+const MAX_SIZE: u64 = Idx::MAX as u64;
+/// What gathering the graph and METIS's coarser copies of it take, for an entry and for a row.
+const ENTRY_BYTES: f64 = 48.0;
+const ROW_BYTES: f64 = 120.0;
+
+/// A square `matrix` in its source's numbering, with each part's rows on one rank. Collective.
+pub(super) fn repartition(matrix: &Matrix, resources: Resources) -> Result<Matrix> {
+    let comm = &matrix.comm;
+    let parts = find_parts(matrix, resources)?;
+    let (row_starts, new_ids) = number_by_part(parts, comm.size());
+    let layout = Layout::for_rows(row_starts, matrix.cols())?;
+    let entries = || {
+        matrix.source_entries().map(|(row, column, value)| Entry {
+            row: new_ids[row as usize],
+            column: new_ids[column as usize],
+            value,
+        })
+    };
+    let rows = assemble(comm, &layout, entries, f64::add)?;
+    let block = comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))?;
+
+    let mut source_ids = comm.agree(zeros(new_ids.len()))?;
+    for (source, &new) in (0u32..).zip(&new_ids) {
+        source_ids[new as usize] = source;
+    }
+    let renumbering = Renumbering {
+        owned: layout.rows_of(comm.rank()).map(|new| source_ids[new as usize]).collect(),
+        ghosts: block.ghost_columns.iter().map(|&new| source_ids[new as usize]).collect(),
+    };
+    Ok(Matrix {
+        comm: Rc::clone(comm),
+        block,
+        column_starts: layout.column_starts,
+        row_starts: layout.row_starts,
+        renumbering: Some(renumbering),
+        ..*matrix
+    })
+}
+
+impl Matrix {
+    /// Undoes [`repartition`]. Collective.
+    pub(super) fn in_source_order(&self) -> Result<Self> {
+        let comm = &self.comm;
+        let entries = || {
+            let narrow = |(i, j, value)| Entry { row: i as u32, column: j as u32, value };
+            self.source_entries().map(narrow)
+        };
+        let layout = balance(comm, (self.rows(), self.cols()), entries())?;
+        let rows = assemble(comm, &layout, entries, f64::add)?;
+        let block = comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))?;
+        Ok(Self::new(Rc::clone(comm), layout, block))
+    }
+}
+
+/// The part of every row, on every rank.
+fn find_parts(matrix: &Matrix, resources: Resources) -> Result<Vec<Idx>> {
+    let (comm, rows) = (&matrix.comm, matrix.rows());
+    if 2 * matrix.entries() + rows > MAX_SIZE {
+        let cause = "the matrix is too large for METIS's 32-bit counts; use the block partition";
+        return Err(Error::input(cause));
+    }
+    let is_root = comm.rank() == 0;
+    let bytes = matrix.entries() as f64 * ENTRY_BYTES + rows as f64 * ROW_BYTES;
+    comm.agree(resources.admit_alone("the graph partition", if is_root { bytes } else { 0.0 }))?;
+
+    // The pattern of A + Aᵀ, in which each row's values add up to its entries in A.
+    let edges = || {
+        matrix.source_entries().flat_map(|(row, column, _)| {
+            let (row, column) = (row as u32, column as u32);
+            [Entry { row, column, value: 1.0 }, Entry { row: column, column: row, value: 0.0 }]
+        })
+    };
+    let all_on_root = (0..=comm.size()).map(|rank| if rank == 0 { 0 } else { rows }).collect();
+    let graph = assemble(comm, &Layout::for_rows(all_on_root, rows)?, edges, f64::add)?;
+    let mut parts =
+        comm.agree(if is_root { cut(graph, comm.size()) } else { zeros(rows as usize) })?;
+    comm.process_at_rank(0).broadcast_into(&mut parts[..]);
+    Ok(parts)
+}
+
+/// METIS's part for each row of a symmetric pattern, weighing a row by the sum of its values.
+fn cut(graph: Csr, ranks: usize) -> Result<Vec<Idx>> {
+    let (mut starts, mut neighbours, mut weights) = (vec![0], Vec::new(), Vec::new());
+    for row in 0..graph.rows() {
+        let (columns, values) = graph.row(row);
+        neighbours.extend(columns.iter().filter(|&&c| c as usize != row).map(|&c| c as Idx));
+        starts.push(neighbours.len() as Idx);
+        weights.push((values.iter().sum::<f64>() as Idx).max(1));
+    }
+    drop(graph);
+
+    let failed = |cause: &dyn std::error::Error| Error::input(format!("METIS failed: {cause}"));
+    let mut parts = zeros(weights.len())?;
+    // Asked for parts that a heavy row leaves no weight for, METIS complains on standard output.
+    let heaviest = weights.iter().copied().fold(1, Idx::max);
+    let count = (weights.iter().sum::<Idx>() / heaviest).min(ranks as Idx);
+    metis::Graph::new(1, count, &starts, &neighbours)
+        .map_err(|cause| failed(&cause))?
+        .set_vwgt(&weights)
+        .set_option(metis::option::Seed(1))
+        .part_kway(&mut parts)
+        .map_err(|cause| failed(&cause))?;
+    Ok(parts)
+}
+
+/// Where each part starts, and each row's new number. Rows keep their order within a part.
+fn number_by_part(parts: Vec<Idx>, ranks: usize) -> (Vec<u64>, Vec<u32>) {
+    let mut starts = vec![0; ranks + 1];
+    for &part in &parts {
+        starts[part as usize + 1] += 1;
+    }
+    for rank in 0..ranks {
+        starts[rank + 1] += starts[rank];
+    }
+    let mut next = starts.clone();
+    let new_id = |part: Idx| {
+        next[part as usize] += 1;
+        next[part as usize] as u32 - 1
+    };
+    let new_ids = parts.into_iter().map(new_id).collect();
+    (starts, new_ids)
+}

@@ -1,0 +1,166 @@
+//! Which rank owns which rows and columns.
+
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use super::block::MAX_LOCAL;
+use crate::comm::Comm;
+use crate::{Error, Result};
+
+/// How rows are dealt to ranks. In a square matrix x is split like y; in any other, evenly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Partition {
+    /// Runs of consecutive rows with about as many entries each.
+    #[default]
+    Block,
+    /// METIS's parts of the graph of `A + Aᵀ`, balanced by entries, which shrinks the halo of a
+    /// badly ordered matrix. Rank 0 holds the whole graph while METIS runs.
+    ///
+    /// A rectangular matrix has no such graph, and is split as by [`Block`](Self::Block).
+    Graph,
+}
+
+impl FromStr for Partition {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        [Self::Block, Self::Graph]
+            .into_iter()
+            .find(|partition| partition.to_string().eq_ignore_ascii_case(name))
+            .ok_or_else(|| Error::input(format!("unknown partition {name:?}: use block or graph")))
+    }
+}
+
+impl fmt::Display for Partition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Block => "block",
+            Self::Graph => "graph",
+        })
+    }
+}
+
+/// Where each rank's run of y and of x begins, then where the last ends.
+pub(crate) struct Layout {
+    pub(crate) row_starts: Vec<u64>,
+    pub(crate) column_starts: Vec<u64>,
+}
+
+impl Layout {
+    /// Refuses runs too long for local indices.
+    pub(crate) fn new(row_starts: Vec<u64>, column_starts: Vec<u64>) -> Result<Self> {
+        for (starts, what) in [(&row_starts, "rows"), (&column_starts, "columns")] {
+            if let Some(count) = starts.windows(2).map(|s| s[1] - s[0]).find(|&n| n > MAX_LOCAL) {
+                return Err(Error::input(format!(
+                    "a rank would own {count} {what}, above the limit of {MAX_LOCAL}; \
+                     use more ranks"
+                )));
+            }
+        }
+        Ok(Self { row_starts, column_starts })
+    }
+
+    /// With x split as [`Partition`] says.
+    pub(crate) fn for_rows(row_starts: Vec<u64>, cols: u64) -> Result<Self> {
+        let ranks = row_starts.len() - 1;
+        let column_starts = if row_starts[ranks] == cols {
+            row_starts.clone()
+        } else {
+            (0..=ranks).map(|rank| even_start(cols, rank, ranks)).collect()
+        };
+        Self::new(row_starts, column_starts)
+    }
+
+    pub(crate) fn rows_of(&self, rank: usize) -> Range<u64> {
+        self.row_starts[rank]..self.row_starts[rank + 1]
+    }
+
+    pub(crate) fn columns_of(&self, rank: usize) -> Range<u64> {
+        self.column_starts[rank]..self.column_starts[rank + 1]
+    }
+
+    pub(crate) fn cols(&self) -> u64 {
+        self.column_starts[self.column_starts.len() - 1]
+    }
+
+    pub(crate) fn owner(&self, row: u64) -> usize {
+        self.row_starts.partition_point(|&start| start <= row) - 1
+    }
+}
+
+fn even_start(count: u64, rank: usize, ranks: usize) -> u64 {
+    (u128::from(count) * rank as u128 / ranks as u128) as u64
+}
+
+/// A rank's run of `count` things that are dealt evenly.
+pub(crate) fn even_share(count: u64, rank: usize, ranks: usize) -> Range<u64> {
+    even_start(count, rank, ranks)..even_start(count, rank + 1, ranks)
+}
+
+/// What the block partition balances. Rows count a little, so that empty ones spread too.
+fn weight(rows: u64, entries: u64) -> u128 {
+    u128::from(rows) + 64 * u128::from(entries)
+}
+
+/// The first row of `rank` in the block partition, by bisection. It never falls as `rank` grows,
+/// whatever `entries_before` answers.
+pub(crate) fn block_start(
+    rows: u64,
+    entries: u64,
+    (rank, ranks): (usize, usize),
+    entries_before: impl Fn(u64) -> Result<u64>,
+) -> Result<u64> {
+    let target = weight(rows, entries) * rank as u128 / ranks as u128;
+    let (mut low, mut high) = (if rank == ranks { rows } else { 0 }, rows);
+    while low < high {
+        let middle = low.midpoint(high);
+        if weight(middle, entries_before(middle)?) < target {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    Ok(low)
+}
+
+/// Entries counted by short runs of rows: enough to balance by, and small enough for every rank.
+pub(crate) struct RowHistogram {
+    rows: u64,
+    /// A bin holds `1 << shift` rows.
+    shift: u32,
+    bins: Vec<u64>,
+}
+
+impl RowHistogram {
+    pub(crate) fn new(rows: u64, ranks: usize) -> Self {
+        let most_bins = (ranks as u64 * 1024).clamp(1 << 16, 1 << 22);
+        let shift = rows.div_ceil(most_bins).next_power_of_two().ilog2();
+        Self { rows, shift, bins: vec![0; rows.div_ceil(1 << shift) as usize] }
+    }
+
+    pub(crate) fn add(&mut self, row: u64, entries: u64) {
+        self.bins[(row >> self.shift) as usize] += entries;
+    }
+
+    /// The block partition for what all ranks have counted. Collective.
+    pub(crate) fn layout(mut self, comm: &Comm, cols: u64) -> Result<Layout> {
+        self.bins = comm.sum_each(&self.bins);
+        Layout::for_rows(self.row_starts(comm.size()), cols)
+    }
+
+    /// Gives each bin to the rank whose share of the weight holds the bin's middle.
+    fn row_starts(&self, ranks: usize) -> Vec<u64> {
+        let weight = |&entries: &u64| weight(1 << self.shift, entries);
+        let total: u128 = self.bins.iter().map(weight).sum();
+        let (mut starts, mut before) = (vec![0], 0);
+        for (bin, weight) in (0u64..).zip(self.bins.iter().map(weight)) {
+            let rank = (before + weight / 2) * ranks as u128 / total;
+            starts.resize(rank as usize + 1, bin << self.shift);
+            before += weight;
+        }
+        starts.resize(ranks + 1, self.rows);
+        starts
+    }
+}

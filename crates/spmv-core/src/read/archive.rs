@@ -1,0 +1,71 @@
+//! Finds the matrix in a SuiteSparse archive, among the files packed beside it.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::fault::{quoted, unreadable};
+use super::format::Format;
+use super::source::Reader;
+use crate::{Error, Result};
+
+pub(super) fn is_tar(head: &[u8]) -> bool {
+    head.get(257..262) == Some(b"ustar")
+}
+
+/// A file's place in an archive.
+pub(super) struct Member {
+    offset: u64,
+    pub(super) size: u64,
+}
+
+/// `NAME/NAME.*` if that is a matrix, or else the archive's only matrix.
+pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
+    let (mut others, mut archive) = (Vec::new(), tar::Archive::new(archive));
+    for file in archive.entries().map_err(unreadable)? {
+        let mut file = file.map_err(unreadable)?;
+        let mut head = Vec::new();
+        file.by_ref().take(1024).read_to_end(&mut head).map_err(unreadable)?;
+        if Format::of(&head).is_err() {
+            continue;
+        }
+        let member = Member { offset: file.raw_file_position(), size: file.size() };
+        let path = file.path().map_err(unreadable)?;
+        if path.file_stem() == path.parent().and_then(Path::file_name) {
+            return Ok(member);
+        }
+        if others.len() < 2 {
+            others.push((quoted(&file.path_bytes()), member));
+        }
+    }
+    match (others.pop(), others.pop()) {
+        (Some((_, only)), None) => Ok(only),
+        (Some((second, _)), Some((first, _))) => Err(Error::input(format!(
+            "the archive holds several matrices, such as {first} and {second}, and none is \
+             NAME/NAME.mtx or NAME/NAME.rb; unpack it and give one of them"
+        ))),
+        _ => Err(Error::input("the archive holds no Matrix Market or Harwell-Boeing file")),
+    }
+}
+
+impl Member {
+    /// This file's bytes, given the archive's.
+    pub(super) fn within(&self, mut archive: Reader) -> io::Result<impl Read + Send + use<>> {
+        io::copy(&mut archive.by_ref().take(self.offset), &mut io::sink())?;
+        Ok(MemberReader(archive.take(self.size)))
+    }
+}
+
+struct MemberReader(io::Take<Reader>);
+
+impl Read for MemberReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            // Only gzip's last bytes tell whether the earlier ones were damaged.
+            return io::copy(self.0.get_mut(), &mut io::sink()).map(|_| 0);
+        }
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => Err(io::Error::other("the archive is truncated")),
+            count => Ok(count),
+        }
+    }
+}

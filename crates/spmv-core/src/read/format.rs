@@ -1,0 +1,61 @@
+//! Tells what a file is from its first bytes.
+
+use super::binary::MAGIC;
+use super::boeing::is_boeing;
+use super::fault::{at_line, quoted};
+use super::lines::BYTE_ORDER_MARK;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Market,
+    Boeing,
+    Binary,
+}
+
+/// What users give by mistake: how it starts, and what to tell them.
+const MISTAKES: [(&[u8], &str); 8] = [
+    (b"<", "an HTML or XML page, not a matrix; the download probably failed"),
+    (b"version https://git-lfs", "a Git LFS pointer, not a matrix; run `git lfs pull`"),
+    (b"MATLAB", "a MATLAB file; download the Matrix Market or Rutherford-Boeing form"),
+    (b"PK\x03\x04", "a zip archive; unpack it first"),
+    (b"BZh", "compressed with bzip2; unpack it first"),
+    (b"\xfd7zXZ", "compressed with xz; unpack it first"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"),
+    (b"\x1f\x9d", "compressed with `compress`; unpack it first"),
+];
+
+impl Format {
+    pub(super) fn of(head: &[u8]) -> Result<Self> {
+        if head.starts_with(&MAGIC) {
+            return Ok(Self::Binary);
+        }
+        let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii();
+        if text.contains(&b'\r') && !text.contains(&b'\n') && text.is_ascii() {
+            return Err(at_line(
+                1,
+                "lines end in a carriage return alone; save it with LF or CRLF",
+            ));
+        }
+        // A title is free text, so it may start like anything below.
+        if is_boeing(head) && !text.starts_with(b"%%") {
+            return Ok(Self::Boeing);
+        }
+        if text.starts_with(b"%") {
+            return Ok(Self::Market);
+        }
+        if let Some((_, what)) = MISTAKES.iter().find(|(start, _)| text.starts_with(start)) {
+            return Err(at_line(1, format_args!("this is {what}")));
+        }
+        match text.split(|&byte| byte == b'\n').next() {
+            Some([]) | None => Err(Error::input("the file is empty")),
+            Some(line) => Err(at_line(
+                1,
+                format_args!(
+                    "{} starts neither a %%MatrixMarket banner nor a Harwell-Boeing header",
+                    quoted(line)
+                ),
+            )),
+        }
+    }
+}

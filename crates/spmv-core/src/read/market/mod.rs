@@ -1,0 +1,202 @@
+//! Matrix Market, parsed a chunk at a time by every core of every rank.
+
+mod chunks;
+mod header;
+mod line;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread;
+
+use super::Share;
+use super::fault::{at_line, unreadable};
+use super::lines::Lines;
+use super::shape::Symmetry;
+use super::source::Source;
+use crate::matrix::assemble::Entry;
+use crate::resources::reserve;
+use crate::{Error, Result};
+use chunks::Chunks;
+use header::Body;
+pub(super) use header::Header;
+
+/// One parsed chunk.
+pub(super) struct Piece {
+    number: usize,
+    /// Lines and entries, up to any fault.
+    lines: u64,
+    count: u64,
+    entries: Vec<Entry>,
+    /// What is wrong with the line after those.
+    fault: Option<String>,
+}
+
+/// A chunk's lines, entries and faults. Summing every rank's list gives the whole file's.
+pub(super) type Tally = [u64; 3];
+
+pub(super) fn tallies(pieces: &[Piece]) -> Vec<Tally> {
+    let chunks = pieces.iter().map(|piece| piece.number + 1).max();
+    let mut tallies = vec![Tally::default(); chunks.unwrap_or(0)];
+    for piece in pieces {
+        tallies[piece.number] = [piece.lines, piece.count, piece.fault.is_some().into()];
+    }
+    tallies
+}
+
+impl Header {
+    /// The fewest bytes that an entry takes in the file.
+    pub(super) fn entry_bytes(&self) -> u64 {
+        match self.body {
+            Body::Array => 2,
+            Body::Pattern => 4,
+            Body::Coordinate => 6,
+        }
+    }
+
+    /// Parses one rank's chunks, up to the first with a fault.
+    pub(super) fn scan(
+        &self,
+        source: &Source,
+        share: Share,
+        tick: &(dyn Fn() + Sync),
+    ) -> Result<Vec<Piece>> {
+        let chunks = Mutex::new(Chunks::open(source, self.bytes, share).map_err(unreadable)?);
+        let chunks = || chunks.lock().expect("no parser panics");
+        let seen = AtomicU64::new(0);
+        let work = || {
+            let (mut text, mut scratch, mut pieces) = (Vec::new(), Vec::new(), Vec::new());
+            // A function, so that the lock is not held while the chunk is parsed.
+            let next = |text: &mut Vec<u8>| chunks().next(text);
+            while let Some((number, read)) = next(&mut text) {
+                let mut piece = self.parse_chunk(number, &text, &mut scratch);
+                piece.fault = piece.fault.or(read.err().map(|cause| unreadable(cause).to_string()));
+                if piece.fault.is_some() {
+                    chunks().stop();
+                }
+                // Entries past the declared number are only counted, for the refusal.
+                if seen.fetch_add(piece.count, Ordering::Relaxed) < self.shape.stored {
+                    reserve(&mut piece.entries, scratch.len()).inspect_err(|_| chunks().stop())?;
+                    piece.entries.extend_from_slice(&scratch);
+                }
+                pieces.push(piece);
+                tick();
+            }
+            Ok(pieces)
+        };
+        thread::scope(|scope| {
+            let helpers = (share.threads as u64 - 1).min(source.size / share.chunk_bytes);
+            // A thread that cannot start only leaves more chunks to the others.
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
+            let mut pieces = work()?;
+            for helper in helpers {
+                pieces.extend(helper.join().expect("no parser panics")?);
+            }
+            pieces.sort_unstable_by_key(|piece| piece.number);
+            Ok(pieces)
+        })
+    }
+
+    fn parse_chunk(&self, number: u64, mut text: &[u8], entries: &mut Vec<Entry>) -> Piece {
+        let (mut lines, mut fault) = (0, None);
+        entries.clear();
+        while !text.is_empty() {
+            match self.take_line(&mut text) {
+                Ok(entry) => entries.extend(entry),
+                Err(cause) => {
+                    fault = Some(cause);
+                    break;
+                }
+            }
+            lines += 1;
+        }
+        let count = entries.len() as u64;
+        Piece { number: number as usize, lines, count, entries: Vec::new(), fault }
+    }
+
+    /// A rank's entries, once `all` ranks' tallies say where in the file its pieces lie.
+    /// A fault is the error of just one rank.
+    pub(super) fn settle(
+        &self,
+        source: &Source,
+        mut pieces: Vec<Piece>,
+        all: &[Tally],
+    ) -> Result<Vec<Vec<Entry>>> {
+        // The lines and entries before each chunk, then those of the whole file.
+        let mut before = vec![(self.lines, 0)];
+        for (chunk, [lines, count, _]) in all.iter().enumerate() {
+            before.push((before[chunk].0 + lines, before[chunk].1 + count));
+        }
+        let own = |chunk| pieces.iter().find(|piece| piece.number == chunk);
+        if let Some(chunk) = all.iter().position(|&[.., faults]| faults > 0) {
+            let cause = own(chunk).and_then(|piece| piece.fault.as_ref());
+            return cause
+                .map_or(Ok(Vec::new()), |cause| Err(at_line(before[chunk + 1].0 + 1, cause)));
+        }
+        let ((last_line, found), declared) = (before[all.len()], self.shape.stored);
+        if found < declared {
+            let cause = format!("truncated: the file ends after {found} of {declared} entries");
+            return Err(at_line(last_line, cause));
+        }
+        if found > declared {
+            let chunk = before.partition_point(|&(_, count)| count <= declared) - 1;
+            let cause = format!("too many entries: the file has {found} but declares {declared}");
+            let refuse = |_| Err(self.at_entry(source, |ordinal, _| ordinal == declared, &cause));
+            return own(chunk).map_or(Ok(Vec::new()), refuse);
+        }
+        if self.body == Body::Array {
+            for piece in &mut pieces {
+                self.place_array(before[piece.number].1, &mut piece.entries);
+            }
+        }
+        Ok(pieces.into_iter().map(|piece| piece.entries).collect())
+    }
+
+    /// Gives indices to an array's values, of which `earlier` come before these.
+    fn place_array(&self, earlier: u64, entries: &mut [Entry]) {
+        let rows = self.shape.rows;
+        let first_row = |column| match self.shape.symmetry {
+            Symmetry::General => 0,
+            Symmetry::Symmetric => column,
+            Symmetry::Skew => column + 1,
+        };
+        let (mut row, mut column) = match self.shape.symmetry {
+            Symmetry::General => (earlier % rows.max(1), earlier / rows.max(1)),
+            _ => (first_row(0) + earlier, 0),
+        };
+        for entry in entries {
+            while row >= rows {
+                column += 1;
+                row = row - rows + first_row(column);
+            }
+            (entry.row, entry.column) = (row as u32, column as u32);
+            row += 1;
+        }
+    }
+
+    /// An error at the line of the first entry, counted from 0, that `is_at_fault`.
+    ///
+    /// It reads the file again, so that a good file need not keep every entry's line.
+    pub(super) fn at_entry(
+        &self,
+        source: &Source,
+        mut is_at_fault: impl FnMut(u64, Entry) -> bool,
+        cause: &str,
+    ) -> Error {
+        let mut find = || {
+            let (mut lines, mut ordinal) = (Lines::new(source.content().ok()?), 0);
+            loop {
+                lines.advance("").ok()?;
+                if lines.number > self.lines
+                    && let Some(entry) = self.take_line(&mut &lines.text[..]).ok()?
+                {
+                    if is_at_fault(ordinal, entry) {
+                        return Some(lines.fault(cause));
+                    }
+                    ordinal += 1;
+                }
+            }
+        };
+        find().unwrap_or_else(|| Error::input(cause))
+    }
+}

@@ -1,0 +1,91 @@
+//! Matrix files. Each rank parses a share of the entries, which then move to their owners.
+
+mod archive;
+pub(crate) mod binary;
+mod boeing;
+mod fault;
+mod format;
+mod lines;
+mod market;
+mod number;
+mod shape;
+mod source;
+mod text;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use mpi::traits::Communicator;
+
+use crate::comm::Comm;
+use crate::{Error, Matrix, Partition, Result};
+use format::Format;
+use source::Source;
+
+/// Told the bytes done and the bytes in all.
+type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+/// Which part of a text file to parse, and how.
+#[derive(Clone, Copy, Debug)]
+struct Share {
+    rank: usize,
+    ranks: usize,
+    threads: usize,
+    chunk_bytes: u64,
+}
+
+impl Matrix {
+    /// Reads a matrix file that every rank can open. Collective.
+    ///
+    /// The content decides the format: Matrix Market, Harwell-Boeing, Rutherford-Boeing, or what
+    /// [`save_binary`](Self::save_binary) writes. A text file may be gzipped, or inside a
+    /// SuiteSparse archive. Symmetric files are mirrored and repeated entries are summed.
+    ///
+    /// # Errors
+    ///
+    /// On every rank, naming the file, the line and the cause, if the file is malformed, complex
+    /// or elemental. A matrix that would not fit is refused with the memory that it needs.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use spmv_core::{Matrix, Partition};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("small.mtx");
+    /// let text = "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 4\n2 1 -1\n";
+    /// std::fs::write(&path, text)?;
+    ///
+    /// let mpi = mpi::initialize().unwrap();
+    /// let matrix = Matrix::read(&mpi.world(), &path, Partition::Block)?;
+    /// assert_eq!(matrix.entries(), 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn read(ranks: &impl Communicator, path: &Path, partition: Partition) -> Result<Self> {
+        Self::read_with_progress(ranks, path, partition, &|_, _| {})
+    }
+
+    /// Like [`read`](Self::read), and calls `progress` now and then, from any thread, with the
+    /// bytes of the file that are done and its size. Each rank judges that by its own share.
+    pub fn read_with_progress(
+        ranks: &impl Communicator,
+        path: &Path,
+        partition: Partition,
+        progress: &(dyn Fn(u64, u64) + Sync),
+    ) -> Result<Self> {
+        read_blocks(Rc::new(Comm::duplicate(ranks)), path, progress)
+            .and_then(|matrix| matrix.partitioned(partition))
+            .map_err(|error| Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+}
+
+fn read_blocks(comm: Rc<Comm>, path: &Path, progress: Progress) -> Result<Matrix> {
+    let source = comm.agree(Source::open(path))?;
+    let matrix = match comm.agree(Format::of(&source.head))? {
+        Format::Market => text::read_market(comm, &source, progress),
+        Format::Boeing => text::read_boeing(comm, &source, progress),
+        Format::Binary => binary::read(comm, &source, progress),
+    }?;
+    progress(source.size, source.size);
+    Ok(matrix)
+}

@@ -1,0 +1,75 @@
+//! What the header of a text file declares, and the rules that its entries must keep.
+
+use crate::matrix::assemble::Entry;
+
+/// Nineteen times the largest SuiteSparse matrix. It lets an [`Entry`] keep 32-bit indices.
+const MAX_DIMENSION: u64 = u32::MAX as u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Symmetry {
+    General,
+    Symmetric,
+    Skew,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Shape {
+    pub(super) rows: u64,
+    pub(super) cols: u64,
+    /// The entries in the file, before mirroring.
+    pub(super) stored: u64,
+    pub(super) symmetry: Symmetry,
+}
+
+impl Shape {
+    pub(super) fn checked(self) -> Result<Self, String> {
+        let Self { rows, cols, .. } = self;
+        if rows.max(cols) > MAX_DIMENSION {
+            Err(format!(
+                "{rows} x {cols} is too large: the limit is {MAX_DIMENSION} rows or columns"
+            ))
+        } else if self.symmetry != Symmetry::General && rows != cols {
+            Err(format!("a symmetric or skew matrix must be square, but this is {rows} x {cols}"))
+        } else {
+            Ok(self)
+        }
+    }
+
+    /// The entry at indices that count from 1, if the matrix can have it.
+    #[inline]
+    pub(super) fn entry(&self, row: u64, column: u64, value: f64) -> Option<Entry> {
+        let (row, column) = (row.wrapping_sub(1), column.wrapping_sub(1));
+        let breaks_skew = self.symmetry == Symmetry::Skew && row == column && value != 0.0;
+        let entry = Entry { row: row as u32, column: column as u32, value };
+        (row < self.rows && column < self.cols && !breaks_skew).then_some(entry)
+    }
+
+    /// Why [`entry`](Self::entry) refused these indices.
+    pub(super) fn refusal(&self, row: u64, column: u64) -> String {
+        if row == 0 || column == 0 {
+            format!("index 0 in entry ({row}, {column}), but indices start at 1")
+        } else if row > self.rows || column > self.cols {
+            format!(
+                "entry ({row}, {column}) is out of range in a {} x {} matrix",
+                self.rows, self.cols
+            )
+        } else {
+            format!(
+                "entry ({row}, {column}) is on the diagonal of a skew-symmetric matrix but not 0"
+            )
+        }
+    }
+
+    /// The entry, then the one that symmetry implies if there is any.
+    #[inline]
+    pub(super) fn mirrored(&self, entry: Entry) -> impl Iterator<Item = Entry> + use<> {
+        let Entry { row, column, value } = entry;
+        let value = if self.symmetry == Symmetry::Skew { -value } else { value };
+        let has_mirror = self.symmetry != Symmetry::General && row != column;
+        std::iter::once(entry).chain(has_mirror.then_some(Entry {
+            row: column,
+            column: row,
+            value,
+        }))
+    }
+}

@@ -1,0 +1,126 @@
+//! A file's bytes, out of whatever containers they came in.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use encoding_rs_io::DecodeReaderBytes;
+use flate2::bufread::MultiGzDecoder;
+
+use super::archive;
+use super::fault::unreadable;
+use crate::{Error, Result};
+
+pub(super) type Reader = Box<dyn BufRead + Send>;
+
+/// Enough to tell every format by.
+const HEAD_BYTES: u64 = 4096;
+/// Deflate's best ratio.
+const MOST_INFLATION: u64 = 1032;
+
+/// A file that can be read more than once.
+pub(super) struct Source {
+    pub(super) path: PathBuf,
+    /// Of the file on disk.
+    pub(super) size: u64,
+    /// The first bytes of the content.
+    pub(super) head: Vec<u8>,
+    /// The content is the file itself, so a rank can seek to its share.
+    pub(super) is_plain: bool,
+    /// How far into the file on disk the latest reader has come.
+    consumed: Arc<AtomicU64>,
+    /// Where the matrix lies in an archive.
+    member: Option<archive::Member>,
+}
+
+impl Source {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let metadata = path.metadata().map_err(unreadable)?;
+        if !metadata.is_file() {
+            let what = if metadata.is_dir() { "a folder" } else { "a pipe or a device" };
+            return Err(Error::input(format!("this is {what}, not a file that ranks can share")));
+        }
+        let mut source = Self {
+            path: path.to_owned(),
+            size: metadata.len(),
+            head: Vec::new(),
+            is_plain: false,
+            consumed: Arc::default(),
+            member: None,
+        };
+        let (head, inflated) = source.inflated().map_err(unreadable)?;
+        if archive::is_tar(&head) {
+            source.member = Some(archive::find_matrix(inflated)?);
+        }
+        source.head = source.content().and_then(peek).map_err(unreadable)?.0;
+        source.is_plain = source.head == source.at(0).and_then(peek).map_err(unreadable)?.0;
+        Ok(source)
+    }
+
+    /// The content from its start, as UTF-8 if it was text in another Unicode encoding.
+    pub(super) fn content(&self) -> io::Result<Reader> {
+        let (mut head, mut reader) = self.inflated()?;
+        if let Some(member) = &self.member {
+            (head, reader) = peek(buffered(member.within(reader)?))?;
+        }
+        // Passing UTF-8 by keeps its bytes where a rank that seeks expects them.
+        let is_utf16 = matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        Ok(if is_utf16 { buffered(DecodeReaderBytes::new(reader)) } else { reader })
+    }
+
+    /// The file on disk from `offset`.
+    pub(super) fn at(&self, offset: u64) -> io::Result<Reader> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        self.consumed.store(0, Ordering::Relaxed);
+        Ok(buffered(Counted { file, consumed: Arc::clone(&self.consumed) }))
+    }
+
+    /// The bytes that the latest reader has taken from the disk.
+    pub(super) fn consumed(&self) -> u64 {
+        self.consumed.load(Ordering::Relaxed)
+    }
+
+    /// The most bytes that the content can have, whatever its header claims.
+    pub(super) fn content_limit(&self) -> u64 {
+        let by_size = self.size.saturating_mul(if self.is_plain { 1 } else { MOST_INFLATION });
+        self.member.as_ref().map_or(by_size, |member| member.size.min(by_size))
+    }
+
+    fn inflated(&self) -> io::Result<(Vec<u8>, Reader)> {
+        let (mut head, mut reader) = peek(self.at(0)?)?;
+        // A web server may compress a compressed file once more.
+        for _ in 0..2 {
+            if head.starts_with(&[0x1f, 0x8b]) {
+                (head, reader) = peek(buffered(MultiGzDecoder::new(reader)))?;
+            }
+        }
+        Ok((head, reader))
+    }
+}
+
+fn buffered(reader: impl Read + Send + 'static) -> Reader {
+    Box::new(BufReader::with_capacity(1 << 15, reader))
+}
+
+/// The first bytes, and a reader that still starts with them.
+fn peek(mut reader: Reader) -> io::Result<(Vec<u8>, Reader)> {
+    let mut head = Vec::new();
+    reader.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(reader))))
+}
+
+struct Counted {
+    file: File,
+    consumed: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.consumed.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}

@@ -1,0 +1,133 @@
+//! What the ranks do together to read a text file.
+
+use std::cmp::Ordering;
+use std::ops::Add;
+use std::rc::Rc;
+
+use mpi::collective::SystemOperation;
+
+use super::fault::{at_line, unreadable};
+use super::lines::Lines;
+use super::shape::{Shape, Symmetry};
+use super::source::Source;
+use super::{Progress, Share, boeing, market};
+use crate::comm::Comm;
+use crate::matrix::LocalBlock;
+use crate::matrix::assemble::{Entry, assemble, balance};
+use crate::matrix::partition::{Layout, even_share};
+use crate::resources::{Resources, STORED_ENTRY_BYTES};
+use crate::{Error, Matrix, Result};
+
+/// Small enough that a chunk and its entries stay in a core's cache.
+const CHUNK_BYTES: u64 = 1 << 18;
+
+pub(super) fn read_market(comm: Rc<Comm>, source: &Source, progress: Progress) -> Result<Matrix> {
+    let header =
+        comm.agree(source.content().map_err(unreadable).and_then(market::Header::parse))?;
+    let share = admit(&comm, header.shape, source.content_limit() / header.entry_bytes())?;
+    let readers = if source.is_plain { comm.size() as u64 } else { 1 };
+    let tick = || progress((source.consumed() * readers).min(source.size), source.size);
+    let pieces = comm.agree(header.scan(source, share, &tick))?;
+
+    let mut tallies = market::tallies(&pieces);
+    let chunks = comm.reduce(tallies.len() as u64, SystemOperation::max());
+    tallies.resize(chunks as usize, market::Tally::default());
+    let tallies = comm.sum_each(tallies.as_flattened());
+    let entries = comm.agree(header.settle(source, pieces, tallies.as_chunks().0))?;
+
+    distribute(comm, header.shape, entries, |_, culprit, cause| {
+        header.at_entry(source, |_, entry| entry == culprit, cause)
+    })
+}
+
+pub(super) fn read_boeing(comm: Rc<Comm>, source: &Source, progress: Progress) -> Result<Matrix> {
+    let open = || {
+        let mut lines = Lines::new(source.content().map_err(unreadable)?);
+        Ok((boeing::Header::parse(&mut lines)?, lines))
+    };
+    let (header, mut lines) = comm.agree(open())?;
+    admit(&comm, header.shape, source.content_limit() / boeing::ENTRY_BYTES)?;
+    let own = even_share(header.shape.stored, comm.rank(), comm.size());
+    let tick = || progress(source.consumed().min(source.size), source.size);
+    let entries = comm.agree(header.scan(&mut lines, own.clone(), &tick))?;
+
+    distribute(comm, header.shape, vec![entries], |place, _, cause| {
+        let line = open().and_then(|(_, mut lines)| header.line_of(&mut lines, own.start + place));
+        line.map_or_else(|error| error, |line| at_line(line, cause))
+    })
+}
+
+/// This rank's share of the work, if the matrix fits. The file has room for `most` entries, so a
+/// header that claims more is refused as truncated, not as too large.
+fn admit(comm: &Comm, shape: Shape, most: u64) -> Result<Share> {
+    let resources = Resources::of(comm);
+    let copies = if shape.symmetry == Symmetry::General { 1.0 } else { 2.0 };
+    let entry_bytes = size_of::<Entry>() as f64 + copies * STORED_ENTRY_BYTES;
+    let bytes = shape.stored.min(most) as f64 * entry_bytes;
+    comm.agree(resources.admit(shape.rows, shape.cols, bytes))?;
+    let (rank, ranks) = (comm.rank(), comm.size());
+    Ok(Share { rank, ranks, threads: resources.cores, chunk_bytes: CHUNK_BYTES })
+}
+
+/// Moves the entries that each rank parsed to the block partition. `locate` turns a cause into an
+/// error about one of this rank's entries, given its place among them.
+fn distribute(
+    comm: Rc<Comm>,
+    shape: Shape,
+    stored: Vec<Vec<Entry>>,
+    locate: impl Fn(u64, Entry, &str) -> Error,
+) -> Result<Matrix> {
+    let entries = || stored.iter().flatten().flat_map(|&entry| shape.mirrored(entry));
+    let layout = balance(&comm, (shape.rows, shape.cols), entries())?;
+    if shape.symmetry != Symmetry::General
+        && let Some((i, j)) = given_twice(&comm, &layout, stored.iter().flatten().copied())?
+    {
+        let mut own = (0..).zip(stored.iter().flatten());
+        let upper = own.find(|(_, entry)| (entry.row, entry.column) == (j, i));
+        let (i, j) = (i + 1, j + 1);
+        let cause = format!(
+            "both ({i}, {j}) and ({j}, {i}) are given, but a symmetric file holds one triangle; \
+             if it holds both, mark it as general"
+        );
+        comm.agree(upper.map_or(Ok(()), |(place, &entry)| Err(locate(place, entry, &cause))))?;
+    }
+    let rows = assemble(&comm, &layout, entries, f64::add)?;
+    drop(stored);
+    let block = comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))?;
+    Ok(Matrix::new(comm, layout, block))
+}
+
+/// The first place below the diagonal that both triangles fill. Collective.
+fn given_twice(
+    comm: &Comm,
+    layout: &Layout,
+    stored: impl Iterator<Item = Entry> + Clone,
+) -> Result<Option<(u32, u32)>> {
+    const LOWER: u32 = 1;
+    const UPPER: u32 = 2;
+    let triangle = |entry: &Entry| match entry.row.cmp(&entry.column) {
+        Ordering::Greater => LOWER,
+        Ordering::Less => UPPER,
+        Ordering::Equal => 0,
+    };
+    let used = stored.clone().fold(0, |used, entry| used | triangle(&entry));
+    if comm.reduce(used, SystemOperation::bitwise_or()) != LOWER | UPPER {
+        return Ok(None);
+    }
+    // Fold everything into the lower triangle, each value saying where its entry came from.
+    let folded = || {
+        stored.clone().map(|entry| Entry {
+            row: entry.row.max(entry.column),
+            column: entry.row.min(entry.column),
+            value: triangle(&entry).into(),
+        })
+    };
+    let marks = assemble(comm, layout, folded, |a, b| (a as u32 | b as u32).into())?;
+    let both = marks.values.iter().position(|&mark| mark as u32 == LOWER | UPPER);
+    let own = both.map_or(u64::MAX, |at| {
+        let local_row = marks.starts.partition_point(|&start| start <= at) as u64 - 1;
+        (layout.row_starts[comm.rank()] + local_row) << 32 | u64::from(marks.columns[at])
+    });
+    let first = comm.reduce(own, SystemOperation::min());
+    Ok((first != u64::MAX).then_some(((first >> 32) as u32, first as u32)))
+}

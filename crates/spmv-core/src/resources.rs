@@ -1,0 +1,127 @@
+//! The memory and cores that one rank may use while it loads a matrix.
+
+use std::fs;
+use std::path::Path;
+
+use mpi::traits::Communicator;
+
+use crate::comm::Comm;
+use crate::{Error, Result};
+
+/// A row's place in the blocks and its entries of y and of a reference product.
+const ROW_BYTES: f64 = 40.0;
+/// A column's entry of x, and a copy.
+const COLUMN_BYTES: f64 = 16.0;
+/// An entry in compressed rows.
+pub(crate) const STORED_ENTRY_BYTES: f64 = 12.0;
+
+/// A rank's share of its node.
+#[derive(Clone, Copy)]
+pub(crate) struct Resources {
+    pub(crate) cores: usize,
+    ranks: usize,
+    /// Bytes, if every rank of the node needs as much.
+    memory: f64,
+    /// Bytes, if this rank alone needs any.
+    memory_alone: f64,
+}
+
+impl Resources {
+    /// Collective.
+    pub(crate) fn of(comm: &Comm) -> Self {
+        let on_node = comm.split_shared(0).size() as usize;
+        let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+        // SAFETY: `sysconf` only reads a setting.
+        let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize;
+        let (node, process) = (node_memory(), address_space().unwrap_or(f64::INFINITY));
+        Self {
+            cores: allowed.min(online / on_node).max(1),
+            ranks: comm.size(),
+            memory: process.min(node / on_node as f64),
+            memory_alone: process.min(node),
+        }
+    }
+
+    /// Refuses a matrix whose even share does not fit, before anything is allocated for it.
+    pub(crate) fn admit(&self, rows: u64, cols: u64, entry_bytes: f64) -> Result<()> {
+        let total = rows as f64 * ROW_BYTES + cols as f64 * COLUMN_BYTES + entry_bytes;
+        let share = total / self.ranks as f64;
+        if share <= self.memory {
+            return Ok(());
+        }
+        let each = match self.ranks {
+            1 => String::new(),
+            ranks => format!(", {} on each of {ranks} ranks", in_units(share)),
+        };
+        Err(Error::input(format!(
+            "this {rows} x {cols} matrix needs about {} of memory{each}, but a rank has only {}; \
+             use more nodes or raise the memory limit",
+            in_units(total),
+            in_units(self.memory)
+        )))
+    }
+
+    /// Refuses a `task` of this rank alone that does not fit.
+    pub(crate) fn admit_alone(&self, task: &str, bytes: f64) -> Result<()> {
+        if bytes <= self.memory_alone {
+            return Ok(());
+        }
+        let (needed, free) = (in_units(bytes), in_units(self.memory_alone));
+        Err(Error::input(format!("{task} needs about {needed} of memory, but only {free} is free")))
+    }
+}
+
+/// Makes room for `more` items, with an error where `Vec::reserve` would abort.
+pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    items.try_reserve(more).map_err(|_| {
+        let bytes = in_units((items.len() as f64 + more as f64) * size_of::<T>() as f64);
+        Error::input(format!("out of memory: the matrix needs at least {bytes} more on a rank"))
+    })
+}
+
+/// Like `vec![0; length]`, with an error where that would abort.
+pub(crate) fn zeros<T: Copy + Default>(length: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    reserve(&mut items, length)?;
+    items.resize(length, T::default());
+    Ok(items)
+}
+
+fn in_units(bytes: f64) -> String {
+    const UNITS: [&str; 5] = ["MB", "GB", "TB", "PB", "EB"];
+    let unit = (bytes.log10() / 3.0 - 2.0).clamp(0.0, 4.0) as usize;
+    format!("{:.1} {}", bytes / 1e3f64.powi(unit as i32 + 2), UNITS[unit])
+}
+
+/// What the node has free, or the job's control group allows if that is less.
+fn node_memory() -> f64 {
+    let free = kilobytes("/proc/meminfo", "MemAvailable:").unwrap_or(f64::INFINITY);
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    groups.lines().filter_map(group_limit).fold(free, f64::min)
+}
+
+/// The tightest memory limit on the group that a line of `/proc/self/cgroup` names.
+fn group_limit(line: &str) -> Option<f64> {
+    let (root, file, group) = match line.split_once(':')?.1.split_once(":/")? {
+        ("", group) => ("/sys/fs/cgroup", "memory.max", group),
+        ("memory", group) => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+        _ => return None,
+    };
+    let limit = |group| fs::read_to_string(Path::new(root).join(group).join(file)).ok();
+    Path::new(group).ancestors().filter_map(|g| limit(g)?.trim().parse().ok()).reduce(f64::min)
+}
+
+/// What `ulimit -v` leaves to this process.
+fn address_space() -> Option<f64> {
+    let limit = first_number("/proc/self/limits", "Max address space")?;
+    Some((limit - kilobytes("/proc/self/status", "VmSize:")?).max(0.0))
+}
+
+fn kilobytes(file: &str, label: &str) -> Option<f64> {
+    Some(first_number(file, label)? * 1024.0)
+}
+
+fn first_number(file: &str, label: &str) -> Option<f64> {
+    let text = fs::read_to_string(file).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
+}
