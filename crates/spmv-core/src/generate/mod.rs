@@ -2,6 +2,8 @@
 
 pub(crate) mod hash;
 mod rows;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::rc::Rc;

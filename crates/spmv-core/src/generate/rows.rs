@@ -5,6 +5,10 @@ use std::ops::Range;
 use super::hash::{hash_pair, uniform};
 use super::{Generator, Kind};
 
+/// Past every column, so that these draws are independent of the values.
+const LENGTH_SEED: u64 = 1 << 62;
+const COLUMN_SEED: u64 = 1 << 63;
+
 impl Generator {
     pub(super) fn row_length(&self, row: u64) -> u64 {
         let widths = |node| self.point(node).map(|at| self.around(at)).map(|r| r.end - r.start);
@@ -14,7 +18,7 @@ impl Generator {
             Kind::Fem3 => 3 * widths(row / 3).iter().product::<u64>(),
             Kind::Powerlaw => {
                 // Pareto with exponent 8/5, by square roots: they round alike on every machine.
-                let root = uniform(u64::MAX, row).sqrt();
+                let root = uniform(row, LENGTH_SEED).sqrt();
                 ((6.25 / (root * root.sqrt().sqrt())) as u64).min(self.size)
             }
         }
@@ -84,7 +88,9 @@ impl Generator {
         let runs = self.row_length(row);
         let (width, wider) = (self.size / runs, self.size % runs);
         (0..runs).map(move |run| {
-            run * width + run.min(wider) + hash_pair(!row, !run) % (width + u64::from(run < wider))
+            run * width
+                + run.min(wider)
+                + hash_pair(row, COLUMN_SEED + run) % (width + u64::from(run < wider))
         })
     }
 }

@@ -101,3 +101,20 @@ pub(crate) fn tidy_row<C: Ord>(entries: &mut Vec<(C, f64)>, merge: fn(f64, f64) 
         same
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Add;
+
+    use super::*;
+
+    #[test]
+    fn repeats_sum_alike_in_any_order() {
+        let values = vec![1e17, 1.0, -1e17, 2.0, -1e17, 1e17, 1.0, 5.0];
+        let columns = vec![1, 1, 1, 0, 1, 1, 1, 1];
+        let mut rows = Csr { cols: 2, starts: vec![0, 4, 4, 7, 8], columns, values };
+        tidy_rows(&mut rows, f64::add);
+        assert_eq!((rows.starts, rows.columns), (vec![0, 2, 2, 3, 4], vec![0, 1, 1, 1]));
+        assert_eq!(rows.values, [2.0, 0.0, 0.0, 5.0]);
+    }
+}

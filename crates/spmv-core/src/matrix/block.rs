@@ -130,3 +130,24 @@ fn number_ghosts(columns: &[u64]) -> Result<(Vec<u64>, Vec<u32>)> {
     }));
     Ok((distinct, places))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ghosts_are_numbered_in_order_whether_near_or_far() {
+        for far in [70, 1 << 40] {
+            let mut builder = BlockBuilder::new(4..6, 0, 0).unwrap();
+            let rows: [&[_]; 3] =
+                [&[(3, 1.0), (5, 2.0), (far, 3.0)], &[(4, 4.0)], &[(0, 5.0), (3, 6.0), (6, 7.0)]];
+            rows.iter().for_each(|row| builder.push_row(row).unwrap());
+            let LocalBlock { owned, ghost, ghost_rows, ghost_columns } = builder.finish().unwrap();
+
+            assert_eq!((owned.starts, owned.columns), (vec![0, 1, 2, 2], vec![1, 0]));
+            assert_eq!((ghost_rows, ghost_columns), (vec![0, 2], vec![0, 3, 6, far]));
+            assert_eq!((ghost.starts, ghost.columns), (vec![0, 2, 5], vec![1, 3, 0, 1, 2]));
+            assert_eq!(ghost.values, [1.0, 3.0, 5.0, 6.0, 7.0]);
+        }
+    }
+}

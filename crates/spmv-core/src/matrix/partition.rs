@@ -164,3 +164,47 @@ impl RowHistogram {
         starts
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each rank's entries, by the histogram and by bisection.
+    fn loads(lengths: &[u64], ranks: usize) -> [Vec<u64>; 2] {
+        let rows = lengths.len() as u64;
+        let mut histogram = RowHistogram::new(rows, ranks);
+        (0..).zip(lengths).for_each(|(row, &length)| histogram.add(row, length));
+        let before = |row| lengths[..row as usize].iter().sum::<u64>();
+        let bisect = |rank| block_start(rows, before(rows), (rank, ranks), |row| Ok(before(row)));
+        [histogram.row_starts(ranks), (0..=ranks).map(|rank| bisect(rank).unwrap()).collect()].map(
+            |starts| {
+                assert_eq!((starts[0], starts[ranks]), (0, rows));
+                starts.windows(2).map(|run| before(run[1]) - before(run[0])).collect()
+            },
+        )
+    }
+
+    #[test]
+    fn blocks_are_balanced_by_entries() {
+        let lengths: Vec<u64> =
+            (0..200_000).map(|row| if row < 20_000 { 100 } else { 5 }).collect();
+        for load in loads(&lengths, 5).concat() {
+            assert!(load.abs_diff(580_000) < 5_800, "{load}");
+        }
+    }
+
+    #[test]
+    fn ranks_may_outnumber_rows() {
+        assert_eq!(loads(&[], 2), [[0, 0], [0, 0]]);
+        for mut load in loads(&[3, 3], 4) {
+            load.sort_unstable();
+            assert_eq!(load, [0, 0, 3, 3]);
+        }
+    }
+
+    #[test]
+    fn a_run_too_long_for_local_indices_is_refused() {
+        assert!(Layout::for_rows(vec![0, 1, 2], 2 * MAX_LOCAL).is_ok());
+        assert!(Layout::for_rows(vec![0, 1, 2], 2 * MAX_LOCAL + 1).is_err());
+    }
+}

@@ -18,22 +18,21 @@ pub(super) struct Member {
     pub(super) size: u64,
 }
 
-/// `NAME/NAME.*` if that is a matrix, or else the archive's only matrix.
+/// `NAME/NAME.mtx` or `NAME/NAME.rb`, or else the archive's only matrix.
 pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
     let (mut others, mut archive) = (Vec::new(), tar::Archive::new(archive));
     for file in archive.entries().map_err(unreadable)? {
         let mut file = file.map_err(unreadable)?;
         let mut head = Vec::new();
         file.by_ref().take(1024).read_to_end(&mut head).map_err(unreadable)?;
-        if Format::of(&head).is_err() {
-            continue;
-        }
         let member = Member { offset: file.raw_file_position(), size: file.size() };
         let path = file.path().map_err(unreadable)?;
-        if path.file_stem() == path.parent().and_then(Path::file_name) {
+        if path.file_stem() == path.parent().and_then(Path::file_name)
+            && path.extension().is_some_and(|extension| extension == "mtx" || extension == "rb")
+        {
             return Ok(member);
         }
-        if others.len() < 2 {
+        if others.len() < 2 && Format::of(&head).is_ok() {
             others.push((quoted(&file.path_bytes()), member));
         }
     }

@@ -31,12 +31,6 @@ impl Format {
             return Ok(Self::Binary);
         }
         let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii();
-        if text.contains(&b'\r') && !text.contains(&b'\n') && text.is_ascii() {
-            return Err(at_line(
-                1,
-                "lines end in a carriage return alone; save it with LF or CRLF",
-            ));
-        }
         // A title is free text, so it may start like anything below.
         if is_boeing(head) && !text.starts_with(b"%%") {
             return Ok(Self::Boeing);

@@ -10,6 +10,8 @@ mod market;
 mod number;
 mod shape;
 mod source;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::path::Path;

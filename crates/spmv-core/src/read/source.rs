@@ -59,7 +59,7 @@ impl Source {
         Ok(source)
     }
 
-    /// The content from its start, as UTF-8 if it was text in another Unicode encoding.
+    /// The content from its start, with text as UTF-8 in lines that end in LF or CRLF.
     pub(super) fn content(&self) -> io::Result<Reader> {
         let (mut head, mut reader) = self.inflated()?;
         if let Some(member) = &self.member {
@@ -67,7 +67,11 @@ impl Source {
         }
         // Passing UTF-8 by keeps its bytes where a rank that seeks expects them.
         let is_utf16 = matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-        Ok(if is_utf16 { buffered(DecodeReaderBytes::new(reader)) } else { reader })
+        if is_utf16 {
+            return Ok(buffered(DecodeReaderBytes::new(reader)));
+        }
+        let ends_lines_in_cr = head.contains(&b'\r') && !head.contains(&b'\n');
+        Ok(if ends_lines_in_cr { buffered(CrToLf(reader)) } else { reader })
     }
 
     /// The file on disk from `offset`.
@@ -110,6 +114,16 @@ fn peek(mut reader: Reader) -> io::Result<(Vec<u8>, Reader)> {
     let mut head = Vec::new();
     reader.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(reader))))
+}
+
+struct CrToLf(Reader);
+
+impl Read for CrToLf {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        Ok(count)
+    }
 }
 
 struct Counted {

@@ -61,7 +61,9 @@ fn cut<T>(
     let mut words = words(line);
     numbers.clear();
     numbers.extend(fields.iter().map_while(|field| parse(words.next()?, field.implied).ok()));
-    if numbers.len() == fields.len() && words.next().is_none() {
+    let widths: usize = fields.iter().map(|field| field.columns.len()).sum();
+    let skips_columns = fields.last().is_some_and(|last| last.columns.end > widths);
+    if numbers.len() == fields.len() && words.next().is_none() && !skips_columns {
         return Ok(());
     }
     numbers.clear();

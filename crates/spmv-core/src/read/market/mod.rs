@@ -34,10 +34,10 @@ pub(super) struct Piece {
 /// A chunk's lines, entries and faults. Summing every rank's list gives the whole file's.
 pub(super) type Tally = [u64; 3];
 
-pub(super) fn tallies(pieces: &[Piece]) -> Vec<Tally> {
-    let chunks = pieces.iter().map(|piece| piece.number + 1).max();
-    let mut tallies = vec![Tally::default(); chunks.unwrap_or(0)];
+pub(super) fn tallies<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<Tally> {
+    let mut tallies = Vec::new();
     for piece in pieces {
+        tallies.resize(tallies.len().max(piece.number + 1), Tally::default());
         tallies[piece.number] = [piece.lines, piece.count, piece.fault.is_some().into()];
     }
     tallies

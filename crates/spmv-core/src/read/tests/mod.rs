@@ -1,0 +1,76 @@
+//! Plays every rank of a read in one process.
+
+mod containers;
+mod refusals;
+mod round_trips;
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use super::format::Format;
+use super::lines::Lines;
+use super::source::Source;
+use super::{Share, boeing, market};
+use crate::Result;
+use crate::matrix::partition::even_share;
+
+/// Values by row and column, counted from 0.
+type Entries = BTreeMap<(u32, u32), f64>;
+
+const BANNER: &str = "%%MatrixMarket matrix coordinate real general\n";
+
+/// The entries of a text file, mirrored and summed.
+fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<Entries> {
+    let mut on_disk = tempfile::NamedTempFile::new().unwrap();
+    on_disk.write_all(file.as_ref()).unwrap();
+    let source = Source::open(on_disk.path())?;
+    let mut stored = Vec::new();
+    let shape = if Format::of(&source.head)? == Format::Market {
+        let header = market::Header::parse(source.content().unwrap())?;
+        let share = |rank| Share { rank, ranks, threads: 2, chunk_bytes };
+        let scans = (0..ranks).map(|rank| header.scan(&source, share(rank), &|| ()));
+        let scans = scans.collect::<Result<Vec<_>>>()?;
+        let all = market::tallies(scans.iter().flatten());
+        for pieces in scans {
+            stored.extend(header.settle(&source, pieces, &all)?.concat());
+        }
+        header.shape
+    } else {
+        let open = || Lines::new(source.content().unwrap());
+        for rank in 0..ranks {
+            let mut lines = open();
+            let header = boeing::Header::parse(&mut lines)?;
+            stored.extend(header.scan(
+                &mut lines,
+                even_share(header.shape.stored, rank, ranks),
+                &|| (),
+            )?);
+        }
+        boeing::Header::parse(&mut open())?.shape
+    };
+    let mut entries = Entries::new();
+    for entry in stored.into_iter().flat_map(|entry| shape.mirrored(entry)) {
+        *entries.entry((entry.row, entry.column)).or_default() += entry.value;
+    }
+    Ok(entries)
+}
+
+/// The outcome of a read, which must not depend on how the file is split.
+#[track_caller]
+fn read(file: impl AsRef<[u8]>) -> Result<Entries> {
+    let whole = read_split(&file, 1, 1 << 18);
+    assert_eq!(read_split(&file, 3, 7), whole);
+    whole
+}
+
+#[track_caller]
+fn assert_refused(file: impl AsRef<[u8]>, expected: &str) {
+    let message = read(file).expect_err(expected).to_string();
+    assert!(message.contains(expected), "{message:?} lacks {expected:?}");
+}
+
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
