@@ -4,6 +4,7 @@ mod buffer;
 mod compressed;
 mod coordinates;
 mod cpu;
+pub(crate) mod gpu;
 mod hdia;
 mod layout;
 #[cfg(test)]

@@ -1,0 +1,158 @@
+//! The product on host threads.
+
+use std::rc::Rc;
+use std::slice;
+use std::time::Instant;
+
+use tracing::info_span;
+
+use super::pack::Packer;
+use super::vector::{Place, misplaced};
+use super::{Device, Steps, Vector};
+use crate::format::{CpuMatrix, GhostMatrix};
+use crate::halo::{Buffers, Halo, Memory, Plan};
+use crate::pool::ThreadPool;
+use crate::{CpuFormat, Matrix, Result, Storage};
+
+/// A rank's persistent threads. The caller is the first of them, and the only one to call MPI.
+#[derive(Clone)]
+pub struct Cpu(Rc<ThreadPool>);
+
+impl Cpu {
+    /// Starts threads that the operating system places.
+    pub fn new(threads: usize) -> Result<Self> {
+        Self::pinned(threads, &[])
+    }
+
+    /// Starts threads that take the logical CPUs in `cpus` in turn, the caller first.
+    pub fn pinned(threads: usize, cpus: &[usize]) -> Result<Self> {
+        Ok(Self(Rc::new(ThreadPool::new(threads, cpus)?)))
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.0.threads()
+    }
+
+    /// Measures bytes read a second by all the threads, in the best of a few passes over `bytes`.
+    /// To measure memory, choose several times the cache.
+    pub fn memory_bandwidth(&self, bytes: usize) -> f64 {
+        super::bandwidth::measure(&self.0, bytes)
+    }
+}
+
+pub(crate) struct CpuDevice {
+    pool: Rc<ThreadPool>,
+    owned: CpuMatrix,
+    ghost: GhostMatrix,
+    packer: Packer,
+    halo: Halo,
+    /// The send buffer and the ghosts, reached only through `halo`.
+    _buffers: [Vec<f64>; 2],
+}
+
+impl CpuDevice {
+    pub(crate) fn new(matrix: &Matrix, cpu: &Cpu, format: CpuFormat) -> Result<(Self, Storage)> {
+        let (comm, block, pool) = (&matrix.comm, &matrix.block, Rc::clone(&cpu.0));
+        let began = Instant::now();
+        let converted = CpuMatrix::new(&block.owned, format, &pool).map(|owned| {
+            let ghost = GhostMatrix::new(&block.ghost, &block.ghost_rows, &pool);
+            (owned, ghost, began.elapsed())
+        });
+        let (owned, ghost, conversion) = comm.agree(converted)?;
+        let bytes = owned.bytes() + ghost.bytes();
+        let storage = Storage { bytes, description: owned.describe().to_owned(), conversion };
+
+        let plan = Plan::negotiate(comm, &block.ghost_columns, &matrix.column_starts)?;
+        let packer = Packer::new(&plan.send_indices, pool.threads());
+        // NaN, so that a ghost that never arrives shows in y.
+        let [mut send, mut receive] =
+            [plan.send_len(), plan.receive_len()].map(|len| vec![f64::NAN; len.max(1)]);
+        let buffers = Buffers { send: send.as_mut_ptr(), receive: receive.as_mut_ptr() };
+        // SAFETY: the vectors have the plan's lengths, and live beside the halo.
+        let halo = unsafe { Halo::new(comm, plan, buffers, Memory::Host) };
+        Ok((Self { pool, owned, ghost, packer, halo, _buffers: [send, receive] }, storage))
+    }
+
+    fn pack(&mut self, x: &[f64]) -> Result<()> {
+        let _region = info_span!(target: "halo", "pack", role = "pack").entered();
+        let len = self.halo.plan().send_len();
+        // SAFETY: the buffer has that length, and between exchanges it is ours.
+        let packed = unsafe { slice::from_raw_parts_mut(self.halo.buffers()?.send, len) };
+        self.packer.pack(&self.pool, x, packed);
+        Ok(())
+    }
+
+    fn owned_block(&mut self, alpha: f64, x: &[f64], beta: f64, y: &mut [f64]) {
+        let _region = info_span!(target: "kernel", "owned", role = "compute").entered();
+        self.owned.multiply(&self.pool, alpha, x, beta, y);
+    }
+
+    fn ghost_block(&mut self, alpha: f64, y: &mut [f64]) -> Result<()> {
+        let _region = info_span!(target: "kernel", "ghost", role = "compute").entered();
+        self.ghost.accumulate(&self.pool, alpha, received(&mut self.halo)?, y);
+        Ok(())
+    }
+}
+
+fn received(halo: &mut Halo) -> Result<&[f64]> {
+    // SAFETY: the buffer has that length, and the borrow keeps an exchange from starting.
+    Ok(unsafe { slice::from_raw_parts(halo.buffers()?.receive, halo.plan().receive_len()) })
+}
+
+impl Device for CpuDevice {
+    fn multiply_host(
+        &mut self,
+        steps: Steps,
+        alpha: f64,
+        x: &[f64],
+        beta: f64,
+        y: &mut [f64],
+    ) -> Result<()> {
+        if steps != Steps::ComputeOnly {
+            self.pack(x)?;
+            self.halo.start()?;
+            if steps == Steps::Overlapped {
+                self.owned_block(alpha, x, beta, y);
+            }
+            self.halo.finish()?;
+        }
+        if matches!(steps, Steps::InTurn | Steps::ComputeOnly) {
+            self.owned_block(alpha, x, beta, y);
+        }
+        if steps != Steps::ExchangeOnly {
+            self.ghost_block(alpha, y)?;
+        }
+        Ok(())
+    }
+
+    fn multiply(
+        &mut self,
+        steps: Steps,
+        alpha: f64,
+        x: &Vector,
+        beta: f64,
+        y: &mut Vector,
+    ) -> Result<()> {
+        match (&x.0, &mut y.0) {
+            (Place::Host(x), Place::Host(y)) => self.multiply_host(steps, alpha, x, beta, y),
+            _ => Err(misplaced()),
+        }
+    }
+
+    fn vector(&self, values: &[f64]) -> Result<Vector> {
+        Ok(Vector(Place::Host(values.to_vec())))
+    }
+
+    fn halos(&self) -> &[Halo] {
+        slice::from_ref(&self.halo)
+    }
+
+    fn halos_mut(&mut self) -> &mut [Halo] {
+        slice::from_mut(&mut self.halo)
+    }
+
+    fn ghosts(&mut self) -> Result<Vec<f64>> {
+        Ok(received(&mut self.halo)?.to_vec())
+    }
+}

@@ -1,0 +1,156 @@
+//! CSRG: CSR cut into tasks of about equal size, however skewed the rows are.
+
+use super::{Stored, WARP};
+use crate::csr::Csr;
+use crate::device::cuda::{Address, DeviceArray, Kernel, Stream};
+use crate::{Gpu, Result};
+
+/// What a warp stages in shared memory: `BATCH * WARP` in the kernel.
+const TASK_ENTRIES: usize = 256;
+/// A longer row is shared among warps.
+const PIECE_ENTRIES: usize = 2048;
+
+/// As in balanced.cu.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Task {
+    first_entry: u64,
+    first_row: u32,
+    rows: u16,
+    entries: u16,
+}
+
+/// As in balanced.cu.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct LongRow {
+    row: u32,
+    first_piece: u32,
+    pieces: u32,
+}
+
+#[derive(Default)]
+struct Schedule {
+    tasks: Vec<Task>,
+    /// Where each row ends within its task.
+    row_ends: Vec<u16>,
+    long_rows: Vec<LongRow>,
+    pieces: usize,
+}
+
+impl Schedule {
+    fn new(starts: &[usize], place_in_y: impl Fn(usize) -> u32) -> Self {
+        let mut this = Self::default();
+        while let rest @ &[first, second, ..] = &starts[this.row_ends.len()..] {
+            let row = this.row_ends.len();
+            if second - first > PIECE_ENTRIES {
+                this.push_long_row(first, second, place_in_y(row));
+                continue;
+            }
+            let fitting =
+                rest[1..].iter().take(WARP).take_while(|&&end| end - first <= TASK_ENTRIES);
+            let ends = &rest[1..=fitting.count().max(1)];
+            this.row_ends.extend(ends.iter().map(|end| (end - first) as u16));
+            this.tasks.push(Task {
+                first_entry: first as u64,
+                first_row: row as u32,
+                rows: ends.len() as u16,
+                entries: (ends[ends.len() - 1] - first) as u16,
+            });
+        }
+        // The slowest tasks go first, so that none is left running alone at the end.
+        this.tasks.sort_by_key(|task| usize::from(task.entries) <= TASK_ENTRIES);
+        this
+    }
+
+    fn push_long_row(&mut self, start: usize, end: usize, row: u32) {
+        let first_piece = self.pieces;
+        for first in (start..end).step_by(PIECE_ENTRIES) {
+            let entries = (end - first).min(PIECE_ENTRIES) as u16;
+            let first_row = self.pieces as u32;
+            self.tasks.push(Task { first_entry: first as u64, first_row, rows: 0, entries });
+            self.pieces += 1;
+        }
+        let pieces = (self.pieces - first_piece) as u32;
+        self.long_rows.push(LongRow { row, first_piece: first_piece as u32, pieces });
+        self.row_ends.push(0);
+    }
+}
+
+pub(crate) struct Balanced {
+    kernels: [Kernel; 2],
+    tasks: DeviceArray<Task>,
+    row_ends: DeviceArray<u16>,
+    columns: DeviceArray<u32>,
+    values: DeviceArray<f64>,
+    row_map: Option<DeviceArray<u32>>,
+    long_rows: DeviceArray<LongRow>,
+    partial_sums: DeviceArray<f64>,
+}
+
+impl Balanced {
+    pub(super) fn new(gpu: &Gpu, csr: &Csr) -> Result<Self> {
+        Self::upload(gpu, csr, &csr.columns, None)
+    }
+
+    /// A block that has only the given `rows` of y, and `columns` in place of its own.
+    pub(crate) fn for_rows(gpu: &Gpu, csr: &Csr, columns: &[u32], rows: &[u32]) -> Result<Self> {
+        Self::upload(gpu, csr, columns, Some(rows))
+    }
+
+    fn upload(gpu: &Gpu, csr: &Csr, columns: &[u32], row_map: Option<&[u32]>) -> Result<Self> {
+        let schedule = Schedule::new(&csr.starts, |row| row_map.map_or(row as u32, |map| map[row]));
+        Ok(Self {
+            kernels: [gpu.kernel(c"balanced_product")?, gpu.kernel(c"balanced_long_rows")?],
+            tasks: DeviceArray::new(gpu, &schedule.tasks)?,
+            row_ends: DeviceArray::new(gpu, &schedule.row_ends)?,
+            columns: DeviceArray::new(gpu, columns)?,
+            values: DeviceArray::new(gpu, &csr.values)?,
+            row_map: row_map.map(|map| DeviceArray::new(gpu, map)).transpose()?,
+            long_rows: DeviceArray::new(gpu, &schedule.long_rows)?,
+            partial_sums: DeviceArray::uninit(gpu, schedule.pieces)?,
+        })
+    }
+}
+
+impl Stored for Balanced {
+    unsafe fn multiply(
+        &self,
+        stream: &Stream,
+        alpha: f64,
+        x: Address,
+        beta: f64,
+        y: Address,
+    ) -> Result<()> {
+        let (alpha, beta, sums) = (alpha.to_bits(), beta.to_bits(), self.partial_sums.address());
+        let (tasks, long_rows) = (self.tasks.len(), self.long_rows.len());
+        let product = [
+            tasks as u64,
+            self.tasks.address(),
+            self.row_ends.address(),
+            self.columns.address(),
+            self.values.address(),
+            self.row_map.as_ref().map_or(0, DeviceArray::address),
+            sums,
+            alpha,
+            x,
+            beta,
+            y,
+        ];
+        let totals = [long_rows as u64, self.long_rows.address(), sums, alpha, beta, y];
+        // SAFETY: the arguments follow balanced.cu; x and y are the caller's.
+        unsafe {
+            stream.launch(self.kernels[0], tasks * WARP, product)?;
+            stream.launch(self.kernels[1], long_rows * WARP, totals)
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let row_map = self.row_map.as_ref().map_or(0, DeviceArray::bytes);
+        self.tasks.bytes()
+            + self.row_ends.bytes()
+            + self.columns.bytes()
+            + self.values.bytes()
+            + row_map
+    }
+}

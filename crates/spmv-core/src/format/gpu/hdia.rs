@@ -1,0 +1,59 @@
+//! HDIAG: the CPU's hacks of diagonals, on the device.
+
+use super::Stored;
+use crate::csr::Csr;
+use crate::device::cuda::{Address, DeviceArray, Kernel, Stream};
+use crate::format::Hdia;
+use crate::{Gpu, Result};
+
+pub(super) struct HdiaOnGpu {
+    kernel: Kernel,
+    rows: usize,
+    starts: DeviceArray<usize>,
+    offsets: DeviceArray<i32>,
+    masks: DeviceArray<u32>,
+    values: DeviceArray<f64>,
+}
+
+impl HdiaOnGpu {
+    pub(super) fn new(gpu: &Gpu, csr: &Csr) -> Result<Self> {
+        let host = Hdia::new(csr, 0..csr.rows());
+        Ok(Self {
+            kernel: gpu.kernel(c"hdia_product")?,
+            rows: csr.rows(),
+            starts: DeviceArray::new(gpu, &host.starts)?,
+            offsets: DeviceArray::new(gpu, &host.offsets)?,
+            masks: DeviceArray::new(gpu, &host.masks)?,
+            values: DeviceArray::new(gpu, &host.values)?,
+        })
+    }
+}
+
+impl Stored for HdiaOnGpu {
+    unsafe fn multiply(
+        &self,
+        stream: &Stream,
+        alpha: f64,
+        x: Address,
+        beta: f64,
+        y: Address,
+    ) -> Result<()> {
+        let arguments = [
+            self.rows as u64,
+            self.starts.address(),
+            self.offsets.address(),
+            self.masks.address(),
+            self.values.address(),
+            alpha.to_bits(),
+            x,
+            beta.to_bits(),
+            y,
+        ];
+        // SAFETY: the arguments follow hdia.cu; x and y are the caller's.
+        unsafe { stream.launch(self.kernel, self.rows, arguments) }
+    }
+
+    fn bytes(&self) -> usize {
+        self.starts.bytes() + self.offsets.bytes() + self.masks.bytes() + self.values.bytes()
+    }
+}

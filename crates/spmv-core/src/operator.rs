@@ -1,0 +1,225 @@
+//! The distributed product, on whichever device.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tracing::info_span;
+
+use crate::comm::Comm;
+use crate::device::{CpuDevice, CudaDevice, Device, Steps};
+use crate::halo::Halo;
+use crate::{Backend, Cpu, CpuFormat, Error, Gpu, GpuOptions, Matrix, Result, Vector, Window};
+
+/// A [`Matrix`] converted for a device, with its halo exchange: computes `y = αAx + βy`.
+///
+/// Every rank must make the same calls in the same order. x and y are this rank's parts, of
+/// [`Matrix::local_cols`] and [`Matrix::local_rows`] entries. With `β = 0`, what y held is
+/// ignored. The backend is P2P unless another is [open](Self::open).
+///
+/// ```
+/// use spmv_core::{Backend, Cpu, CpuFormat, Matrix, Operator, Partition};
+///
+/// let universe = mpi::initialize().unwrap();
+/// let matrix = Matrix::generate(&universe.world(), &"laplacian:8".parse()?, Partition::Block)?;
+/// let mut a = Operator::on_cpu(&matrix, &Cpu::new(1)?, CpuFormat::Auto)?;
+///
+/// let x = vec![1.0; matrix.local_cols()];
+/// let mut y = vec![0.0; matrix.local_rows()];
+/// a.open(Backend::Neighbor)?;
+/// a.multiply(1.0, &x, 0.0, &mut y)?;
+/// a.close()?;
+/// assert!(y[0] > 0.0);
+/// # Ok::<(), spmv_core::Error>(())
+/// ```
+pub struct Operator {
+    device: Box<dyn Device>,
+    comm: Rc<Comm>,
+    storage: Storage,
+    rows: usize,
+    cols: usize,
+    steps: Steps,
+    window: Option<Window>,
+}
+
+/// How a rank's rows are stored.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Storage {
+    /// What one product reads of the matrix.
+    pub bytes: usize,
+    /// The layout in a sentence, and for `AUTO` why it was chosen.
+    pub description: String,
+    /// How long the conversion took, with the upload on a GPU.
+    pub conversion: Duration,
+}
+
+impl Operator {
+    /// Converts `matrix` for this rank's threads. Collective.
+    pub fn on_cpu(matrix: &Matrix, cpu: &Cpu, format: CpuFormat) -> Result<Self> {
+        let (device, storage) = CpuDevice::new(matrix, cpu, format)?;
+        Ok(Self::new(matrix, Box::new(device), storage))
+    }
+
+    /// Converts `matrix` for this rank's GPU. Collective.
+    pub fn on_gpu(matrix: &Matrix, gpu: &Gpu, options: GpuOptions) -> Result<Self> {
+        let (device, storage) = CudaDevice::new(matrix, gpu, options)?;
+        Ok(Self::new(matrix, Box::new(device), storage))
+    }
+
+    fn new(matrix: &Matrix, device: Box<dyn Device>, storage: Storage) -> Self {
+        Self {
+            device,
+            comm: Rc::clone(&matrix.comm),
+            storage,
+            rows: matrix.local_rows(),
+            cols: matrix.local_cols(),
+            steps: Steps::Overlapped,
+            window: None,
+        }
+    }
+
+    /// Whether the exchange runs beside the product with the rank's own columns, as it does at first.
+    pub fn set_overlap(&mut self, overlap: bool) {
+        self.steps = if overlap { Steps::Overlapped } else { Steps::InTurn };
+    }
+
+    /// Chooses the window of the one-sided backends that are opened from now on.
+    pub fn set_window(&mut self, window: Window) {
+        self.window = Some(window);
+    }
+
+    /// That window. Unless set, MPI allocates it wherever halos pass through host memory.
+    pub fn window(&self) -> Window {
+        self.window.unwrap_or_else(|| self.device.default_window())
+    }
+
+    /// Closes the current backend and opens `backend`. Collective.
+    ///
+    /// After an error of the kind [`Unsupported`](crate::ErrorKind::Unsupported), another backend
+    /// can be tried.
+    pub fn open(&mut self, backend: Backend) -> Result<()> {
+        self.disconnect()?;
+        let _region = info_span!(target: "halo", "setup", role = "communication").entered();
+        let window = self.window();
+        let opened =
+            self.device.halos_mut().iter_mut().try_for_each(|halo| halo.open(backend, window));
+        let ready = opened.and_then(|()| self.device.adopt_backend_memory());
+        ready.or_else(|error| self.disconnect().and(Err(error)))
+    }
+
+    /// Frees the backend's windows and communicators. Collective, which is why dropping does not.
+    pub fn close(&mut self) -> Result<()> {
+        let _region = info_span!(target: "halo", "close", role = "communication").entered();
+        self.disconnect()
+    }
+
+    fn disconnect(&mut self) -> Result<()> {
+        self.device.release_backend_memory()?;
+        self.device.halos_mut().iter_mut().try_for_each(Halo::close)
+    }
+
+    /// `y = αAx + βy` on host memory. On a GPU this copies the vectors, and waits.
+    ///
+    /// # Panics
+    /// If a vector has the wrong length.
+    pub fn multiply(&mut self, alpha: f64, x: &[f64], beta: f64, y: &mut [f64]) -> Result<()> {
+        self.expect_lengths(x.len(), y.len());
+        let _region = product_region();
+        self.device.multiply_host(self.steps, alpha, x, beta, y)
+    }
+
+    /// Copies `values` to the device, where they stay between products.
+    pub fn vector(&self, values: &[f64]) -> Result<Vector> {
+        self.device.vector(values)
+    }
+
+    /// `y = αAx + βy` on the device. A GPU may still be at work when this returns.
+    ///
+    /// # Panics
+    /// If a vector has the wrong length.
+    pub fn multiply_resident(
+        &mut self,
+        alpha: f64,
+        x: &Vector,
+        beta: f64,
+        y: &mut Vector,
+    ) -> Result<()> {
+        self.run(self.steps, alpha, x, beta, y)
+    }
+
+    /// For timing: a product's kernels without its exchange. y is meaningless afterwards.
+    pub fn compute_only(&mut self, x: &Vector, y: &mut Vector) -> Result<()> {
+        self.run(Steps::ComputeOnly, 1.0, x, 0.0, y)
+    }
+
+    /// For timing: a product's packing, copies and exchange without its kernels. y is untouched.
+    pub fn exchange_only(&mut self, x: &Vector, y: &mut Vector) -> Result<()> {
+        self.run(Steps::ExchangeOnly, 1.0, x, 0.0, y)
+    }
+
+    fn run(
+        &mut self,
+        steps: Steps,
+        alpha: f64,
+        x: &Vector,
+        beta: f64,
+        y: &mut Vector,
+    ) -> Result<()> {
+        self.expect_lengths(x.len(), y.len());
+        let _region = product_region();
+        self.device.multiply(steps, alpha, x, beta, y)
+    }
+
+    fn expect_lengths(&self, x: usize, y: usize) {
+        assert_eq!(
+            (x, y),
+            (self.cols, self.rows),
+            "x and y must have this rank's columns and rows"
+        );
+    }
+
+    /// Waits until the device has finished every product so far.
+    pub fn synchronize(&mut self) -> Result<()> {
+        self.device.synchronize()
+    }
+
+    /// Waits likewise, and emits the times of the work on CUDA streams as `tracing` events.
+    /// They count towards the caller's phase. Dropping the operator emits what is left.
+    pub fn report_stream_times(&mut self) -> Result<()> {
+        self.device.report_stream_times()
+    }
+
+    /// The ranks whose values arrived changed in the latest product, which was with `x`.
+    /// Checksums are compared, which travel apart from the backend. Collective.
+    pub fn damaged_peers(&mut self, x: &Vector) -> Result<Vec<usize>> {
+        let copies = x.to_vec().and_then(|x| Ok::<_, Error>((x, self.device.ghosts()?)));
+        let (x, ghosts) = self.comm.agree(copies)?;
+        let (mut peers, mut ghosts) = (Vec::new(), &ghosts[..]);
+        for halo in self.device.halos() {
+            peers.extend(halo.damaged_peers(&x, ghosts)?);
+            ghosts = &ghosts[halo.plan().receive_len()..];
+        }
+        peers.sort_unstable();
+        peers.dedup();
+        Ok(peers)
+    }
+
+    /// The bytes that this rank sends to each of its neighbours in a product, by rank.
+    pub fn traffic(&self) -> BTreeMap<usize, u64> {
+        let mut traffic = BTreeMap::new();
+        for link in self.device.halos().iter().flat_map(|halo| &halo.plan().sends) {
+            *traffic.entry(link.rank).or_default() += link.bytes();
+        }
+        traffic
+    }
+
+    /// How this rank's rows are stored.
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+}
+
+fn product_region() -> tracing::span::EnteredSpan {
+    info_span!(target: "spmv", "product").entered()
+}
