@@ -2,18 +2,11 @@
 
 use std::ops::Deref;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use mpi::collective::SystemOperation;
-use mpi::datatype::{Partition, PartitionMut};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 
 use crate::{Error, ErrorKind, Result};
-
-/// The most items that a rank handles between two rounds of [`Comm::route`].
-const ROUND_ITEMS: usize = 1 << 17;
-/// With many ranks, one message may still hold this many.
-const MESSAGE_ITEMS: usize = 1 << 11;
 
 /// A duplicate of the caller's communicator, so that our messages never meet theirs.
 pub(crate) struct Comm(SimpleCommunicator);
@@ -54,71 +47,6 @@ impl Comm {
             starts[rank + 1] = starts[rank + 1].saturating_add(starts[rank]);
         }
         starts
-    }
-
-    /// Hands each item to `receive` on the rank that `destination` names, in no set order.
-    ///
-    /// Items travel in rounds of bounded size, so neither the buffers nor MPI's 32-bit counts
-    /// grow with their number.
-    pub(crate) fn route<T: Pod>(
-        &self,
-        items: impl Iterator<Item = T>,
-        destination: impl Fn(&T) -> usize,
-        mut receive: impl FnMut(T),
-    ) {
-        let (rank, size) = (self.rank(), self.size());
-        if size == 1 {
-            return items.for_each(receive);
-        }
-        let message_items = (ROUND_ITEMS / size).max(MESSAGE_ITEMS);
-        let mut outboxes = vec![Vec::new(); size];
-        let mut since_round = 0;
-        items.for_each(|item| {
-            let to = destination(&item);
-            if to == rank {
-                receive(item);
-            } else {
-                outboxes[to].push(item);
-            }
-            // A rank with nothing to send still joins rounds, or the others would wait for it.
-            since_round += 1;
-            if outboxes[to].len() == message_items || since_round == ROUND_ITEMS {
-                self.route_round(&mut outboxes, true, &mut receive);
-                since_round = 0;
-            }
-        });
-        while self.route_round(&mut outboxes, false, &mut receive) {}
-    }
-
-    /// Empties every rank's outboxes, and says whether any rank has `more` to send.
-    fn route_round<T: Pod>(
-        &self,
-        outboxes: &mut [Vec<T>],
-        more: bool,
-        receive: impl FnMut(T),
-    ) -> bool {
-        let offsets = |counts: &[i32]| -> Vec<i32> {
-            counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count))).collect()
-        };
-        let sent: Vec<i32> =
-            outboxes.iter().map(|outbox| size_of_val(&outbox[..]) as i32).collect();
-        let mut received = vec![0i32; self.size()];
-        self.0.all_to_all_into(&sent[..], &mut received[..]);
-
-        let outgoing = outboxes.concat();
-        outboxes.iter_mut().for_each(Vec::clear);
-        let mut incoming =
-            vec![T::zeroed(); received.iter().sum::<i32>() as usize / size_of::<T>()];
-        self.0.all_to_all_varcount_into(
-            &Partition::new(cast_slice::<T, u8>(&outgoing), &sent[..], offsets(&sent)),
-            &mut PartitionMut::new(
-                cast_slice_mut::<T, u8>(&mut incoming),
-                &received[..],
-                offsets(&received),
-            ),
-        );
-        incoming.into_iter().for_each(receive);
-        self.reduce(u32::from(more), SystemOperation::max()) == 1
     }
 
     /// Turns any rank's error into every rank's, so that none is left waiting in a collective.

@@ -14,6 +14,7 @@ mod operator;
 mod pool;
 mod read;
 mod resources;
+mod router;
 
 pub use device::{Cpu, Gpu, GpuOptions, Staging, Vector};
 pub use error::{Error, ErrorKind, Result};

@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::path::Path;
+use std::thread;
 
+use bytemuck::Zeroable;
 use mpi::traits::Communicator;
 
 use crate::comm::Comm;
@@ -30,7 +32,7 @@ impl Resources {
     /// Collective.
     pub(crate) fn of(comm: &Comm) -> Self {
         let on_node = comm.split_shared(0).size() as usize;
-        let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+        let allowed = thread::available_parallelism().map_or(1, usize::from);
         // SAFETY: `sysconf` only reads a setting.
         let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize;
         let (node, process) = (node_memory(), address_space().unwrap_or(f64::INFINITY));
@@ -71,20 +73,52 @@ impl Resources {
     }
 }
 
-/// Makes room for `more` items, with an error where `Vec::reserve` would abort.
-pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    items.try_reserve(more).map_err(|_| {
-        let bytes = in_units((items.len() as f64 + more as f64) * size_of::<T>() as f64);
-        Error::input(format!("out of memory: the matrix needs at least {bytes} more on a rank"))
+/// Runs `work` on this thread and up to `threads - 1` more, and gives what each returned.
+/// A thread that cannot start is done without, so `work` must share itself out.
+pub(crate) fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
+    thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, &work).ok();
+        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let joined = helpers.into_iter().map(|helper| helper.join().expect("no thread panics"));
+        [work()].into_iter().chain(joined).collect()
     })
 }
 
+/// Makes room for `more` items, with an error where `Vec::reserve` would abort.
+#[inline]
+pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    let is_new = items.capacity() == 0;
+    items.try_reserve(more).map_err(|_| out_of_memory::<T>(items.len().saturating_add(more)))?;
+    if is_new {
+        prefer_huge_pages(items.spare_capacity_mut());
+    }
+    Ok(())
+}
+
 /// Like `vec![0; length]`, with an error where that would abort.
-pub(crate) fn zeros<T: Copy + Default>(length: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    reserve(&mut items, length)?;
-    items.resize(length, T::default());
+pub(crate) fn zeros<T: Zeroable>(length: usize) -> Result<Vec<T>> {
+    let mut items = bytemuck::try_zeroed_vec(length).map_err(|()| out_of_memory::<T>(length))?;
+    prefer_huge_pages(&mut items);
     Ok(items)
+}
+
+#[cold]
+fn out_of_memory<T>(count: usize) -> Error {
+    let bytes = in_units(count as f64 * size_of::<T>() as f64);
+    Error::input(format!("out of memory: the matrix needs at least {bytes} more on a rank"))
+}
+
+/// Huge pages fault 512 times less often, and spare scattered writes most misses of the TLB.
+fn prefer_huge_pages<T>(items: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = items.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let length = size_of_val(items).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    #[cfg(target_os = "linux")]
+    if length > 0 {
+        // SAFETY: the range lies within `items`, and this advice changes no byte of it.
+        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
 }
 
 fn in_units(bytes: f64) -> String {

@@ -1,87 +1,189 @@
-//! From entries in any order, on any rank, to compressed rows on their owners.
+//! From entries on any rank to compressed rows on their owners.
 
-use bytemuck::{Pod, Zeroable};
+use std::ops::{Add, Range};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::LocalBlock;
+use super::entries::{Entries, Entry};
 use super::partition::{Layout, RowHistogram};
 use crate::Result;
 use crate::comm::Comm;
 use crate::csr::Csr;
-use crate::resources::zeros;
+use crate::resources::{Resources, on_threads, zeros};
+use crate::router::Router;
 
-/// An entry with global indices from 0. They are 32-bit to keep the peak of a read low.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Entry {
-    pub(crate) row: u32,
-    pub(crate) column: u32,
-    pub(crate) value: f64,
-}
+/// Fewer entries than this are not worth a thread.
+const THREAD_ENTRIES: usize = 1 << 16;
 
 /// The block partition of the entries that all ranks hold. Collective.
-pub(crate) fn balance(
-    comm: &Comm,
-    (rows, cols): (u64, u64),
-    entries: impl Iterator<Item = Entry>,
-) -> Result<Layout> {
+pub(crate) fn balance(comm: &Comm, (rows, cols): (u64, u64), entries: &Entries) -> Result<Layout> {
     if comm.size() == 1 {
         return Layout::for_rows(vec![0, rows], cols);
     }
     let mut histogram = RowHistogram::new(rows, comm.size());
-    entries.for_each(|entry| histogram.add(entry.row.into(), 1));
+    entries.inside(0..rows, |run| run.iter().for_each(|entry| histogram.add(entry.row.into(), 1)));
     histogram.layout(comm, cols)
 }
 
-/// This rank's rows, with global columns and with repeated entries joined by `merge`. Collective.
+/// This rank's block of the entries that all ranks hold, with repeats summed. Collective.
+pub(crate) fn assemble_block(comm: &Comm, layout: &Layout, entries: Entries) -> Result<LocalBlock> {
+    let rows = assemble(comm, layout, &entries, f64::add)?;
+    drop(entries);
+    comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))
+}
+
+/// This rank's rows, with global columns and with repeats joined by `merge`. Collective.
 ///
 /// The entries travel twice, to be counted and to be placed, which spares a second copy of them.
-pub(crate) fn assemble<I: Iterator<Item = Entry>>(
+pub(crate) fn assemble(
     comm: &Comm,
     layout: &Layout,
-    entries: impl Fn() -> I,
+    entries: &Entries,
     merge: fn(f64, f64) -> f64,
 ) -> Result<Csr> {
     let own = layout.rows_of(comm.rank());
-    let owner = |entry: &Entry| layout.owner(entry.row.into());
-    let local = |entry: Entry| (u64::from(entry.row) - own.start) as usize;
+    let threads = Resources::of(comm).cores.min(1 + entries.stored().count() / THREAD_ENTRIES);
+    let from_others = |receive: &mut dyn FnMut(&[Entry])| {
+        let mut router = Router::new(comm, receive);
+        let mut send = |entry: &Entry| router.send(layout.owner(entry.row.into()), *entry);
+        entries.outside(own.clone(), |run| run.iter().for_each(&mut send));
+        router.finish();
+    };
 
-    // Row i is counted at i + 2 and filled through i + 1, which leaves its start at i.
-    let mut starts: Vec<usize> = comm.agree(zeros((own.end - own.start) as usize + 2))?;
-    comm.route(entries(), owner, |entry| starts[local(entry) + 2] += 1);
-    let mut count = 0;
-    for start in &mut starts {
-        count += *start;
-        *start = count;
-    }
-    let mut columns = comm.agree(zeros(count))?;
-    let mut values = comm.agree(zeros(count))?;
-    comm.route(entries(), owner, |entry| {
-        let next = &mut starts[local(entry) + 1];
-        (columns[*next], values[*next]) = (entry.column, entry.value);
-        *next += 1;
+    let mut starts: Vec<usize> = comm.agree(zeros((own.end - own.start) as usize + 1))?;
+    let cursors = &mut starts[1..];
+    from_others(&mut |run| count(run, own.start, cursors));
+    let band_rows = cursors.len().div_ceil(threads).max(1);
+    let bands = (own.start..).step_by(band_rows).zip(cursors.chunks_mut(band_rows));
+    in_parallel(bands, threads, |(first, counts)| {
+        entries.inside(first..first + counts.len() as u64, |run| count(run, first, counts));
     });
-    starts.pop();
+    let mut total = 0;
+    for cursor in cursors.iter_mut() {
+        (*cursor, total) = (total, total + *cursor);
+    }
+
+    let (mut columns, mut values) = (comm.agree(zeros(total))?, comm.agree(zeros(total))?);
+    let mut whole = Band {
+        first_row: own.start,
+        offset: 0,
+        cursors,
+        columns: &mut columns,
+        values: &mut values,
+    };
+    let cuts = whole.cuts(threads);
+    from_others(&mut |run| whole.place(run));
+    let repeats = AtomicBool::new(false);
+    in_parallel(whole.split(&cuts), threads, |mut band| {
+        entries.inside(band.rows(), |run| band.place(run));
+        repeats.fetch_or(band.sort_rows(), Ordering::Relaxed);
+    });
 
     let mut rows = Csr { cols: layout.cols() as usize, starts, columns, values };
-    tidy_rows(&mut rows, merge);
+    if repeats.into_inner() {
+        merge_repeats(&mut rows, merge);
+    }
     Ok(rows)
 }
 
-/// Applies [`tidy_row`] to every row, in place.
-fn tidy_rows(rows: &mut Csr, merge: fn(f64, f64) -> f64) {
-    let Csr { starts, columns, values, .. } = rows;
-    let (mut from, mut to, mut entries) = (0, 0, Vec::new());
-    for end in &mut starts[1..] {
-        let span = from..*end;
-        if from == to && columns[span.clone()].is_sorted_by(|a, b| a < b) {
-            to = *end;
-        } else {
-            entries.clear();
-            entries.extend(span.map(|at| (columns[at], values[at])));
-            tidy_row(&mut entries, merge);
-            for &entry in &entries {
-                (columns[to], values[to]) = entry;
-                to += 1;
+fn count(entries: &[Entry], first_row: u64, counts: &mut [usize]) {
+    for entry in entries {
+        counts[(u64::from(entry.row) - first_row) as usize] += 1;
+    }
+}
+
+fn in_parallel<T>(
+    jobs: impl IntoIterator<Item = T, IntoIter: Send>,
+    threads: usize,
+    work: impl Fn(T) + Sync,
+) {
+    let jobs = Mutex::new(jobs.into_iter());
+    let next = || jobs.lock().expect("no thread panics").next();
+    on_threads(threads, || std::iter::from_fn(next).for_each(&work));
+}
+
+/// A run of compressed rows that is being filled.
+struct Band<'a> {
+    first_row: u64,
+    /// Where `columns` and `values` start among all the rank's.
+    offset: usize,
+    /// Where each row's next entry goes, and so in the end where the row ends.
+    cursors: &'a mut [usize],
+    columns: &'a mut [u32],
+    values: &'a mut [f64],
+}
+
+impl Band<'_> {
+    fn rows(&self) -> Range<u64> {
+        self.first_row..self.first_row + self.cursors.len() as u64
+    }
+
+    /// The row and the entry at which each of `parts` even parts starts, while the band is empty.
+    fn cuts(&self, parts: usize) -> Vec<(usize, usize)> {
+        let total = self.values.len();
+        let row = |part| self.cursors.partition_point(|&start| start < total / parts * part);
+        (0..parts).map(row).map(|row| (row, *self.cursors.get(row).unwrap_or(&total))).collect()
+    }
+
+    fn split(mut self, cuts: &[(usize, usize)]) -> Vec<Self> {
+        let take_last = |&(row, offset): &(usize, usize)| {
+            Some(Band {
+                first_row: self.first_row + row as u64,
+                offset,
+                cursors: self.cursors.split_off_mut(row..)?,
+                columns: self.columns.split_off_mut(offset..)?,
+                values: self.values.split_off_mut(offset..)?,
+            })
+        };
+        cuts.iter()
+            .rev()
+            .map(take_last)
+            .collect::<Option<_>>()
+            .expect("cuts ascend within the band")
+    }
+
+    fn place(&mut self, entries: &[Entry]) {
+        for entry in entries {
+            let cursor = &mut self.cursors[(u64::from(entry.row) - self.first_row) as usize];
+            let at = *cursor - self.offset;
+            (self.columns[at], self.values[at]) = (entry.column, entry.value);
+            *cursor += 1;
+        }
+    }
+
+    /// Sorts each row of a full band by column, and says whether any column repeats.
+    fn sort_rows(&mut self) -> bool {
+        let ascend = |columns: &[u32]| columns.is_sorted_by(|a, b| a < b);
+        let (mut start, mut repeats, mut row) = (0, false, Vec::new());
+        for end in self.cursors.iter().map(|end| end - self.offset) {
+            let (columns, values) = (&mut self.columns[start..end], &mut self.values[start..end]);
+            if !ascend(columns) {
+                row.clear();
+                row.extend(columns.iter().copied().zip(values.iter().copied()));
+                row.sort_unstable_by_key(|entry| entry.0);
+                for (at, &entry) in row.iter().enumerate() {
+                    (columns[at], values[at]) = entry;
+                }
+                repeats |= !ascend(columns);
             }
+            start = end;
+        }
+        repeats
+    }
+}
+
+/// Applies [`tidy_row`] to every row, in place.
+fn merge_repeats(rows: &mut Csr, merge: fn(f64, f64) -> f64) {
+    let Csr { starts, columns, values, .. } = rows;
+    let (mut from, mut to, mut row) = (0, 0, Vec::new());
+    for end in &mut starts[1..] {
+        row.clear();
+        row.extend((from..*end).map(|at| (columns[at], values[at])));
+        tidy_row(&mut row, merge);
+        for &entry in &row {
+            (columns[to], values[to]) = entry;
+            to += 1;
         }
         from = std::mem::replace(end, to);
     }
@@ -104,8 +206,6 @@ pub(crate) fn tidy_row<C: Ord>(entries: &mut Vec<(C, f64)>, merge: fn(f64, f64) 
 
 #[cfg(test)]
 mod tests {
-    use std::ops::Add;
-
     use super::*;
 
     #[test]
@@ -113,7 +213,7 @@ mod tests {
         let values = vec![1e17, 1.0, -1e17, 2.0, -1e17, 1e17, 1.0, 5.0];
         let columns = vec![1, 1, 1, 0, 1, 1, 1, 1];
         let mut rows = Csr { cols: 2, starts: vec![0, 4, 4, 7, 8], columns, values };
-        tidy_rows(&mut rows, f64::add);
+        merge_repeats(&mut rows, f64::add);
         assert_eq!((rows.starts, rows.columns), (vec![0, 2, 2, 3, 4], vec![0, 1, 1, 1]));
         assert_eq!(rows.values, [2.0, 0.0, 0.0, 5.0]);
     }

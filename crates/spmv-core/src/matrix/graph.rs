@@ -6,11 +6,12 @@ use std::rc::Rc;
 use metis::Idx;
 use mpi::traits::{Communicator, Root};
 
-use super::assemble::{Entry, assemble, balance};
+use super::assemble::{assemble, assemble_block, balance};
+use super::entries::{Entries, Entry};
 use super::partition::Layout;
-use super::{LocalBlock, Matrix, Renumbering};
+use super::{Matrix, Renumbering};
 use crate::csr::Csr;
-use crate::resources::{Resources, zeros};
+use crate::resources::{Resources, reserve, zeros};
 use crate::{Error, Result};
 
 /// METIS counts vertices, ends of edges and weights in 32 bits.
@@ -25,15 +26,12 @@ pub(super) fn repartition(matrix: &Matrix, resources: Resources) -> Result<Matri
     let parts = find_parts(matrix, resources)?;
     let (row_starts, new_ids) = number_by_part(parts, comm.size());
     let layout = Layout::for_rows(row_starts, matrix.cols())?;
-    let entries = || {
-        matrix.source_entries().map(|(row, column, value)| Entry {
-            row: new_ids[row as usize],
-            column: new_ids[column as usize],
-            value,
-        })
-    };
-    let rows = assemble(comm, &layout, entries, f64::add)?;
-    let block = comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))?;
+    let entries = matrix.listed(None, |(row, column, value)| Entry {
+        row: new_ids[row as usize],
+        column: new_ids[column as usize],
+        value,
+    })?;
+    let block = assemble_block(comm, &layout, entries)?;
 
     let mut source_ids = comm.agree(zeros(new_ids.len()))?;
     for (source, &new) in (0u32..).zip(&new_ids) {
@@ -56,15 +54,23 @@ pub(super) fn repartition(matrix: &Matrix, resources: Resources) -> Result<Matri
 impl Matrix {
     /// Undoes [`repartition`]. Collective.
     pub(super) fn in_source_order(&self) -> Result<Self> {
-        let comm = &self.comm;
-        let entries = || {
-            let narrow = |(i, j, value)| Entry { row: i as u32, column: j as u32, value };
-            self.source_entries().map(narrow)
-        };
-        let layout = balance(comm, (self.rows(), self.cols()), entries())?;
-        let rows = assemble(comm, &layout, entries, f64::add)?;
-        let block = comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))?;
-        Ok(Self::new(Rc::clone(comm), layout, block))
+        let entries = self.listed(None, |(row, column, value)| Entry { row, column, value })?;
+        let layout = balance(&self.comm, (self.rows(), self.cols()), &entries)?;
+        let block = assemble_block(&self.comm, &layout, entries)?;
+        Ok(Self::new(Rc::clone(&self.comm), layout, block))
+    }
+
+    /// What `entry` makes of each of this rank's, given in the source's numbering. Collective.
+    fn listed(
+        &self,
+        mirror: Option<f64>,
+        entry: impl Fn((u32, u32, f64)) -> Entry,
+    ) -> Result<Entries> {
+        let mut list = Vec::new();
+        self.comm.agree(reserve(&mut list, self.local_entries()))?;
+        self.source_entries()
+            .for_each(|(i, j, value)| list.push(entry((i as u32, j as u32, value))));
+        Ok(Entries::new(list, mirror))
     }
 }
 
@@ -80,14 +86,10 @@ fn find_parts(matrix: &Matrix, resources: Resources) -> Result<Vec<Idx>> {
     comm.agree(resources.admit_alone("the graph partition", if is_root { bytes } else { 0.0 }))?;
 
     // The pattern of A + Aᵀ, in which each row's values add up to its entries in A.
-    let edges = || {
-        matrix.source_entries().flat_map(|(row, column, _)| {
-            let (row, column) = (row as u32, column as u32);
-            [Entry { row, column, value: 1.0 }, Entry { row: column, column: row, value: 0.0 }]
-        })
-    };
+    let edges = matrix.listed(Some(0.0), |(row, column, _)| Entry { row, column, value: 1.0 })?;
     let all_on_root = (0..=comm.size()).map(|rank| if rank == 0 { 0 } else { rows }).collect();
-    let graph = assemble(comm, &Layout::for_rows(all_on_root, rows)?, edges, f64::add)?;
+    let graph = assemble(comm, &Layout::for_rows(all_on_root, rows)?, &edges, f64::add)?;
+    drop(edges);
     let mut parts =
         comm.agree(if is_root { cut(graph, comm.size()) } else { zeros(rows as usize) })?;
     comm.process_at_rank(0).broadcast_into(&mut parts[..]);

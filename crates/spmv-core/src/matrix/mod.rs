@@ -2,6 +2,7 @@
 
 pub(crate) mod assemble;
 mod block;
+pub(crate) mod entries;
 mod from_rows;
 mod graph;
 pub(crate) mod partition;
@@ -67,8 +68,10 @@ impl Matrix {
             checksum: 0,
         };
         // A sum does not depend on the order of its terms. Its halves cannot overflow in MPI.
-        let own = matrix.source_entries().fold(0, |sum: u64, (row, column, value)| {
-            sum.wrapping_add(hash_pair(hash_pair(row, column), value.to_bits()))
+        let own = matrix.row_ids().enumerate().fold(0, |sum: u64, (local, row)| {
+            let key = hash_pair(row, 0);
+            let term = |(column, value): (u64, f64)| hash_pair(key ^ column, value.to_bits());
+            matrix.source_row(local).map(term).fold(sum, u64::wrapping_add)
         });
         let all =
             matrix.comm.sum_each(&[matrix.local_entries() as u64, own >> 32, own << 32 >> 32]);

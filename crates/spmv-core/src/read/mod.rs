@@ -3,6 +3,7 @@
 mod archive;
 pub(crate) mod binary;
 mod boeing;
+mod decimal;
 mod fault;
 mod format;
 mod lines;

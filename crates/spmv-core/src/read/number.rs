@@ -9,7 +9,8 @@ pub(super) fn whole(word: &[u8]) -> Option<u64> {
 /// A count or an index, also as tools that know only reals write it: `12.0` or `1.2e+01`.
 pub(super) fn count(word: &[u8]) -> Option<u64> {
     let exact = |real: &f64| real.fract() == 0.0 && (0.0..9e15).contains(real);
-    whole(word).or_else(|| fast_float2::parse(word).ok().filter(exact).map(|real| real as u64))
+    whole(word)
+        .or_else(|| str::from_utf8(word).ok()?.parse().ok().filter(exact).map(|real| real as u64))
 }
 
 /// What a Fortran format implies about a real that leaves it out.
@@ -25,7 +26,7 @@ pub(super) struct Implied {
 pub(super) fn real(word: &[u8], implied: Implied) -> Result<f64, String> {
     let as_written = (implied == Implied::default()
         || word.contains(&b'.') && (implied.scale == 0 || word.contains(&b'E')))
-    .then(|| fast_float2::parse::<f64, _>(word).ok());
+    .then(|| str::from_utf8(word).ok()?.parse::<f64>().ok());
     match as_written.flatten().or_else(|| fortran_real(word, implied)) {
         Some(value) if value.is_finite() => Ok(value),
         Some(_) => Err(format!("the value {} is not a finite double", quoted(word))),
@@ -49,5 +50,5 @@ fn fortran_real(word: &[u8], implied: Implied) -> Option<f64> {
         None => return None,
     };
     let exponent = exponent.saturating_sub(if has_point { 0 } else { implied.decimals });
-    fast_float2::parse(format!("{mantissa}e{exponent}")).ok()
+    format!("{mantissa}e{exponent}").parse().ok()
 }

@@ -1,6 +1,6 @@
 //! What the header of a text file declares, and the rules that its entries must keep.
 
-use crate::matrix::assemble::Entry;
+use crate::matrix::entries::Entry;
 
 /// Nineteen times the largest SuiteSparse matrix. It lets an [`Entry`] keep 32-bit indices.
 const MAX_DIMENSION: u64 = u32::MAX as u64;
@@ -60,16 +60,12 @@ impl Shape {
         }
     }
 
-    /// The entry, then the one that symmetry implies if there is any.
-    #[inline]
-    pub(super) fn mirrored(&self, entry: Entry) -> impl Iterator<Item = Entry> + use<> {
-        let Entry { row, column, value } = entry;
-        let value = if self.symmetry == Symmetry::Skew { -value } else { value };
-        let has_mirror = self.symmetry != Symmetry::General && row != column;
-        std::iter::once(entry).chain(has_mirror.then_some(Entry {
-            row: column,
-            column: row,
-            value,
-        }))
+    /// What an entry is multiplied by to give its mirror image, if it has one.
+    pub(super) fn mirror(&self) -> Option<f64> {
+        match self.symmetry {
+            Symmetry::General => None,
+            Symmetry::Symmetric => Some(1.0),
+            Symmetry::Skew => Some(-1.0),
+        }
     }
 }

@@ -1,7 +1,6 @@
 //! What the ranks do together to read a text file.
 
 use std::cmp::Ordering;
-use std::ops::Add;
 use std::rc::Rc;
 
 use mpi::collective::SystemOperation;
@@ -12,10 +11,10 @@ use super::shape::{Shape, Symmetry};
 use super::source::Source;
 use super::{Progress, Share, boeing, market};
 use crate::comm::Comm;
-use crate::matrix::LocalBlock;
-use crate::matrix::assemble::{Entry, assemble, balance};
+use crate::matrix::assemble::{assemble, assemble_block, balance};
+use crate::matrix::entries::{Batch, Entries, Entry};
 use crate::matrix::partition::{Layout, even_share};
-use crate::resources::{Resources, STORED_ENTRY_BYTES};
+use crate::resources::{Resources, STORED_ENTRY_BYTES, reserve};
 use crate::{Error, Matrix, Result};
 
 /// Small enough that a chunk and its entries stay in a core's cache.
@@ -51,7 +50,7 @@ pub(super) fn read_boeing(comm: Rc<Comm>, source: &Source, progress: Progress) -
     let tick = || progress(source.consumed().min(source.size), source.size);
     let entries = comm.agree(header.scan(&mut lines, own.clone(), &tick))?;
 
-    distribute(comm, header.shape, vec![entries], |place, _, cause| {
+    distribute(comm, header.shape, vec![Batch::new(entries)], |place, _, cause| {
         let line = open().and_then(|(_, mut lines)| header.line_of(&mut lines, own.start + place));
         line.map_or_else(|error| error, |line| at_line(line, cause))
     })
@@ -74,15 +73,15 @@ fn admit(comm: &Comm, shape: Shape, most: u64) -> Result<Share> {
 fn distribute(
     comm: Rc<Comm>,
     shape: Shape,
-    stored: Vec<Vec<Entry>>,
+    batches: Vec<Batch>,
     locate: impl Fn(u64, Entry, &str) -> Error,
 ) -> Result<Matrix> {
-    let entries = || stored.iter().flatten().flat_map(|&entry| shape.mirrored(entry));
-    let layout = balance(&comm, (shape.rows, shape.cols), entries())?;
+    let entries = Entries { batches, mirror: shape.mirror() };
+    let layout = balance(&comm, (shape.rows, shape.cols), &entries)?;
     if shape.symmetry != Symmetry::General
-        && let Some((i, j)) = given_twice(&comm, &layout, stored.iter().flatten().copied())?
+        && let Some((i, j)) = given_twice(&comm, &layout, &entries)?
     {
-        let mut own = (0..).zip(stored.iter().flatten());
+        let mut own = (0..).zip(entries.stored());
         let upper = own.find(|(_, entry)| (entry.row, entry.column) == (j, i));
         let (i, j) = (i + 1, j + 1);
         let cause = format!(
@@ -91,18 +90,12 @@ fn distribute(
         );
         comm.agree(upper.map_or(Ok(()), |(place, &entry)| Err(locate(place, entry, &cause))))?;
     }
-    let rows = assemble(&comm, &layout, entries, f64::add)?;
-    drop(stored);
-    let block = comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))?;
+    let block = assemble_block(&comm, &layout, entries)?;
     Ok(Matrix::new(comm, layout, block))
 }
 
 /// The first place below the diagonal that both triangles fill. Collective.
-fn given_twice(
-    comm: &Comm,
-    layout: &Layout,
-    stored: impl Iterator<Item = Entry> + Clone,
-) -> Result<Option<(u32, u32)>> {
+fn given_twice(comm: &Comm, layout: &Layout, entries: &Entries) -> Result<Option<(u32, u32)>> {
     const LOWER: u32 = 1;
     const UPPER: u32 = 2;
     let triangle = |entry: &Entry| match entry.row.cmp(&entry.column) {
@@ -110,19 +103,20 @@ fn given_twice(
         Ordering::Less => UPPER,
         Ordering::Equal => 0,
     };
-    let used = stored.clone().fold(0, |used, entry| used | triangle(&entry));
+    let used = entries.stored().fold(0, |used, entry| used | triangle(entry));
     if comm.reduce(used, SystemOperation::bitwise_or()) != LOWER | UPPER {
         return Ok(None);
     }
     // Fold everything into the lower triangle, each value saying where its entry came from.
-    let folded = || {
-        stored.clone().map(|entry| Entry {
-            row: entry.row.max(entry.column),
-            column: entry.row.min(entry.column),
-            value: triangle(&entry).into(),
-        })
-    };
-    let marks = assemble(comm, layout, folded, |a, b| (a as u32 | b as u32).into())?;
+    let mut folded = Vec::new();
+    comm.agree(reserve(&mut folded, entries.stored().count()))?;
+    folded.extend(entries.stored().map(|entry| Entry {
+        row: entry.row.max(entry.column),
+        column: entry.row.min(entry.column),
+        value: triangle(entry).into(),
+    }));
+    let marks =
+        assemble(comm, layout, &Entries::new(folded, None), |a, b| (a as u32 | b as u32).into())?;
     let both = marks.values.iter().position(|&mark| mark as u32 == LOWER | UPPER);
     let own = both.map_or(u64::MAX, |at| {
         let local_row = marks.starts.partition_point(|&start| start <= at) as u64 - 1;

@@ -13,7 +13,7 @@ use super::fault::{quoted, unreadable};
 use super::lines::Lines;
 use super::number::{self, Implied};
 use crate::Error;
-use crate::matrix::assemble::Entry;
+use crate::matrix::entries::Entry;
 use crate::resources::reserve;
 pub(super) use header::{Header, is_boeing};
 use section::Section;

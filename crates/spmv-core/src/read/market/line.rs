@@ -1,7 +1,8 @@
 //! One line of the body: a quick path for lines as programs write them, and a general one.
 
 use super::header::{Body, Header};
-use crate::matrix::assemble::Entry;
+use crate::matrix::entries::Entry;
+use crate::read::decimal::{take_real, take_whole};
 use crate::read::fault::quoted;
 use crate::read::lines::words;
 use crate::read::number::{self, Implied};
@@ -12,31 +13,45 @@ pub(super) fn data_words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Header {
-    /// Takes the first line off `text`. An array's entry is left at (0, 0).
-    #[inline]
-    pub(super) fn take_line(&self, text: &mut &[u8]) -> Result<Option<Entry>, String> {
-        if let Some((entry, rest)) = self.quick_line(text) {
-            *text = rest;
-            return Ok(Some(entry));
+    /// Appends the entries of `text`, an array's all at (0, 0). Gives the number of lines before
+    /// any fault, and the fault.
+    pub(super) fn parse_lines(
+        &self,
+        mut text: &[u8],
+        entries: &mut Vec<Entry>,
+    ) -> (u64, Option<String>) {
+        let mut lines = 0;
+        while !text.is_empty() {
+            if let Some((entry, rest)) = self.quick_line(text) {
+                entries.push(entry);
+                text = rest;
+            } else {
+                let line = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or(text);
+                match self.general_line(line) {
+                    Ok(entry) => entries.extend(entry),
+                    Err(cause) => return (lines, Some(cause)),
+                }
+                text = &text[line.len()..];
+            }
+            lines += 1;
         }
-        let length = text.iter().position(|&byte| byte == b'\n').map_or(text.len(), |at| at + 1);
-        let line;
-        (line, *text) = text.split_at(length);
-        self.general_line(line)
+        (lines, None)
     }
 
     /// The entry and what follows its line, or `None` for anything unusual.
-    #[inline]
+    #[inline(always)]
     fn quick_line<'a>(&self, mut text: &'a [u8]) -> Option<(Entry, &'a [u8])> {
+        skip_blanks(&mut text);
         let entry = match self.body {
-            Body::Array => Entry { value: take_value(&mut text)?, ..Entry::default() },
+            Body::Array => Entry { value: take_real(&mut text)?, ..Entry::default() },
             body => {
                 let (row, column) = (take_index(&mut text)?, take_index(&mut text)?);
-                let value = if body == Body::Pattern { 1.0 } else { take_value(&mut text)? };
+                let value = if body == Body::Pattern { 1.0 } else { take_real(&mut text)? };
                 self.shape.entry(row, column, value)?
             }
         };
-        Some((entry, skip_blanks(text).strip_prefix(b"\n")?))
+        skip_blanks(&mut text);
+        Some((entry, text.strip_prefix(b"\n")?))
     }
 
     #[cold]
@@ -65,30 +80,18 @@ impl Header {
     }
 }
 
-#[inline]
-fn skip_blanks(mut text: &[u8]) -> &[u8] {
-    while let [b' ' | b'\t' | b'\r', rest @ ..] = text {
-        text = rest;
+#[inline(always)]
+fn skip_blanks(text: &mut &[u8]) {
+    while let [b' ' | b'\t' | b'\r', rest @ ..] = *text {
+        *text = rest;
     }
-    text
 }
 
-#[inline]
+/// An index and the blanks after it.
+#[inline(always)]
 fn take_index(text: &mut &[u8]) -> Option<u64> {
-    let start = skip_blanks(text);
-    let (mut index, mut rest) = (0u64, start);
-    while let [digit @ b'0'..=b'9', after @ ..] = rest {
-        index = index.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
-        rest = after;
-    }
-    *text = rest;
-    (start.len() - rest.len() < 20 && rest.first()?.is_ascii_whitespace()).then_some(index)
-}
-
-#[inline]
-fn take_value(text: &mut &[u8]) -> Option<f64> {
-    let start = skip_blanks(text);
-    let (value, length) = fast_float2::parse_partial::<f64, _>(start).ok()?;
-    *text = &start[length..];
-    value.is_finite().then_some(value)
+    let index = take_whole(text)?;
+    text.first()?.is_ascii_whitespace().then_some(())?;
+    skip_blanks(text);
+    Some(index)
 }

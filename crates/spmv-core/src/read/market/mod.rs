@@ -6,15 +6,14 @@ mod line;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread;
 
 use super::Share;
 use super::fault::{at_line, unreadable};
 use super::lines::Lines;
 use super::shape::Symmetry;
 use super::source::Source;
-use crate::matrix::assemble::Entry;
-use crate::resources::reserve;
+use crate::matrix::entries::{Batch, Entry};
+use crate::resources::{on_threads, reserve};
 use crate::{Error, Result};
 use chunks::Chunks;
 use header::Body;
@@ -26,7 +25,7 @@ pub(super) struct Piece {
     /// Lines and entries, up to any fault.
     lines: u64,
     count: u64,
-    entries: Vec<Entry>,
+    batch: Batch,
     /// What is wrong with the line after those.
     fault: Option<String>,
 }
@@ -68,50 +67,31 @@ impl Header {
             // A function, so that the lock is not held while the chunk is parsed.
             let next = |text: &mut Vec<u8>| chunks().next(text);
             while let Some((number, read)) = next(&mut text) {
-                let mut piece = self.parse_chunk(number, &text, &mut scratch);
-                piece.fault = piece.fault.or(read.err().map(|cause| unreadable(cause).to_string()));
+                scratch.clear();
+                let (lines, fault) = self.parse_lines(&text, &mut scratch);
+                let fault = fault.or(read.err().map(|cause| unreadable(cause).to_string()));
+                let (number, count) = (number as usize, scratch.len() as u64);
+                let mut piece = Piece { number, lines, count, batch: Batch::default(), fault };
                 if piece.fault.is_some() {
                     chunks().stop();
                 }
                 // Entries past the declared number are only counted, for the refusal.
                 if seen.fetch_add(piece.count, Ordering::Relaxed) < self.shape.stored {
-                    reserve(&mut piece.entries, scratch.len()).inspect_err(|_| chunks().stop())?;
-                    piece.entries.extend_from_slice(&scratch);
+                    let mut entries = Vec::new();
+                    reserve(&mut entries, scratch.len()).inspect_err(|_| chunks().stop())?;
+                    entries.extend_from_slice(&scratch);
+                    piece.batch = Batch::new(entries);
                 }
                 pieces.push(piece);
                 tick();
             }
             Ok(pieces)
         };
-        thread::scope(|scope| {
-            let helpers = (share.threads as u64 - 1).min(source.size / share.chunk_bytes);
-            // A thread that cannot start only leaves more chunks to the others.
-            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-            let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
-            let mut pieces = work()?;
-            for helper in helpers {
-                pieces.extend(helper.join().expect("no parser panics")?);
-            }
-            pieces.sort_unstable_by_key(|piece| piece.number);
-            Ok(pieces)
-        })
-    }
-
-    fn parse_chunk(&self, number: u64, mut text: &[u8], entries: &mut Vec<Entry>) -> Piece {
-        let (mut lines, mut fault) = (0, None);
-        entries.clear();
-        while !text.is_empty() {
-            match self.take_line(&mut text) {
-                Ok(entry) => entries.extend(entry),
-                Err(cause) => {
-                    fault = Some(cause);
-                    break;
-                }
-            }
-            lines += 1;
-        }
-        let count = entries.len() as u64;
-        Piece { number: number as usize, lines, count, entries: Vec::new(), fault }
+        let threads = share.threads.min(1 + (source.size / share.chunk_bytes) as usize);
+        let by_thread: Result<Vec<_>> = on_threads(threads, work).into_iter().collect();
+        let mut pieces: Vec<Piece> = by_thread?.into_iter().flatten().collect();
+        pieces.sort_unstable_by_key(|piece| piece.number);
+        Ok(pieces)
     }
 
     /// A rank's entries, once `all` ranks' tallies say where in the file its pieces lie.
@@ -119,9 +99,9 @@ impl Header {
     pub(super) fn settle(
         &self,
         source: &Source,
-        mut pieces: Vec<Piece>,
+        pieces: Vec<Piece>,
         all: &[Tally],
-    ) -> Result<Vec<Vec<Entry>>> {
+    ) -> Result<Vec<Batch>> {
         // The lines and entries before each chunk, then those of the whole file.
         let mut before = vec![(self.lines, 0)];
         for (chunk, [lines, count, _]) in all.iter().enumerate() {
@@ -144,16 +124,15 @@ impl Header {
             let refuse = |_| Err(self.at_entry(source, |ordinal, _| ordinal == declared, &cause));
             return own(chunk).map_or(Ok(Vec::new()), refuse);
         }
-        if self.body == Body::Array {
-            for piece in &mut pieces {
-                self.place_array(before[piece.number].1, &mut piece.entries);
-            }
-        }
-        Ok(pieces.into_iter().map(|piece| piece.entries).collect())
+        let placed = |piece: Piece| match self.body {
+            Body::Array => self.place_array(before[piece.number].1, piece.batch),
+            _ => piece.batch,
+        };
+        Ok(pieces.into_iter().map(placed).collect())
     }
 
     /// Gives indices to an array's values, of which `earlier` come before these.
-    fn place_array(&self, earlier: u64, entries: &mut [Entry]) {
+    fn place_array(&self, earlier: u64, batch: Batch) -> Batch {
         let rows = self.shape.rows;
         let first_row = |column| match self.shape.symmetry {
             Symmetry::General => 0,
@@ -164,7 +143,8 @@ impl Header {
             Symmetry::General => (earlier % rows.max(1), earlier / rows.max(1)),
             _ => (first_row(0) + earlier, 0),
         };
-        for entry in entries {
+        let mut entries = batch.into_entries();
+        for entry in &mut entries {
             while row >= rows {
                 column += 1;
                 row = row - rows + first_row(column);
@@ -172,6 +152,7 @@ impl Header {
             (entry.row, entry.column) = (row as u32, column as u32);
             row += 1;
         }
+        Batch::new(entries)
     }
 
     /// An error at the line of the first entry, counted from 0, that `is_at_fault`.
@@ -188,7 +169,7 @@ impl Header {
             loop {
                 lines.advance("").ok()?;
                 if lines.number > self.lines
-                    && let Some(entry) = self.take_line(&mut &lines.text[..]).ok()?
+                    && let Some(entry) = self.general_line(&lines.text).ok()?
                 {
                     if is_at_fault(ordinal, entry) {
                         return Some(lines.fault(cause));

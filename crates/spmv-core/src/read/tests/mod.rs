@@ -12,15 +12,16 @@ use super::lines::Lines;
 use super::source::Source;
 use super::{Share, boeing, market};
 use crate::Result;
+use crate::matrix::entries::{Batch, Entries, Entry};
 use crate::matrix::partition::even_share;
 
 /// Values by row and column, counted from 0.
-type Entries = BTreeMap<(u32, u32), f64>;
+type Values = BTreeMap<(u32, u32), f64>;
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real general\n";
 
 /// The entries of a text file, mirrored and summed.
-fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<Entries> {
+fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<Values> {
     let mut on_disk = tempfile::NamedTempFile::new().unwrap();
     on_disk.write_all(file.as_ref()).unwrap();
     let source = Source::open(on_disk.path())?;
@@ -32,7 +33,7 @@ fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<
         let scans = scans.collect::<Result<Vec<_>>>()?;
         let all = market::tallies(scans.iter().flatten());
         for pieces in scans {
-            stored.extend(header.settle(&source, pieces, &all)?.concat());
+            stored.extend(header.settle(&source, pieces, &all)?);
         }
         header.shape
     } else {
@@ -40,24 +41,27 @@ fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<
         for rank in 0..ranks {
             let mut lines = open();
             let header = boeing::Header::parse(&mut lines)?;
-            stored.extend(header.scan(
-                &mut lines,
-                even_share(header.shape.stored, rank, ranks),
-                &|| (),
-            )?);
+            let own = even_share(header.shape.stored, rank, ranks);
+            stored.push(Batch::new(header.scan(&mut lines, own, &|| ())?));
         }
         boeing::Header::parse(&mut open())?.shape
     };
-    let mut entries = Entries::new();
-    for entry in stored.into_iter().flat_map(|entry| shape.mirrored(entry)) {
-        *entries.entry((entry.row, entry.column)).or_default() += entry.value;
-    }
-    Ok(entries)
+    let mut values = Values::new();
+    let mut add = |run: &[Entry]| {
+        for entry in run {
+            *values.entry((entry.row, entry.column)).or_default() += entry.value;
+        }
+    };
+    let entries = Entries { batches: stored, mirror: shape.mirror() };
+    let some_rows = even_share(shape.rows, ranks / 2, ranks);
+    entries.inside(some_rows.clone(), &mut add);
+    entries.outside(some_rows, &mut add);
+    Ok(values)
 }
 
 /// The outcome of a read, which must not depend on how the file is split.
 #[track_caller]
-fn read(file: impl AsRef<[u8]>) -> Result<Entries> {
+fn read(file: impl AsRef<[u8]>) -> Result<Values> {
     let whole = read_split(&file, 1, 1 << 18);
     assert_eq!(read_split(&file, 3, 7), whole);
     whole

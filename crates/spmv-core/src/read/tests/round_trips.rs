@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{BANNER, Entries, gzip, read, read_split};
+use super::{BANNER, Values, gzip, read, read_split};
 use crate::read::shape::Symmetry;
 
 /// What a file stores, by columns.
@@ -48,8 +48,8 @@ fn stored(bodies: &'static [Body]) -> impl Strategy<Value = Stored> {
 }
 
 impl Stored {
-    fn whole(&self) -> Entries {
-        let mut whole = Entries::new();
+    fn whole(&self) -> Values {
+        let mut whole = Values::new();
         for &(i, j, value) in &self.entries {
             match self.symmetry {
                 Symmetry::General => None,
