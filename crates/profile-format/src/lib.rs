@@ -4,6 +4,7 @@
 //! a migration, so these never change. `docs/results.md` describes the files.
 
 mod document;
+pub mod filter;
 pub mod formats;
 mod launch;
 pub mod profile;

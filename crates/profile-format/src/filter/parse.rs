@@ -1,0 +1,129 @@
+//! From a filter's text to its rules.
+
+use std::ffi::CString;
+
+use super::{Error, Reads, Rule};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Block {
+    Regions,
+    Files,
+}
+
+#[derive(Clone, Copy)]
+enum Keyword {
+    Begin(Block),
+    End(Block),
+    Action { excludes: bool },
+    Read(Reads),
+}
+
+fn keyword(token: &[u8]) -> Option<Keyword> {
+    Some(match token {
+        b"SCOREP_REGION_NAMES_BEGIN" => Keyword::Begin(Block::Regions),
+        b"SCOREP_REGION_NAMES_END" => Keyword::End(Block::Regions),
+        b"SCOREP_FILE_NAMES_BEGIN" => Keyword::Begin(Block::Files),
+        b"SCOREP_FILE_NAMES_END" => Keyword::End(Block::Files),
+        b"EXCLUDE" => Keyword::Action { excludes: true },
+        b"INCLUDE" => Keyword::Action { excludes: false },
+        b"MANGLED" => Keyword::Read(Reads::MangledName),
+        b"DEMANGLED" => Keyword::Read(Reads::Name),
+        _ => return None,
+    })
+}
+
+pub(super) fn is_keyword(name: &str) -> bool {
+    keyword(name.as_bytes()).is_some()
+}
+
+pub(super) fn rules(text: &[u8]) -> Result<Vec<Rule>, Error> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let mut parser = Parser::default();
+    let mut lines = lines(text).zip(1..).peekable();
+    while let Some((text, line)) = lines.next() {
+        let is_last = lines.peek().is_none();
+        parser.line(text, line, is_last).map_err(|cause| Error::Syntax { line, cause })?;
+    }
+    Ok(parser.rules)
+}
+
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = text.split(|&byte| byte == b'\n');
+    lines.flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'))
+}
+
+/// Splits at the first of `marks` that does not directly follow a backslash.
+fn cut<'a>(text: &'a [u8], marks: &[u8]) -> (&'a [u8], &'a [u8]) {
+    let at = (0..text.len()).find(|&at| marks.contains(&text[at]) && !text[..at].ends_with(b"\\"));
+    at.map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
+}
+
+#[derive(Default)]
+struct Parser {
+    block: Option<Block>,
+    /// Whether the current list excludes, and what its patterns read.
+    list: Option<(bool, Reads)>,
+    rules: Vec<Rule>,
+}
+
+impl Parser {
+    fn line(&mut self, text: &[u8], line: u32, is_last: bool) -> Result<(), String> {
+        if text.contains(&0) {
+            return Err("this is not plain text; save the filter as UTF-8".into());
+        }
+        let (mut rest, comment) = cut(text, b"#");
+        while !rest.is_empty() {
+            let token;
+            (token, rest) = cut(rest, b" \t");
+            match keyword(token) {
+                _ if token.is_empty() => {}
+                // Score-P drops a token that the end of the file leaves unfinished.
+                _ if token.ends_with(b"\\") && is_last => {}
+                _ if token.ends_with(b"\\") => {
+                    return Err("a line cannot end in a backslash; lists go on without one".into());
+                }
+                Some(keyword) => self.keyword(keyword).map_err(|cause| blame(token, cause))?,
+                None => {
+                    let (excludes, reads) = self.list().map_err(|cause| blame(token, cause))?;
+                    let pattern = CString::new(token).unwrap_or_default();
+                    let optional = comment.trim_ascii() == b"optional";
+                    self.rules.push(Rule { pattern, reads, excludes, optional, line });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn keyword(&mut self, keyword: Keyword) -> Result<(), &'static str> {
+        match (keyword, self.block) {
+            (Keyword::Begin(block), None) => self.block = Some(block),
+            (Keyword::Begin(_), Some(_)) => return Err("comes before the END of the block above"),
+            (Keyword::End(block), open) if open == Some(block) => {
+                (self.block, self.list) = (None, None);
+            }
+            (Keyword::End(_), _) => return Err("has no matching BEGIN"),
+            (_, None) => return Err(OUTSIDE),
+            (Keyword::Action { excludes }, Some(block)) => {
+                let reads = if block == Block::Files { Reads::File } else { Reads::Name };
+                self.list = Some((excludes, reads));
+            }
+            (Keyword::Read(_), Some(Block::Files)) => return Err("belongs in a region block"),
+            (Keyword::Read(reads), Some(Block::Regions)) => {
+                self.list = Some((self.list()?.0, reads))
+            }
+        }
+        Ok(())
+    }
+
+    fn list(&self) -> Result<(bool, Reads), &'static str> {
+        self.block.ok_or(OUTSIDE)?;
+        self.list.ok_or("needs INCLUDE or EXCLUDE, in upper case, before it")
+    }
+}
+
+const OUTSIDE: &str =
+    "is outside a block; begin one with SCOREP_REGION_NAMES_BEGIN or SCOREP_FILE_NAMES_BEGIN";
+
+fn blame(token: &[u8], cause: &str) -> String {
+    format!("`{:.60}` {cause}", String::from_utf8_lossy(token).escape_debug().to_string())
+}

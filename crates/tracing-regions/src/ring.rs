@@ -1,0 +1,152 @@
+//! A thread's timeline on its way to the saver: one writer, one reader, no lock.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+
+use profile_format::timeline::{Encoder, Mark};
+
+use crate::saver::Bell;
+use crate::tree::Tally;
+
+const WORD_BYTES: usize = size_of::<u32>();
+/// The longest form of a leave.
+const LEAVE_WORDS: usize = 3;
+/// The most that one call of the pen needs: a phase, a mark, and the promise of a leave.
+const STEP_WORDS: usize = 2 * Encoder::MAX_WORDS;
+
+#[derive(Debug)]
+pub(crate) struct Ring {
+    /// As many as a power of two.
+    words: Box<[AtomicU32]>,
+    written: AtomicUsize,
+    read: AtomicUsize,
+    has_rung: AtomicBool,
+    pub(crate) lost_events: Tally,
+}
+
+impl Ring {
+    /// The largest size that a ring can have within `bytes`, but enough for a few marks.
+    pub(crate) fn size_within(bytes: usize) -> usize {
+        1 << bytes.max(16 * STEP_WORDS * WORD_BYTES).ilog2()
+    }
+
+    pub(crate) fn new(size: usize) -> Self {
+        Self {
+            // Not zeros, so that the pages are touched now and not within a region.
+            words: (0..size / WORD_BYTES).map(|_| AtomicU32::new(u32::MAX)).collect(),
+            written: 0.into(),
+            read: 0.into(),
+            has_rung: false.into(),
+            lost_events: Tally::default(),
+        }
+    }
+
+    /// How many words were ever written.
+    pub(crate) fn written(&self) -> usize {
+        self.written.load(Acquire)
+    }
+
+    /// Hands the words before `end` to `take`, `piece` at a time, and frees their room.
+    pub(crate) fn drain(&self, end: usize, piece: usize, mut take: impl FnMut(&[AtomicU32])) {
+        let mut read = self.read.load(Relaxed);
+        while read < end {
+            let unread = &self.words[read % self.words.len()..];
+            let count = unread.len().min(end - read).min(piece);
+            take(&unread[..count]);
+            read += count;
+            self.read.store(read, Release);
+        }
+        self.has_rung.store(false, Relaxed);
+    }
+}
+
+/// The writing end of a ring. When the ring is full it drops marks, but never the leave of a region
+/// whose enter it wrote.
+#[derive(Debug)]
+pub(crate) struct Pen {
+    ring: &'static Ring,
+    words: &'static [AtomicU32],
+    bell: Option<&'static Bell>,
+    encoder: Encoder,
+    written: usize,
+    /// Room set aside for leaves.
+    promised: usize,
+    /// Up to here there is no need to look at the reader.
+    checkpoint: usize,
+    phase: Option<u16>,
+}
+
+impl Pen {
+    pub(crate) fn new(ring: &'static Ring, bell: Option<&'static Bell>) -> Self {
+        let (words, encoder) = (&ring.words, Encoder::default());
+        Self { ring, words, bell, encoder, written: 0, promised: 0, checkpoint: 0, phase: None }
+    }
+
+    /// Returns whether it was written, in which case a [`leave`](Self::leave) must follow.
+    #[inline(always)]
+    pub(crate) fn enter(&mut self, ticks: u64, region: u16, phase: Option<u16>) -> bool {
+        if !self.has_room() {
+            self.ring.lost_events.add(2);
+            return false;
+        }
+        self.set_phase(ticks, phase);
+        self.put(ticks, Mark::Enter { region: region.into() });
+        self.promised += LEAVE_WORDS;
+        true
+    }
+
+    #[inline(always)]
+    pub(crate) fn leave(&mut self, ticks: u64) {
+        self.promised -= LEAVE_WORDS;
+        self.put(ticks, Mark::Leave);
+    }
+
+    pub(crate) fn mark(&mut self, ticks: u64, mark: Mark, phase: Option<u16>) {
+        if self.has_room() {
+            self.set_phase(ticks, phase);
+            self.put(ticks, mark);
+        } else {
+            self.ring.lost_events.add(1);
+        }
+    }
+
+    #[inline(always)]
+    fn set_phase(&mut self, ticks: u64, phase: Option<u16>) {
+        if phase != self.phase {
+            std::hint::cold_path();
+            self.phase = phase;
+            self.put(ticks, Mark::Phase(phase.map(u32::from)));
+        }
+    }
+
+    #[inline(always)]
+    fn put(&mut self, ticks: u64, mark: Mark) {
+        let (words, mut written) = (self.words, self.written);
+        self.encoder.encode(ticks, mark, |word| {
+            words[written & (words.len() - 1)].store(word, Relaxed);
+            written += 1;
+        });
+        self.written = written;
+        self.ring.written.store(written, Release);
+    }
+
+    #[inline(always)]
+    fn has_room(&mut self) -> bool {
+        let needed = self.written + self.promised + STEP_WORDS;
+        needed <= self.checkpoint || self.look_at_reader(needed)
+    }
+
+    /// Calls the saver once the ring is a quarter full, which leaves it time to come.
+    #[cold]
+    fn look_at_reader(&mut self, needed: usize) -> bool {
+        let (read, size) = (self.ring.read.load(Acquire), self.words.len());
+        if self.written - read >= size / 4
+            && let Some(bell) = self.bell
+            && !self.ring.has_rung.swap(true, Relaxed)
+        {
+            bell.ring();
+        }
+        self.checkpoint = (read + size).min(needed + size / 16);
+        needed <= self.checkpoint
+    }
+}
