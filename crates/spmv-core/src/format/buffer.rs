@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 
 /// A slice that starts on a cache line and, when large, lies on huge pages.
 pub(crate) struct Buffer<T> {
@@ -13,13 +13,32 @@ pub(crate) struct Buffer<T> {
 impl<T: Copy + Default> Buffer<T> {
     /// Fresh pages stay untouched, so they land on the NUMA node of the thread that fills them.
     pub(super) fn zeroed(len: usize) -> Self {
-        // The spare line at the end lets a kernel load a whole vector at any element.
+        // One spare line is for the alignment, the other for `extend_by_few`.
         let line = CACHE_LINE / size_of::<T>();
         let storage = vec![T::default(); len + 2 * line];
         #[cfg(target_os = "linux")]
         ask_for_huge_pages(&storage);
         let start = storage.as_ptr().align_offset(CACHE_LINE).min(line);
         Self { storage, used: start..start + len }
+    }
+
+    /// Empty, with room that costs no memory until it is used.
+    pub(super) fn with_capacity(capacity: usize) -> Self {
+        let mut buffer = Self::zeroed(capacity);
+        buffer.used.end = buffer.used.start;
+        buffer
+    }
+
+    /// Appends the first `count` items, at most four.
+    #[inline]
+    pub(super) fn extend_by_few(&mut self, items: &[T], count: usize) {
+        let room = &mut self.storage[self.used.end..];
+        match items.first_chunk::<4>() {
+            // A copy of fixed length is one instruction, where any other is a call.
+            Some(four) => room[..4].copy_from_slice(four),
+            None => room[..count].copy_from_slice(&items[..count]),
+        }
+        self.used.end += count;
     }
 
     pub(super) fn copy_of(items: &[T]) -> Self {

@@ -61,4 +61,8 @@ impl Kernel for Compressed {
     fn bytes(&self) -> usize {
         4 * self.lengths.len() + 12 * self.values.len()
     }
+
+    fn summary(&self) -> &'static str {
+        "compressed rows"
+    }
 }

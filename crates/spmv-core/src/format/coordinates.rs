@@ -27,6 +27,20 @@ impl Coordinates {
             values: Buffer::copy_of(&csr.values[entries]),
         }
     }
+
+    /// From rows, columns and values in any order.
+    pub(super) fn from_entries(mut entries: Vec<(u32, u32, f64)>, first_row: usize) -> Self {
+        entries.sort_by_key(|&(row, ..)| row);
+        let (rows, columns, values): (Vec<_>, Vec<_>, Vec<_>) = entries
+            .into_iter()
+            .map(|(row, column, value)| (row - first_row as u32, column, value))
+            .collect();
+        Self {
+            rows: Buffer::copy_of(&rows),
+            columns: Buffer::copy_of(&columns),
+            values: Buffer::copy_of(&values),
+        }
+    }
 }
 
 impl Kernel for Coordinates {
@@ -61,5 +75,9 @@ impl Kernel for Coordinates {
 
     fn bytes(&self) -> usize {
         16 * self.values.len()
+    }
+
+    fn summary(&self) -> &'static str {
+        "coordinates in row order"
     }
 }

@@ -1,12 +1,16 @@
 //! A block of the matrix, converted and shared out among the threads.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::auto::{self, Thresholds};
 use super::compressed::Compressed;
 use super::coordinates::Coordinates;
-use super::layout::{Layout, Product};
+use super::hacks::Hacks;
+use super::layout::{Product, Segment};
 use super::simd::Isa;
-use super::{CpuFormat, HACK, Hdia, Sliced};
+use super::{CpuFormat, HACK, Hdia, Sliced, pieces};
 use crate::csr::Csr;
 use crate::error::Result;
 use crate::pool::ThreadPool;
@@ -31,7 +35,9 @@ impl CpuMatrix {
         let name = format.name();
         match format {
             CpuFormat::Ell => {
-                Sliced::check(csr, Sliced::ell_height(csr.rows()), name, "HLL or AUTO")?
+                let hacks_fit = Sliced::check(csr, HACK, name, "").is_ok();
+                let better = if hacks_fit { "HLL or AUTO" } else { "CSR or AUTO" };
+                Sliced::check(csr, Sliced::ell_height(csr.rows()), name, better)?;
             }
             CpuFormat::Hll => Sliced::check(csr, HACK, name, "CSR or AUTO")?,
             CpuFormat::Hdia => Hdia::check(csr, name, "CSR or AUTO")?,
@@ -39,16 +45,19 @@ impl CpuMatrix {
         }
         let parts = Parts::new(csr, pool, tuning, |rows| {
             let all = rows.clone();
-            let layout: Box<dyn Layout> = match format {
-                CpuFormat::Coo => Box::new(Coordinates::new(csr, all)),
-                CpuFormat::Auto | CpuFormat::Csr => Box::new(Compressed::new(csr, all)),
-                CpuFormat::Ell => Box::new(Sliced::new(csr, all, Sliced::ell_height(rows.len()))),
-                CpuFormat::Hll => Box::new(Sliced::new(csr, all, HACK)),
-                CpuFormat::Hdia => Box::new(Hdia::new(csr, all)),
-            };
-            vec![Segment { rows, layout }]
+            vec![match format {
+                CpuFormat::Auto => return auto::convert(csr, rows, tuning.auto),
+                CpuFormat::Coo => Segment::new(Coordinates::new(csr, all), csr, rows),
+                CpuFormat::Csr => Segment::new(Compressed::new(csr, all), csr, rows),
+                CpuFormat::Ell => {
+                    Segment::new(Sliced::new(csr, all, Sliced::ell_height(rows.len())), csr, rows)
+                }
+                CpuFormat::Hll => Segment::new(Sliced::new(csr, all, HACK), csr, rows),
+                CpuFormat::Hdia => Segment::new(Hacks::from(Hdia::new(csr, all)), csr, rows),
+            }]
         });
-        let description = format!("{name}, with {} kernels.", tuning.isa.name());
+        let description =
+            format!("{name} with {} kernels: {}.", tuning.isa.name(), parts.summary(csr));
         Ok(Self { parts, description })
     }
 
@@ -74,25 +83,30 @@ impl CpuMatrix {
     }
 }
 
-/// A rank's ghost block.
-pub(crate) struct GhostMatrix(Csr, Vec<u32>);
+/// A rank's ghost block, always in AUTO.
+pub(crate) struct GhostMatrix(Parts);
 
 impl GhostMatrix {
     /// Row `i` of `csr` belongs to the local row `rows[i]`; those ascend.
-    pub(crate) fn new(csr: &Csr, rows: &[u32], _pool: &ThreadPool) -> Self {
-        Self(csr.clone(), rows.to_vec())
+    pub(crate) fn new(csr: &Csr, rows: &[u32], pool: &ThreadPool) -> Self {
+        // With its empty rows put back it is a matrix like any other, and AUTO stores none of them.
+        let mut starts = vec![0];
+        for (&row, span) in rows.iter().zip(csr.starts.windows(2)) {
+            starts.resize(row as usize + 1, span[0]);
+            starts.push(span[1]);
+        }
+        let (csr, tuning) = (Csr { starts, ..csr.clone() }, Tuning::default());
+        Self(Parts::new(&csr, pool, tuning, |rows| auto::convert(&csr, rows, tuning.auto)))
     }
 
     /// `y += αA ghosts`
-    pub(crate) fn accumulate(&self, _pool: &ThreadPool, alpha: f64, ghosts: &[f64], y: &mut [f64]) {
-        for (index, &row) in self.1.iter().enumerate() {
-            y[row as usize] += alpha * self.0.terms(index, |column| ghosts[column]).sum::<f64>();
-        }
+    pub(crate) fn accumulate(&self, pool: &ThreadPool, alpha: f64, ghosts: &[f64], y: &mut [f64]) {
+        self.0.multiply(pool, Product { alpha, x: ghosts, beta: 1.0 }, y);
     }
 
     /// What a product reads of the matrix.
     pub(crate) fn bytes(&self) -> usize {
-        12 * (self.0.entries() + self.1.len())
+        self.0.bytes()
     }
 }
 
@@ -102,24 +116,19 @@ pub(super) struct Tuning {
     pub(super) isa: Isa,
     /// The entries and rows that make it worth waking a thread.
     pub(super) least_work: usize,
+    pub(super) auto: Thresholds,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { isa: Isa::best(), least_work: 10_000 }
+        Self { isa: Isa::best(), least_work: 10_000, auto: Thresholds::default() }
     }
-}
-
-/// Consecutive rows in one layout. Its product writes only to those rows of y.
-pub(super) struct Segment {
-    pub(super) rows: Range<usize>,
-    pub(super) layout: Box<dyn Layout>,
 }
 
 /// The segments of each thread.
 struct Parts {
     isa: Isa,
-    cols: usize,
+
     /// Thread `i` has the rows `cuts[i]..cuts[i + 1]`.
     cuts: Vec<usize>,
     segments: Vec<Vec<Segment>>,
@@ -134,37 +143,62 @@ impl Parts {
     ) -> Self {
         let cuts = balanced_cuts(csr, pool.threads(), tuning.least_work);
         let segments = pool.map(cuts.len() - 1, |part| convert(cuts[part]..cuts[part + 1]));
-        Self { isa: tuning.isa, cols: csr.cols, cuts, segments }
+        Self { isa: tuning.isa, cuts, segments }
     }
 
     fn multiply(&self, pool: &ThreadPool, product: Product, y: &mut [f64]) {
-        assert!(product.x.len() >= self.cols, "x is shorter than a row");
         pool.split(y, &self.cuts, |part, y| {
             let _region = (part > 0).then(|| {
                 tracing::info_span!(target: "kernel", "worker", role = "compute").entered()
             });
-            for Segment { rows, layout } in &self.segments[part] {
-                let y = &mut y[rows.start - self.cuts[part]..][..rows.len()];
-                // SAFETY: x is long enough, and y is cut to the layout's rows.
-                unsafe { layout.run(self.isa, product, y) };
+            for segment in &self.segments[part] {
+                let y = &mut y[segment.rows.start - self.cuts[part]..][..segment.rows.len()];
+                segment.multiply(self.isa, product, y);
             }
         });
     }
 
     fn bytes(&self) -> usize {
-        self.segments.iter().flatten().map(|segment| segment.layout.size()).sum()
+        self.segments.iter().flatten().map(|segment| segment.bytes).sum()
+    }
+
+    /// The layouts in use, with their shares if there are several.
+    fn summary(&self, csr: &Csr) -> String {
+        let mut entries = BTreeMap::<&str, usize>::new();
+        for segment in self.segments.iter().flatten() {
+            *entries.entry(segment.summary).or_default() += csr.span(segment.rows.clone()).len();
+        }
+        let mut layouts: Vec<_> = entries.into_iter().filter(|&(_, count)| count > 0).collect();
+        layouts.sort_by_key(|&(_, count)| Reverse(count));
+        let share = |&(layout, count): &(&str, usize)| {
+            format!(
+                "{:.1}% of the entries in {layout}",
+                100.0 * count as f64 / csr.entries() as f64
+            )
+        };
+        match layouts[..] {
+            [] => "no entries".to_owned(),
+            [(only, _)] => only.to_owned(),
+            _ => layouts.iter().map(share).collect::<Vec<_>>().join("; "),
+        }
     }
 }
 
-/// Cuts the rows, between hacks, into at most `threads` parts with equal entries plus rows.
+/// Cuts the rows, between hacks, into at most `threads` parts of equal work.
 fn balanced_cuts(csr: &Csr, threads: usize, least_work: usize) -> Vec<usize> {
-    let work = csr.entries() + csr.rows();
-    let parts = (work / least_work).clamp(1, threads);
-    let mut cuts = vec![0];
-    for row in (HACK..csr.rows()).step_by(HACK) {
-        if (csr.starts[row] + row) * parts >= work * cuts.len() {
-            cuts.push(row);
+    // A row costs about as much as an entry, unless it is empty.
+    let work = |hack: Range<usize>| {
+        let entries = csr.span(hack.clone()).len();
+        entries + entries.min(hack.len())
+    };
+    let total: usize = pieces(0..csr.rows(), HACK).map(work).sum();
+    let parts = (total / least_work).clamp(1, threads);
+    let (mut cuts, mut done) = (vec![0], 0);
+    for hack in pieces(0..csr.rows(), HACK) {
+        if cuts.len() < parts && done * parts >= total * cuts.len() {
+            cuts.push(hack.start);
         }
+        done += work(hack);
     }
     cuts.push(csr.rows());
     cuts

@@ -3,20 +3,20 @@
 use std::ops::Range;
 
 use super::buffer::Buffer;
-use super::layout::{Kernel, Product, check_padding};
-use super::simd::{Mask, Simd, Vector, X32, first, prefetch};
+use super::layout::check_padding;
+use super::simd::Mask;
 use super::{HACK, pieces};
 use crate::csr::Csr;
 use crate::error::Result;
 
 /// What a diagonal of one hack takes: its offset, its mask and its values.
-pub(super) const DIAGONAL_BYTES: usize = 8 + 8 * HACK;
+const DIAGONAL_BYTES: usize = 8 + 8 * HACK;
 
 /// If bit `i` of `masks[d]` is set, row `i` of the hack, which is row `r` of the source, has the
 /// entry `values[32 * d + i]` in column `r + offsets[d]`. Other values are zero.
 pub(crate) struct Hdia {
     /// The source's row at which the first hack begins.
-    first_row: usize,
+    pub(super) first_row: usize,
     /// Hack `h` has the diagonals `starts[h]..starts[h + 1]`, by ascending offset.
     pub(crate) starts: Vec<usize>,
     pub(crate) offsets: Vec<i32>,
@@ -89,46 +89,6 @@ impl Hdia {
         }
         self.values = buffer;
         self
-    }
-
-    /// The sums of the rows of one hack.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Kernel::multiply`].
-    #[inline(always)]
-    pub(super) unsafe fn sums<S: Simd>(&self, hack: usize, x: &[f64]) -> X32<S> {
-        let x = x.as_ptr().wrapping_add(self.first_row + hack * HACK);
-        let span = self.starts[hack]..self.starts[hack + 1];
-        // SAFETY: each diagonal has 32 values, and its mask covers only columns within x.
-        unsafe {
-            let mut values = self.values.as_ptr().add(HACK * span.start);
-            let mut sums = X32::<S>::splat(0.0);
-            for (&offset, &mask) in self.offsets[span.clone()].iter().zip(&self.masks[span]) {
-                prefetch(values, HACK);
-                let xs = Vector::load_masked(x.wrapping_offset(offset as isize), mask);
-                sums = sums.add_product(Vector::load(values), xs);
-                values = values.add(HACK);
-            }
-            sums
-        }
-    }
-}
-
-impl Kernel for Hdia {
-    #[inline(always)]
-    unsafe fn multiply<S: Simd>(&self, product: Product, y: &mut [f64]) {
-        for (hack, y) in y.chunks_mut(HACK).enumerate() {
-            // SAFETY: the caller's, and the mask covers only this piece of y.
-            unsafe {
-                let sums = self.sums::<S>(hack, product.x);
-                product.finish_lanes(sums, y.as_mut_ptr(), first(y.len()));
-            }
-        }
-    }
-
-    fn bytes(&self) -> usize {
-        8 * self.starts.len() + DIAGONAL_BYTES * self.masks.len()
     }
 }
 

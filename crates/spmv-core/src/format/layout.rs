@@ -1,5 +1,7 @@
 //! What every layout offers: a product over a range of rows.
 
+use std::ops::Range;
+
 use super::simd::{Isa, Mask, Simd, Vector};
 use crate::csr::Csr;
 use crate::error::{Error, Result};
@@ -59,16 +61,17 @@ pub(super) trait Kernel: Send + Sync {
 
     /// What a product reads of the matrix.
     fn bytes(&self) -> usize;
+
+    /// What the layout is and, if AUTO chooses it, why.
+    fn summary(&self) -> &'static str;
 }
 
 /// A [`Kernel`] behind a pointer.
-pub(super) trait Layout: Send + Sync {
+trait Layout: Send + Sync {
     /// # Safety
     ///
     /// The vectors are as [`Kernel::multiply`] needs them.
     unsafe fn run(&self, isa: Isa, product: Product, y: &mut [f64]);
-
-    fn size(&self) -> usize;
 }
 
 impl<K: Kernel> Layout for K {
@@ -76,9 +79,32 @@ impl<K: Kernel> Layout for K {
         // SAFETY: the caller's.
         unsafe { isa.run(self, product, y) }
     }
+}
 
-    fn size(&self) -> usize {
-        self.bytes()
+/// Consecutive rows in one layout. Its product writes only to those rows of y.
+pub(super) struct Segment {
+    pub(super) rows: Range<usize>,
+    cols: usize,
+    layout: Box<dyn Layout>,
+    pub(super) bytes: usize,
+    pub(super) summary: &'static str,
+}
+
+impl Segment {
+    /// The kernel must have been made from these rows of `csr`.
+    pub(super) fn new(kernel: impl Kernel + 'static, csr: &Csr, rows: Range<usize>) -> Self {
+        let (bytes, summary) = (kernel.bytes(), kernel.summary());
+        Self { rows, cols: csr.cols, layout: Box::new(kernel), bytes, summary }
+    }
+
+    /// `y` holds only this segment's rows.
+    pub(super) fn multiply(&self, isa: Isa, product: Product, y: &mut [f64]) {
+        assert!(
+            product.x.len() >= self.cols && y.len() == self.rows.len(),
+            "a vector does not fit"
+        );
+        // SAFETY: the lengths were just checked.
+        unsafe { self.layout.run(isa, product, y) }
     }
 }
 

@@ -1,10 +1,12 @@
 //! The CPU's formats: conversion from [`Csr`](crate::csr::Csr), and their kernels.
 
+mod auto;
 mod buffer;
 mod compressed;
 mod coordinates;
 mod cpu;
 pub(crate) mod gpu;
+mod hacks;
 mod hdia;
 mod layout;
 #[cfg(test)]

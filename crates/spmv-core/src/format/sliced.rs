@@ -91,4 +91,12 @@ impl Kernel for Sliced {
     fn bytes(&self) -> usize {
         8 * self.starts.len() + 4 * self.lengths.len() + 12 * self.values.len()
     }
+
+    fn summary(&self) -> &'static str {
+        if self.height == HACK {
+            "hacks of 32 rows, each padded to its longest"
+        } else {
+            "rows padded to the longest"
+        }
+    }
 }

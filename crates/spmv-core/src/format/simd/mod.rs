@@ -6,6 +6,7 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use super::buffer::CACHE_LINE;
 use super::layout::{Kernel, Product};
 use pair::Pair;
 
@@ -19,9 +20,38 @@ pub(super) fn first(lanes: usize) -> Mask {
 }
 
 /// A stored column number.
-pub(super) trait Index: Copy + Default + Into<u32> + Send + Sync + 'static {}
-impl Index for u16 {}
-impl Index for u32 {}
+pub(super) trait Index: Copy + Default + Into<u32> + Send + Sync + 'static {
+    /// For a column that fits.
+    fn narrowed(column: u32) -> Self;
+
+    /// Four columns, in as few loads as can be: loads are what a gather runs out of.
+    fn unpack(columns: &[Self; 4]) -> [usize; 4];
+}
+
+impl Index for u16 {
+    fn narrowed(column: u32) -> Self {
+        column as Self
+    }
+
+    #[inline(always)]
+    fn unpack(columns: &[Self; 4]) -> [usize; 4] {
+        let bits: u64 = bytemuck::cast(*columns);
+        let (low, high) = (bits as u32, (bits >> 32) as u32);
+        [low & 0xffff, low >> 16, high & 0xffff, high >> 16].map(|column| column as usize)
+    }
+}
+
+impl Index for u32 {
+    fn narrowed(column: u32) -> Self {
+        column
+    }
+
+    #[inline(always)]
+    fn unpack(columns: &[Self; 4]) -> [usize; 4] {
+        let [low, high]: [u64; 2] = bytemuck::cast(*columns);
+        [low & 0xffff_ffff, low >> 32, high & 0xffff_ffff, high >> 32].map(|column| column as usize)
+    }
+}
 
 /// Lanes of `f64`.
 ///
@@ -119,17 +149,33 @@ impl Isa {
     }
 }
 
-/// Asks for the `count` items that a stream now at `position` will reach a little later. One core
-/// draws far more from memory this way than the hardware's prefetcher alone gets for it.
+/// Asks for the `count` items that a stream now at `position` will reach shortly.
 #[inline(always)]
 pub(super) fn prefetch<T>(position: *const T, count: usize) {
-    const BYTES_AHEAD: usize = 2048;
-    for line in 0..(count * size_of::<T>()).div_ceil(64) {
-        let _address = position.cast::<i8>().wrapping_add(BYTES_AHEAD + 64 * line);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 CPU has the instruction, and it never faults.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    for line in 0..(count * size_of::<T>()).div_ceil(CACHE_LINE) {
+        fetch_line::<true>(position.cast::<u8>().wrapping_add((8 + line) * CACHE_LINE));
+    }
+}
+
+/// Like [`prefetch`], for a kernel that does little but wait for memory. Fetching into the second
+/// cache level lets more lines be under way at once.
+#[inline(always)]
+pub(super) fn prefetch_far<T>(position: *const T, count: usize) {
+    for line in 0..(count * size_of::<T>()).div_ceil(CACHE_LINE) {
+        fetch_line::<false>(position.cast::<u8>().wrapping_add((20 + line) * CACHE_LINE));
+    }
+}
+
+#[inline(always)]
+pub(super) fn fetch_line<const FIRST_LEVEL: bool>(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if FIRST_LEVEL {
+            _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+        } else {
+            _mm_prefetch::<_MM_HINT_T1>(_address.cast());
         }
     }
 }

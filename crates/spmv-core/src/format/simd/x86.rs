@@ -94,9 +94,8 @@ impl<const MASK_REGISTERS: bool> Vector for Ymm<MASK_REGISTERS> {
 
     #[inline(always)]
     unsafe fn gather<I: Index>(x: *const f64, columns: *const I) -> Self {
-        let [a, b, c, d] = columns.cast::<[I; 4]>().read();
-        let at = |column: I| *x.add(column.into() as usize);
-        Self(_mm256_setr_pd(at(a), at(b), at(c), at(d)))
+        let [a, b, c, d] = I::unpack(&*columns.cast());
+        Self(_mm256_setr_pd(*x.add(a), *x.add(b), *x.add(c), *x.add(d)))
     }
 
     #[inline(always)]

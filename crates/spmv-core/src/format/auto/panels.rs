@@ -1,0 +1,226 @@
+//! For finite elements: consecutive rows with the same columns, cut into small dense blocks.
+//!
+//! The sizes come from the matrix, panel by panel, so nodes may have any mix of unknowns and
+//! nothing is padded.
+
+use std::ops::Range;
+
+use super::symmetry::between;
+use crate::csr::Csr;
+use crate::format::buffer::Buffer;
+use crate::format::layout::{Kernel, Product};
+use crate::format::simd::{Mask, Simd, Vector, first, prefetch};
+
+const TALLEST: usize = 8;
+const WIDEST: usize = 4;
+/// A block keeps its mask in the low bits of its column.
+pub(super) const MOST_COLUMNS: usize = 1 << (32 - WIDEST);
+
+pub(super) struct Panels {
+    first_row: usize,
+    is_folded: bool,
+    panels: Vec<Panel>,
+    blocks: Vec<Block>,
+    /// Block after block, each by rows.
+    values: Buffer<f64>,
+}
+
+struct Panel {
+    height: u32,
+    /// How many blocks come first that also stand for their transposes.
+    folded: u32,
+    plain: u32,
+}
+
+/// Up to four consecutive columns of a panel.
+#[derive(Clone, Copy)]
+pub(super) struct Block(u32);
+
+impl Block {
+    fn column(self) -> usize {
+        (self.0 >> WIDEST) as usize
+    }
+
+    fn mask(self) -> Mask {
+        self.0
+    }
+
+    fn width(self) -> usize {
+        (self.0 & first(WIDEST)).count_ones() as usize
+    }
+}
+
+/// Groups `rows` into panels.
+pub(super) fn panels(csr: &Csr, mut rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let top = rows.next()?;
+        let alike = |&row: &usize| csr.row(row).0 == csr.row(top).0;
+        rows.start += rows.clone().take(TALLEST - 1).take_while(alike).count();
+        Some(top..rows.start)
+    })
+}
+
+/// Cuts a panel's columns into blocks.
+pub(super) fn blocks(mut columns: &[u32]) -> impl Iterator<Item = Block> {
+    std::iter::from_fn(move || {
+        let &start = columns.first()?;
+        let width = columns.iter().take(WIDEST).zip(start..).filter(|&(&a, b)| a == b).count();
+        columns = &columns[width..];
+        Some(Block(start << WIDEST | first(width)))
+    })
+}
+
+impl Panels {
+    /// `fold` needs a symmetric block.
+    pub(super) fn new(csr: &Csr, rows: Range<usize>, fold: bool) -> Self {
+        assert!(csr.cols <= MOST_COLUMNS);
+        let mut values = Buffer::with_capacity(csr.span(rows.clone()).len());
+        let (mut all_panels, mut all_blocks) = (Vec::new(), Vec::new());
+        for panel in panels(csr, rows.clone()) {
+            let columns = csr.row(panel.start).0;
+            let mut store = |entries: Range<usize>| {
+                let (mut entry, before) = (entries.start, all_blocks.len());
+                for block in blocks(&columns[entries]) {
+                    for start in &csr.starts[panel.clone()] {
+                        values.extend_by_few(&csr.values[start + entry..], block.width());
+                    }
+                    entry += block.width();
+                    all_blocks.push(block);
+                }
+                (all_blocks.len() - before) as u32
+            };
+            let (folded, plain) = if fold {
+                let lower = between(columns, rows.start..panel.start);
+                let upper = between(columns, panel.end..rows.end);
+                let plain = [0..lower.start, lower.end..upper.start, upper.end..columns.len()];
+                (store(lower), plain.into_iter().map(store).sum())
+            } else {
+                (0, store(0..columns.len()))
+            };
+            all_panels.push(Panel { height: panel.len() as u32, folded, plain });
+        }
+        Self {
+            first_row: rows.start,
+            is_folded: fold,
+            panels: all_panels,
+            blocks: all_blocks,
+            values,
+        }
+    }
+}
+
+/// A product's way through the arrays. x and y are both indexed as the source's rows are.
+struct Cursor<'a> {
+    product: Product<'a>,
+    y: *mut f64,
+    row: usize,
+    block: *const Block,
+    values: *const f64,
+}
+
+impl Cursor<'_> {
+    /// # Safety
+    ///
+    /// As for [`Kernel::multiply`], with the cursor at this panel, of height `H`.
+    #[inline(always)]
+    unsafe fn multiply<V: Vector, const H: usize>(&mut self, panel: &Panel) {
+        let x = self.product.x.as_ptr();
+        // SAFETY: the masks cover only columns within x. A folded block's rows and columns both
+        // lie in this segment, and its columns' rows of y are finished.
+        unsafe {
+            let mut sums = [V::splat(0.0); H];
+            if panel.folded > 0 {
+                let mut own = sums;
+                for (i, own) in own.iter_mut().enumerate() {
+                    *own = V::splat(self.product.alpha * *x.add(self.row + i));
+                }
+                for _ in 0..panel.folded {
+                    let (block, rows) = self.add_block(&mut sums);
+                    let mut image = rows[0].mul(own[0]);
+                    for i in 1..H {
+                        image = image.add_product(rows[i], own[i]);
+                    }
+                    let y = self.y.wrapping_add(block.column());
+                    V::load_masked(y, block.mask()).add(image).store_masked(y, block.mask());
+                }
+            }
+            for _ in 0..panel.plain {
+                self.add_block(&mut sums);
+            }
+            for sum in sums {
+                self.product.finish(sum.sum(), &mut *self.y.wrapping_add(self.row));
+                self.row += 1;
+            }
+        }
+    }
+
+    /// Adds the next block's terms to the sums, and returns it with its rows.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::multiply`], with a block left in the panel.
+    #[inline(always)]
+    unsafe fn add_block<V: Vector, const H: usize>(
+        &mut self,
+        sums: &mut [V; H],
+    ) -> (Block, [V; H]) {
+        // SAFETY: a block has `H` rows of values, as wide as its mask, and its columns lie within x.
+        unsafe {
+            let block = *self.block;
+            prefetch(self.values, H * WIDEST);
+            let xs = V::load_masked(self.product.x.as_ptr().add(block.column()), block.mask());
+            let mut rows = [xs; H];
+            for i in 0..H {
+                rows[i] = V::load_masked(self.values.add(i * block.width()), block.mask());
+                sums[i] = sums[i].add_product(rows[i], xs);
+            }
+            self.block = self.block.add(1);
+            self.values = self.values.add(H * block.width());
+            (block, rows)
+        }
+    }
+}
+
+impl Kernel for Panels {
+    #[inline(always)]
+    unsafe fn multiply<S: Simd>(&self, product: Product, y: &mut [f64]) {
+        let mut cursor = Cursor {
+            product,
+            y: y.as_mut_ptr().wrapping_sub(self.first_row),
+            row: self.first_row,
+            block: self.blocks.as_ptr(),
+            values: self.values.as_ptr(),
+        };
+        for panel in &self.panels {
+            prefetch(cursor.block, 1);
+            prefetch(panel, 1);
+            prefetch(cursor.y.wrapping_add(cursor.row), 1);
+            prefetch(product.x.as_ptr().wrapping_add(cursor.row), 1);
+            // SAFETY: the caller's, and each panel leaves the cursor at the next.
+            unsafe {
+                match panel.height {
+                    1 => cursor.multiply::<S::X4, 1>(panel),
+                    2 => cursor.multiply::<S::X4, 2>(panel),
+                    3 => cursor.multiply::<S::X4, 3>(panel),
+                    4 => cursor.multiply::<S::X4, 4>(panel),
+                    5 => cursor.multiply::<S::X4, 5>(panel),
+                    6 => cursor.multiply::<S::X4, 6>(panel),
+                    7 => cursor.multiply::<S::X4, 7>(panel),
+                    _ => cursor.multiply::<S::X4, TALLEST>(panel),
+                }
+            }
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(&*self.panels) + size_of_val(&*self.blocks) + size_of_val(&*self.values)
+    }
+
+    fn summary(&self) -> &'static str {
+        if self.is_folded {
+            "half-stored dense blocks (symmetric, and neighbouring rows share columns)"
+        } else {
+            "dense blocks (neighbouring rows share columns)"
+        }
+    }
+}
