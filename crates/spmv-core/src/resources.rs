@@ -87,38 +87,18 @@ pub(crate) fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -
 /// Makes room for `more` items, with an error where `Vec::reserve` would abort.
 #[inline]
 pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    let is_new = items.capacity() == 0;
-    items.try_reserve(more).map_err(|_| out_of_memory::<T>(items.len().saturating_add(more)))?;
-    if is_new {
-        prefer_huge_pages(items.spare_capacity_mut());
-    }
-    Ok(())
+    items.try_reserve(more).map_err(|_| out_of_memory::<T>(items.len().saturating_add(more)))
 }
 
 /// Like `vec![0; length]`, with an error where that would abort.
 pub(crate) fn zeros<T: Zeroable>(length: usize) -> Result<Vec<T>> {
-    let mut items = bytemuck::try_zeroed_vec(length).map_err(|()| out_of_memory::<T>(length))?;
-    prefer_huge_pages(&mut items);
-    Ok(items)
+    bytemuck::try_zeroed_vec(length).map_err(|()| out_of_memory::<T>(length))
 }
 
 #[cold]
 fn out_of_memory<T>(count: usize) -> Error {
     let bytes = in_units(count as f64 * size_of::<T>() as f64);
     Error::input(format!("out of memory: the matrix needs at least {bytes} more on a rank"))
-}
-
-/// Huge pages fault 512 times less often, and spare scattered writes most misses of the TLB.
-fn prefer_huge_pages<T>(items: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = items.as_mut_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    let length = size_of_val(items).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    #[cfg(target_os = "linux")]
-    if length > 0 {
-        // SAFETY: the range lies within `items`, and this advice changes no byte of it.
-        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
-    }
 }
 
 fn in_units(bytes: f64) -> String {

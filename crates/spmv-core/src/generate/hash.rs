@@ -11,6 +11,13 @@ pub(crate) fn hash_pair(a: u64, b: u64) -> u64 {
     bits ^ (bits >> 31)
 }
 
+/// A cheaper mix, for two numbers that already look random.
+#[inline]
+pub(crate) fn fold_product(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    product as u64 ^ (product >> 64) as u64
+}
+
 /// Uniform in (0, 1).
 #[inline]
 pub(super) fn uniform(a: u64, b: u64) -> f64 {

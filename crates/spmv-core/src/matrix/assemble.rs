@@ -103,6 +103,15 @@ fn in_parallel<T>(
     on_threads(threads, || std::iter::from_fn(next).for_each(&work));
 }
 
+#[inline(always)]
+fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+}
+
 /// A run of compressed rows that is being filled.
 struct Band<'a> {
     first_row: u64,
@@ -144,8 +153,16 @@ impl Band<'_> {
     }
 
     fn place(&mut self, entries: &[Entry]) {
-        for entry in entries {
-            let cursor = &mut self.cursors[(u64::from(entry.row) - self.first_row) as usize];
+        const AHEAD: usize = 16;
+        let local = |entry: &Entry| (u64::from(entry.row) - self.first_row) as usize;
+        for (index, entry) in entries.iter().enumerate() {
+            // In a shuffled file every store misses the cache.
+            if let Some(later) = entries.get(index + AHEAD) {
+                let at = self.cursors[local(later)] - self.offset;
+                prefetch(self.columns.as_ptr().wrapping_add(at));
+                prefetch(self.values.as_ptr().wrapping_add(at));
+            }
+            let cursor = &mut self.cursors[local(entry)];
             let at = *cursor - self.offset;
             (self.columns[at], self.values[at]) = (entry.column, entry.value);
             *cursor += 1;

@@ -22,32 +22,38 @@ pub(crate) struct LocalBlock {
 }
 
 impl LocalBlock {
-    /// Splits rows whose columns are global.
-    pub(crate) fn split(rows: Csr, own_columns: Range<u64>) -> Result<Self> {
+    /// Splits rows whose columns are global. The owned block stays in their memory.
+    pub(crate) fn split(mut rows: Csr, own_columns: Range<u64>) -> Result<Self> {
+        let mut ghosts = Ghosts::default();
         if own_columns == (0..rows.cols as u64) {
-            let (ghost_rows, ghost_columns) = (Vec::new(), Vec::new());
-            return Ok(Self { owned: rows, ghost: Csr::new(0), ghost_rows, ghost_columns });
+            return ghosts.beside(rows);
         }
-        let mut builder = BlockBuilder::new(own_columns, rows.rows(), rows.entries())?;
-        let mut entries = Vec::new();
-        for row in 0..rows.rows() {
-            let (columns, values) = rows.row(row);
-            entries.clear();
-            entries.extend(columns.iter().zip(values).map(|(&c, &value)| (u64::from(c), value)));
-            builder.push_row(&entries)?;
+        let Csr { cols, starts, columns, values } = &mut rows;
+        let (mut from, mut to) = (0, 0);
+        for (row, end) in starts[1..].iter_mut().enumerate() {
+            let own = owned_part(&columns[from..*end], |&column| column.into(), &own_columns);
+            let own = from + own.start..from + own.end;
+            let others = (from..own.start).chain(own.end..*end);
+            ghosts.push_row(row, others.map(|at| (columns[at].into(), values[at])))?;
+
+            let kept = to..to + own.len();
+            columns.copy_within(own.clone(), to);
+            values.copy_within(own, to);
+            columns[kept.clone()].iter_mut().for_each(|column| *column -= own_columns.start as u32);
+            (from, to, *end) = (*end, kept.end, kept.end);
         }
-        drop(rows);
-        builder.finish()
+        columns.truncate(to);
+        values.truncate(to);
+        *cols = (own_columns.end - own_columns.start) as usize;
+        ghosts.beside(rows)
     }
 }
 
 /// Makes a [`LocalBlock`] a row at a time.
 pub(crate) struct BlockBuilder {
     own_columns: Range<u64>,
-    /// Complete but for the columns of its ghost block.
-    block: LocalBlock,
-    /// The global column of each entry of the ghost block.
-    ghost_entries: Vec<u64>,
+    owned: Csr,
+    ghosts: Ghosts,
 }
 
 impl BlockBuilder {
@@ -57,47 +63,77 @@ impl BlockBuilder {
         reserve(&mut owned.starts, rows)?;
         reserve(&mut owned.columns, entries)?;
         reserve(&mut owned.values, entries)?;
-        let (ghost_rows, ghost_columns) = (Vec::new(), Vec::new());
-        let block = LocalBlock { owned, ghost: Csr::new(0), ghost_rows, ghost_columns };
-        Ok(Self { own_columns, block, ghost_entries: Vec::new() })
+        Ok(Self { own_columns, owned, ghosts: Ghosts::default() })
     }
 
     /// Adds a row whose global columns strictly ascend.
     pub(crate) fn push_row(&mut self, entries: &[(u64, f64)]) -> Result<()> {
-        let LocalBlock { owned, ghost, ghost_rows, .. } = &mut self.block;
-        let Range { start, end } = self.own_columns;
-        let (before, rest) = entries.split_at(entries.iter().take_while(|e| e.0 < start).count());
-        let after = rest.iter().rev().take_while(|entry| entry.0 >= end).count();
-        let (own, after) = rest.split_at(rest.len() - after);
+        let Self { own_columns, owned, ghosts } = self;
+        let own = owned_part(entries, |entry| entry.0, own_columns);
+        let others = entries[..own.start].iter().chain(&entries[own.end..]);
+        ghosts.push_row(owned.rows(), others.copied())?;
 
-        if own.len() < entries.len() {
-            reserve(&mut self.ghost_entries, entries.len())?;
-            reserve(&mut ghost.values, entries.len())?;
-            self.ghost_entries.extend(before.iter().chain(after).map(|entry| entry.0));
-            ghost.values.extend(before.iter().chain(after).map(|entry| entry.1));
-            ghost.starts.push(ghost.values.len());
-            ghost_rows.push(owned.rows() as u32);
-        }
+        let own = &entries[own];
         reserve(&mut owned.columns, own.len())?;
         reserve(&mut owned.values, own.len())?;
-        owned.columns.extend(own.iter().map(|entry| (entry.0 - start) as u32));
+        owned.columns.extend(own.iter().map(|entry| (entry.0 - own_columns.start) as u32));
         owned.values.extend(own.iter().map(|entry| entry.1));
         owned.starts.push(owned.values.len());
         Ok(())
     }
 
     pub(crate) fn finish(self) -> Result<LocalBlock> {
-        let Self { mut block, ghost_entries, .. } = self;
-        block.owned.columns.shrink_to_fit();
-        block.owned.values.shrink_to_fit();
-        block.ghost.values.shrink_to_fit();
-        (block.ghost_columns, block.ghost.columns) = number_ghosts(&ghost_entries)?;
-        block.ghost.cols = block.ghost_columns.len();
-        if block.ghost.cols as u64 > MAX_LOCAL {
+        self.ghosts.beside(self.owned)
+    }
+}
+
+/// Where a sorted row is within `own_columns`. Most rows are all within, so it looks from the ends.
+fn owned_part<T>(row: &[T], column: impl Fn(&T) -> u64, own_columns: &Range<u64>) -> Range<usize> {
+    let before = row.iter().take_while(|entry| column(entry) < own_columns.start).count();
+    let after = row.iter().rev().take_while(|entry| column(entry) >= own_columns.end).count();
+    before..row.len() - after
+}
+
+/// A ghost block whose columns are still global.
+#[derive(Default)]
+struct Ghosts {
+    rows: Vec<u32>,
+    ends: Vec<usize>,
+    columns: Vec<u64>,
+    values: Vec<f64>,
+}
+
+impl Ghosts {
+    fn push_row(
+        &mut self,
+        row: usize,
+        entries: impl Iterator<Item = (u64, f64)> + Clone,
+    ) -> Result<()> {
+        let count = entries.size_hint().0;
+        if count > 0 {
+            reserve(&mut self.columns, count)?;
+            reserve(&mut self.values, count)?;
+            self.columns.extend(entries.clone().map(|entry| entry.0));
+            self.values.extend(entries.map(|entry| entry.1));
+            self.ends.push(self.values.len());
+            self.rows.push(row as u32);
+        }
+        Ok(())
+    }
+
+    fn beside(self, mut owned: Csr) -> Result<LocalBlock> {
+        let Self { rows: ghost_rows, ends: mut starts, columns, mut values } = self;
+        owned.columns.shrink_to_fit();
+        owned.values.shrink_to_fit();
+        values.shrink_to_fit();
+        starts.insert(0, 0);
+        let (ghost_columns, columns) = number_ghosts(&columns)?;
+        if ghost_columns.len() as u64 > MAX_LOCAL {
             let cause = format!("a rank needs over {MAX_LOCAL} entries of x; use more ranks");
             return Err(Error::input(cause));
         }
-        Ok(block)
+        let ghost = Csr { cols: ghost_columns.len(), starts, columns, values };
+        Ok(LocalBlock { owned, ghost, ghost_rows, ghost_columns })
     }
 }
 

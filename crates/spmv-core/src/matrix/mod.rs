@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use crate::Result;
 use crate::comm::Comm;
-use crate::generate::hash::hash_pair;
+use crate::generate::hash::{fold_product, hash_pair};
 use crate::resources::Resources;
 
 pub(crate) use block::{BlockBuilder, LocalBlock};
@@ -69,8 +69,10 @@ impl Matrix {
         };
         // A sum does not depend on the order of its terms. Its halves cannot overflow in MPI.
         let own = matrix.row_ids().enumerate().fold(0, |sum: u64, (local, row)| {
-            let key = hash_pair(row, 0);
-            let term = |(column, value): (u64, f64)| hash_pair(key ^ column, value.to_bits());
+            let keys = [1, 2].map(|draw| hash_pair(row, draw));
+            let term = |(column, value): (u64, f64)| {
+                fold_product(keys[0] ^ column, keys[1] ^ value.to_bits())
+            };
             matrix.source_row(local).map(term).fold(sum, u64::wrapping_add)
         });
         let all =
