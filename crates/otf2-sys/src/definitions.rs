@@ -1,0 +1,214 @@
+//! An archive's global definitions, gathered while its events are written.
+
+use std::collections::HashMap;
+use std::ffi::CString;
+use std::hash::Hash;
+use std::io;
+use std::ops::Range;
+
+use crate::{check, ffi};
+
+/// The one communicator.
+pub(crate) const WORLD: u32 = 0;
+const MACHINE: u32 = 0;
+
+/// A thread or a CUDA stream.
+#[derive(Clone, Copy, Debug)]
+pub struct Location<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The GPU's ordinal for a stream.
+    pub device: Option<u32>,
+}
+
+/// A named stretch of code.
+#[derive(Clone, Copy, Debug)]
+pub struct Region<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Its source file, or nothing.
+    pub file: &'a str,
+    /// Its line, or 0.
+    pub line: u32,
+    /// How viewers group it.
+    pub kind: RegionKind,
+}
+
+/// How viewers group a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RegionKind {
+    /// The program's own code.
+    User,
+    /// Communication between ranks.
+    Mpi,
+    /// Work on a stream.
+    Cuda,
+}
+
+/// A region's number in its archive.
+#[derive(Clone, Copy, Debug)]
+pub struct RegionId(pub(crate) u32);
+
+/// Numbers keys in the order in which they are first seen.
+#[derive(Debug)]
+struct Numbering<Key>(HashMap<Key, u32>);
+
+impl<Key> Default for Numbering<Key> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<Key: Hash + Eq> Numbering<Key> {
+    fn number(&mut self, key: Key) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry(key).or_insert(next)
+    }
+
+    fn in_order(&self) -> Vec<(&Key, u32)> {
+        let mut keys: Vec<_> = self.0.iter().map(|(key, &number)| (key, number)).collect();
+        keys.sort_by_key(|&(_, number)| number);
+        keys
+    }
+}
+
+/// Every `u32` that stands for text is a string's number.
+#[derive(Debug, Default)]
+pub(crate) struct Definitions {
+    strings: Numbering<String>,
+    regions: Numbering<(u32, RegionKind)>,
+    /// Each region's file and line.
+    sources: Vec<(u32, u32)>,
+    /// Each name and type.
+    parameters: Numbering<(u32, u8)>,
+    hosts: Numbering<u32>,
+    groups: Vec<Group>,
+    locations: Vec<DefinedLocation>,
+    /// Each rank's first location.
+    ranks: Vec<u64>,
+    span_ns: Option<(u64, u64)>,
+}
+
+/// A process, or one of its GPUs.
+#[derive(Debug)]
+struct Group {
+    name: u32,
+    kind: u8,
+    host: u32,
+    creator: u32,
+}
+
+#[derive(Debug)]
+struct DefinedLocation {
+    name: u32,
+    kind: u8,
+    group: u32,
+    events: u64,
+}
+
+impl Definitions {
+    pub(crate) fn string(&mut self, text: &str) -> u32 {
+        self.strings.number(text.replace('\0', " "))
+    }
+
+    pub(crate) fn parameter(&mut self, name: &str, kind: u8) -> u32 {
+        let name = self.string(name);
+        self.parameters.number((name, kind))
+    }
+
+    pub(crate) fn region(&mut self, region: Region<'_>) -> RegionId {
+        let (name, file) = (self.string(region.name), self.string(region.file));
+        let number = self.regions.number((name, region.kind));
+        self.sources.resize(self.regions.0.len(), (file, region.line));
+        RegionId(number)
+    }
+
+    /// Returns the numbers of the rank's locations.
+    pub(crate) fn add_rank(&mut self, host: &str, locations: &[Location<'_>]) -> Range<u64> {
+        let (rank, first) = (self.ranks.len(), self.location_count());
+        self.ranks.push(first);
+        let host = self.string(host);
+        let host = MACHINE + 1 + self.hosts.number(host);
+        let (process, mut devices) = (self.groups.len() as u32, Numbering::default());
+        for &Location { name, device } in locations {
+            let group = process + devices.number(device);
+            if group as usize == self.groups.len() {
+                let (name, kind, creator) = match device {
+                    None => (format!("MPI Rank {rank}"), ffi::LOCATION_GROUP_TYPE_PROCESS, ffi::UNDEFINED),
+                    Some(device) => {
+                        (format!("GPU {device} of rank {rank}"), ffi::LOCATION_GROUP_TYPE_ACCELERATOR, process)
+                    }
+                };
+                let name = self.string(&name);
+                self.groups.push(Group { name, kind, host, creator });
+            }
+            let kind = device.map_or(ffi::LOCATION_TYPE_CPU_THREAD, |_| ffi::LOCATION_TYPE_ACCELERATOR_STREAM);
+            let name = self.string(name);
+            self.locations.push(DefinedLocation { name, kind, group, events: 0 });
+        }
+        first..self.location_count()
+    }
+
+    pub(crate) fn location_count(&self) -> u64 {
+        self.locations.len() as u64
+    }
+
+    /// `location` is one of the latest rank's.
+    pub(crate) fn count_event(&mut self, location: usize, time_ns: u64) {
+        self.locations[self.ranks.last().map_or(0, |&first| first as usize) + location].events += 1;
+        let (first, last) = self.span_ns.unwrap_or((time_ns, time_ns));
+        self.span_ns = Some((first.min(time_ns), last.max(time_ns)));
+    }
+
+    /// Writes each definition after those that it refers to.
+    ///
+    /// # Safety
+    /// `writer` is an open writer of global definitions.
+    pub(crate) unsafe fn write(&mut self, writer: ffi::Handle) -> io::Result<()> {
+        use ffi::*;
+        let [empty, machine, node, world] = ["", "machine", "node", "MPI_COMM_WORLD"].map(|text| self.string(text));
+        let (first, last) = self.span_ns.unwrap_or_default();
+        let ranks = Vec::from_iter(0..self.ranks.len() as u64);
+        // SAFETY: the caller vouches for the writer. The calls copy what the pointers lead to, and
+        // each list of members is as long as its count says.
+        unsafe {
+            check(define_clock_properties(writer, 1_000_000_000, first, last - first, first))?;
+            for (text, id) in self.strings.in_order() {
+                check(define_string(writer, id, CString::new(&**text)?.as_ptr()))?;
+            }
+            check(define_system_tree_node(writer, MACHINE, machine, machine, UNDEFINED))?;
+            for (&name, host) in self.hosts.in_order() {
+                check(define_system_tree_node(writer, MACHINE + 1 + host, name, node, MACHINE))?;
+            }
+            for (&Group { name, kind, host, creator }, id) in self.groups.iter().zip(0..) {
+                check(define_location_group(writer, id, name, kind, host, creator))?;
+            }
+            for (&DefinedLocation { name, kind, group, events }, id) in self.locations.iter().zip(0..) {
+                check(define_location(writer, id, name, kind, events, group))?;
+            }
+            for ((&(name, kind), id), &(file, line)) in self.regions.in_order().into_iter().zip(&self.sources) {
+                let (role, paradigm) = kind.role_and_paradigm();
+                check(define_region(writer, id, name, name, empty, role, paradigm, NO_FLAGS, file, line, line))?;
+            }
+            for (&(name, kind), id) in self.parameters.in_order() {
+                check(define_parameter(writer, id, name, kind))?;
+            }
+            for (id, kind, members) in [(0, GROUP_TYPE_COMM_LOCATIONS, &self.ranks), (1, GROUP_TYPE_COMM_GROUP, &ranks)] {
+                let (count, members) = (members.len() as u32, members.as_ptr());
+                check(define_group(writer, id, empty, kind, PARADIGM_MPI, NO_FLAGS, count, members))?;
+            }
+            check(define_comm(writer, WORLD, world, 1, UNDEFINED, NO_FLAGS))
+        }
+    }
+}
+
+impl RegionKind {
+    fn role_and_paradigm(self) -> (u8, u8) {
+        match self {
+            Self::User => (ffi::REGION_ROLE_FUNCTION, ffi::PARADIGM_USER),
+            Self::Mpi => (ffi::REGION_ROLE_POINT2POINT, ffi::PARADIGM_MPI),
+            Self::Cuda => (ffi::REGION_ROLE_FUNCTION, ffi::PARADIGM_CUDA),
+        }
+    }
+}
