@@ -1,3 +1,40 @@
-//! The benchmark program.
+//! Times and verifies MPI halo backends and sparse formats. `docs/spmv-bench.md` is the manual.
 
-fn main() {}
+mod check;
+mod cli;
+mod engine;
+mod environment;
+mod formats;
+mod input;
+mod placement;
+mod results;
+mod study;
+mod terminal;
+mod timing;
+mod verify;
+mod world;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use cli::{Cli, Command};
+use world::World;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() && world::is_launched() => return World::refuse(usage),
+        Err(usage) => usage.exit(),
+    };
+    match cli.command {
+        None => World::run(|world| study::run(world, &cli.study)),
+        Some(Command::Check(args)) => World::run(|world| check::run(world, &args)),
+        Some(Command::Formats(args)) => World::run(|world| formats::run(world, &args)),
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Cli::command(), "spmv-bench", &mut io::stdout());
+            ExitCode::SUCCESS
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The groups of flags that several commands take.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Args, value_parser};
+use spmv_core::{CpuFormat, Generator, GpuFormat, GpuOptions, Partition, Staging, Window};
+
+use super::one_of;
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Matrix")]
+pub(crate) struct MatrixFlags {
+    /// Matrix Market, Harwell-Boeing, Rutherford-Boeing or converted; plain, .gz or .tar.gz
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dim", "generate"])]
+    pub(crate) matrix: Option<PathBuf>,
+    /// Accepted for old scripts: the file's content decides
+    #[arg(long, ignore_case = true, value_parser = ["MM", "HB"])]
+    fmt: Option<String>,
+    /// PSBLAS's 7-point Laplacian on an N³ grid [env: IDIM]
+    #[arg(long, value_name = "N", value_parser = laplacian, conflicts_with = "generate")]
+    pub(crate) dim: Option<Generator>,
+    /// stencil7, stencil27 or fem3 on an N³ grid, or powerlaw with N rows
+    #[arg(long, value_name = "KIND:N")]
+    pub(crate) generate: Option<Generator>,
+    /// block (consecutive rows, balanced by entries) or graph (METIS)
+    #[arg(long, value_name = "HOW", default_value_t)]
+    pub(crate) partition: Partition,
+}
+
+impl MatrixFlags {
+    /// The generator that the flags name, or else `IDIM`.
+    pub(crate) fn generator(&self) -> anyhow::Result<Generator> {
+        match (self.dim.or(self.generate), std::env::var("IDIM")) {
+            (Some(generator), _) => Ok(generator),
+            (None, Ok(side)) => {
+                laplacian(side.trim()).map_err(|why| super::usage(format!("IDIM={side}: {why}")))
+            }
+            (None, Err(_)) => Err(super::usage("name a matrix with --matrix, --dim or --generate")),
+        }
+    }
+}
+
+fn laplacian(side: &str) -> spmv_core::Result<Generator> {
+    format!("laplacian:{side}").parse()
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Device")]
+pub(crate) struct DeviceFlags {
+    /// Whether to run on CUDA, one GPU a rank [default: whether --gpu_fmt is given]
+    #[arg(long, value_name = "TRUE|FALSE", num_args = 0..=1, default_missing_value = "TRUE",
+          value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub(crate) gpu: Option<bool>,
+    /// Threads a rank [default: OMP_NUM_THREADS, else the rank's share of its cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_THREADS))]
+    pub(crate) threads: Option<u32>,
+}
+
+const MOST_THREADS: i64 = 4096;
+
+impl DeviceFlags {
+    /// The threads that the flag or `OMP_NUM_THREADS` ask for.
+    pub(crate) fn requested_threads(&self) -> anyhow::Result<Option<u32>> {
+        let levels = std::env::var("OMP_NUM_THREADS").unwrap_or_default();
+        // OpenMP lists one count for each level of nesting.
+        let outermost = levels.split(',').next().unwrap_or_default().trim();
+        if self.threads.is_some() || outermost.is_empty() {
+            return Ok(self.threads);
+        }
+        match outermost.parse() {
+            Ok(threads) if (1..=MOST_THREADS).contains(&i64::from(threads)) => Ok(Some(threads)),
+            _ => Err(super::usage(format!(
+                "OMP_NUM_THREADS={levels} is no number from 1 to {MOST_THREADS}"
+            ))),
+        }
+    }
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Format")]
+pub(crate) struct FormatFlags {
+    /// The format on a CPU [default: AUTO]
+    #[arg(long = "cpu_fmt", alias = "cpu-fmt", value_name = "FORMAT", ignore_case = true,
+          value_parser = one_of(CpuFormat::ALL, CpuFormat::name))]
+    pub(crate) cpu: Option<CpuFormat>,
+    /// The format on a GPU [default: AUTO]
+    #[arg(id = "gpu_fmt", long = "gpu_fmt", alias = "gpu-fmt", value_name = "FORMAT", ignore_case = true,
+          value_parser = one_of(GpuFormat::ALL, GpuFormat::name))]
+    pub(crate) gpu: Option<GpuFormat>,
+}
+
+impl FormatFlags {
+    pub(crate) fn wants_gpu(&self, device: &DeviceFlags) -> bool {
+        device.gpu.unwrap_or(self.gpu.is_some())
+    }
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Halo")]
+pub(crate) struct HaloFlags {
+    /// Finish the exchange before computing anything
+    #[arg(long)]
+    pub(crate) no_overlap: bool,
+    /// The window of MPI_GET and MPI_PUT [default: allocate; create under direct staging]
+    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = one_of(Window::ALL, Window::name))]
+    pub(crate) window: Option<Window>,
+    /// How a halo gets from the GPU to MPI
+    #[arg(long, value_name = "HOW", default_value_t, ignore_case = true,
+          value_parser = one_of(Staging::ALL, Staging::name))]
+    pub(crate) staging: Staging,
+    /// Pipelined staging cuts longer messages into up to four chunks
+    #[arg(long, value_name = "BYTES", default_value_t = GpuOptions::default().chunk_bytes)]
+    pub(crate) chunk_bytes: usize,
+}

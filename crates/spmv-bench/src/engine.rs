@@ -1,0 +1,134 @@
+//! What runs a rank's products: its threads or its GPU, with a format.
+
+use anyhow::Result;
+use profile_format::study::{self, Placement};
+use spmv_core::{Cpu, CpuFormat, Gpu, GpuOptions, Matrix, Operator, Staging};
+
+use crate::cli::{self, DeviceFlags, FormatFlags, HaloFlags};
+use crate::placement::{self, Seat};
+use crate::world::World;
+
+#[derive(Clone)]
+pub(crate) enum Engine {
+    Cpu(Cpu, CpuFormat),
+    Gpu(Gpu, GpuOptions),
+}
+
+impl Engine {
+    /// Collective. The one that the flags ask for.
+    pub(crate) fn start(
+        world: &World,
+        seat: &Seat,
+        device: &DeviceFlags,
+        format: &FormatFlags,
+        halo: &HaloFlags,
+    ) -> Result<Self> {
+        if format.wants_gpu(device) {
+            let mut options = GpuOptions::default();
+            options.format = format.gpu.unwrap_or_default();
+            (options.staging, options.chunk_bytes) = (halo.staging, halo.chunk_bytes);
+            return Ok(Self::Gpu(seat.gpu(world)?, options));
+        }
+        if halo.staging != Staging::default() {
+            return Err(cli::usage(format!("--staging {} needs --gpu=TRUE", halo.staging)));
+        }
+        Ok(Self::Cpu(seat.cpu(world)?, format.cpu.unwrap_or_default()))
+    }
+
+    /// Collective.
+    pub(crate) fn convert(&self, matrix: &Matrix) -> spmv_core::Result<Operator> {
+        match self {
+            Self::Cpu(cpu, format) => Operator::on_cpu(matrix, cpu, *format),
+            Self::Gpu(gpu, options) => Operator::on_gpu(matrix, gpu, *options),
+        }
+    }
+
+    /// Collective.
+    pub(crate) fn operator(&self, matrix: &Matrix, halo: &HaloFlags) -> Result<Operator> {
+        let mut operator = self.convert(matrix)?;
+        operator.set_overlap(!halo.no_overlap);
+        if let Some(window) = halo.window {
+            operator.set_window(window);
+        }
+        Ok(operator)
+    }
+
+    pub(crate) fn device(&self) -> &'static str {
+        match self {
+            Self::Cpu(..) => "cpu",
+            Self::Gpu(..) => "cuda",
+        }
+    }
+
+    pub(crate) fn format(&self) -> &'static str {
+        match self {
+            Self::Cpu(_, format) => format.name(),
+            Self::Gpu(_, options) => options.format.name(),
+        }
+    }
+
+    pub(crate) fn staging(&self) -> Option<Staging> {
+        match self {
+            Self::Cpu(..) => None,
+            Self::Gpu(_, options) => Some(options.staging),
+        }
+    }
+
+    pub(crate) fn is_emulated(&self) -> bool {
+        matches!(self, Self::Gpu(gpu, _) if gpu.is_emulated())
+    }
+
+    /// The hardware, for people.
+    pub(crate) fn describe(&self) -> String {
+        match self {
+            Self::Cpu(cpu, _) if cpu.threads() == 1 => "cpu, 1 thread a rank".to_owned(),
+            Self::Cpu(cpu, _) => format!("cpu, {} threads a rank", cpu.threads()),
+            Self::Gpu(gpu, _) if gpu.is_emulated() => {
+                "cuda, emulated: these times say nothing of a GPU".to_owned()
+            }
+            Self::Gpu(gpu, _) => format!("cuda, {}", gpu.name()),
+        }
+    }
+
+    /// Collective. Where this rank runs, with the bandwidth that it gets while all ranks stream.
+    pub(crate) fn survey(&self, world: &World, seat: &Seat) -> Placement {
+        let mut placement = Placement {
+            cpus: seat.cpus.iter().map(|&cpu| cpu as u32).collect(),
+            bound_by: "launcher".to_owned(),
+            host_cpus: placement::host_cpus(),
+            ..Placement::default()
+        };
+        world.barrier();
+        match self {
+            Self::Cpu(cpu, _) => {
+                placement.threads = cpu.threads() as u32;
+                placement.cache_bytes = placement::cache_bytes();
+                // Large processors have a cache for every few cores, hence the floor for a thread.
+                let past_cache = |cache| {
+                    (8 * cache as usize / seat.node_ranks).max(cpu.threads().min(256) << 24)
+                };
+                placement.memory_bandwidth =
+                    placement.cache_bytes.map(|cache| cpu.memory_bandwidth(past_cache(cache)));
+            }
+            Self::Gpu(gpu, _) => {
+                placement.threads = 1;
+                placement.cache_bytes = Some(gpu.cache_bytes());
+                // A matrix may leave no room for the measurement, and need not.
+                placement.memory_bandwidth = gpu.memory_bandwidth().ok();
+                placement.gpu = Some(study::Gpu {
+                    ordinal: gpu.ordinal() as u32,
+                    name: gpu.name().to_owned(),
+                    pci_bus_id: gpu.pci_bus_id().to_owned(),
+                    emulated: gpu.is_emulated(),
+                });
+            }
+        }
+        placement
+    }
+}
+
+/// The fewest bytes that a product moves through memory: the stored matrix, x and y once.
+pub(crate) fn product_bytes(matrix: &Matrix, operator: &Operator) -> u64 {
+    let vectors = (matrix.local_rows() + matrix.local_cols()) * size_of::<f64>();
+    (operator.storage().bytes + vectors) as u64
+}

@@ -1,0 +1,101 @@
+//! Converts, verifies and times the formats of one device, in shuffled rounds.
+
+use anyhow::Result;
+use profile_format::formats::FormatTrial;
+use profile_format::study::Status;
+use spmv_core::{ErrorKind, Matrix};
+
+use super::Args;
+use crate::engine::{self, Engine};
+use crate::terminal;
+use crate::timing::{Rig, Work};
+use crate::verify::{self, Verifier};
+use crate::world::World;
+
+const BLOCK_S: f64 = 10e-3;
+/// Copying x dwarfs the product, so a few of them say enough.
+const HOST_X_PRODUCTS: u32 = 2;
+
+/// A format that gives the right product.
+struct Entrant {
+    place: usize,
+    rig: Rig,
+    block: u32,
+}
+
+/// Collective.
+pub(super) fn formats(
+    world: &World,
+    matrix: &Matrix,
+    engines: &[Engine],
+    memory_bandwidth: Option<f64>,
+    args: &Args,
+) -> Result<Vec<FormatTrial>> {
+    let (verifier, x) = (Verifier::new(matrix), verify::x_vector(matrix, 0));
+    let bar = terminal::progress(world, "timing", engines.len() as u64 + u64::from(args.rounds));
+    let (mut trials, mut entrants) = (Vec::new(), Vec::new());
+    for (place, engine) in engines.iter().enumerate() {
+        let (name, device) = (engine.format().to_owned(), engine.device().to_owned());
+        let mut trial = FormatTrial { name, device, memory_bandwidth, ..FormatTrial::default() };
+        if let Some(mut operator) = convert(matrix, engine, args.conversions, &mut trial)? {
+            let difference = verifier.check(world, &mut operator)?;
+            trial.error = Some(difference);
+            if let Some(objection) = verify::objection(difference) {
+                (trial.status, trial.detail) = (Status::Failed, objection);
+            } else {
+                let mut rig = Rig::new(world, operator, &x, matrix.local_rows())?;
+                let block = args
+                    .times
+                    .map_or_else(|| rig.block_length(world, Work::Product, BLOCK_S), Ok)?;
+                entrants.push(Entrant { place, rig, block });
+            }
+        }
+        trials.push(trial);
+        bar.inc(1);
+    }
+
+    let mut order = fastrand::Rng::with_seed(1);
+    for _ in 0..args.rounds {
+        order.shuffle(&mut entrants);
+        for Entrant { place, rig, block } in &mut entrants {
+            // The format before this one has had the cache.
+            rig.time(Work::Product, 1)?;
+            trials[*place]
+                .products_s
+                .push(rig.block(world, Work::Product, *block)? / f64::from(*block));
+            if let Engine::Gpu(..) = engines[*place] {
+                world.barrier();
+                let total = rig.time_with_host_x(&x, HOST_X_PRODUCTS)?;
+                trials[*place].host_x_products_s.push(total / f64::from(HOST_X_PRODUCTS));
+            }
+        }
+        bar.inc(1);
+    }
+    Ok(trials)
+}
+
+/// The last of several conversions, or nothing if the format does not suit the matrix.
+fn convert(
+    matrix: &Matrix,
+    engine: &Engine,
+    conversions: u32,
+    trial: &mut FormatTrial,
+) -> Result<Option<spmv_core::Operator>> {
+    loop {
+        let operator = match engine.convert(matrix) {
+            Ok(operator) => operator,
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                (trial.status, trial.detail) = (Status::Unsupported, error.to_string());
+                return Ok(None);
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let storage = operator.storage();
+        trial.conversions_s.push(storage.conversion.as_secs_f64());
+        if trial.conversions_s.len() == conversions as usize {
+            (trial.bytes, trial.detail) = (storage.bytes as u64, storage.description.clone());
+            trial.product_bytes = engine::product_bytes(matrix, &operator);
+            return Ok(Some(operator));
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! From the matrix flags to rows on their ranks.
+
+use anyhow::Result;
+use profile_format::study::MatrixSummary;
+use spmv_core::Matrix;
+
+use crate::cli::MatrixFlags;
+use crate::terminal;
+use crate::world::World;
+
+/// Collective.
+pub(crate) fn load(world: &World, flags: &MatrixFlags) -> Result<(Matrix, MatrixSummary)> {
+    let (matrix, name) = match &flags.matrix {
+        Some(path) => {
+            let bar = terminal::progress(world, "reading", 0);
+            let progress = |done, total| {
+                bar.set_length(total);
+                bar.set_position(done);
+            };
+            let matrix = Matrix::read_with_progress(&**world, path, flags.partition, &progress)?;
+            (matrix, path.file_name().unwrap_or_default().to_string_lossy().into_owned())
+        }
+        None => {
+            let generator = world.agree(flags.generator())?;
+            world.expect_alike("IDIM", &generator)?;
+            (Matrix::generate(&**world, &generator, flags.partition)?, generator.to_string())
+        }
+    };
+    let summary = MatrixSummary {
+        name,
+        rows: matrix.rows(),
+        cols: matrix.cols(),
+        entries: matrix.entries(),
+        checksum: format!("{:016x}", matrix.checksum()),
+    };
+    Ok((matrix, summary))
+}

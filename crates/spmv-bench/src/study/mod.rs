@@ -1,0 +1,141 @@
+//! The study: every backend, verified and timed in shuffled rounds. `docs/method.md` says why so.
+
+mod rounds;
+mod summary;
+mod trial;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::value_parser;
+use profile_format::DEFAULT_RESULTS_DIR;
+use profile_format::study::{Configuration, MatrixSummary, Message, Share, Status, Study};
+use spmv_core::{Backend, Matrix, Operator};
+
+use crate::cli::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
+use crate::engine::{self, Engine};
+use crate::placement::Seat;
+use crate::results::{self, Results};
+use crate::timing::Rig;
+use crate::verify::{self, Verifier};
+use crate::world::World;
+use crate::{environment, input, terminal};
+use trial::Bench;
+
+const MOST_ROUNDS: i64 = 100_000;
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// The backends to study, in the order of their first opening [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', ignore_case = true,
+          value_parser = one_of(Backend::ALL, Backend::name))]
+    backends: Vec<Backend>,
+    /// Products in a timed block [default: about 10 ms of them]
+    #[arg(long, visible_alias = "iters", env = "TIMES", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    times: Option<u32>,
+    /// Rounds, each of which times every backend once
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=MOST_ROUNDS))]
+    rounds: u32,
+    /// Seeds the order within each round
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Results go to a new folder under DIR/<N>ranks/ [default: TRACE_DIR, else haloscope-results]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    matrix: MatrixFlags,
+    #[command(flatten)]
+    device: DeviceFlags,
+    #[command(flatten)]
+    format: FormatFlags,
+    #[command(flatten)]
+    halo: HaloFlags,
+}
+
+impl Args {
+    /// Each once.
+    fn backends(&self) -> Vec<Backend> {
+        let asked = if self.backends.is_empty() { Backend::ALL } else { &self.backends };
+        let first_mention =
+            |&(place, backend): &(usize, &Backend)| !asked[..place].contains(backend);
+        asked.iter().enumerate().filter(first_mention).map(|(_, &backend)| backend).collect()
+    }
+}
+
+pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
+    world.expect_alike("their flags or TIMES", args)?;
+    let settings = results::recording_settings(world)?;
+    let seat = Seat::find(world, &args.device)?;
+    let root =
+        args.out.as_deref().or(settings.results_dir()).unwrap_or(Path::new(DEFAULT_RESULTS_DIR));
+    let results = Results::create(world, root)?;
+    let engine = Engine::start(world, &seat, &args.device, &args.format, &args.halo)?;
+    let (matrix, summary) = input::load(world, &args.matrix)?;
+    let operator = engine.operator(&matrix, &args.halo)?;
+
+    let placement = engine.survey(world, &seat);
+    let mut study = Study {
+        origin: results.origin.clone(),
+        configuration: configuration(
+            args,
+            summary,
+            &engine,
+            &operator,
+            world.max(placement.threads),
+        ),
+        environment: environment::describe(),
+        placement,
+        share: share(&matrix, &operator),
+        ..Study::default()
+    };
+    let rig = Rig::new(world, operator, &verify::x_vector(&matrix, 0), matrix.local_rows())?;
+    let verifier = Verifier::new(&matrix);
+    drop(matrix);
+
+    let is_recorded = settings.is_enabled();
+    let recording = results.record(world, settings)?;
+    results::align_clock(world, &recording);
+    let mut bench = Bench::new(world, rig, verifier, is_recorded.then_some(&recording), args)?;
+    study.schedule = bench.schedule().clone();
+    terminal::print(world, summary::heading(&study, &engine))?;
+    rounds::run(&mut bench, &args.backends(), &mut study, &results)?;
+    drop(bench);
+    results::align_clock(world, &recording);
+    world.agree(recording.finish().map_err(Into::into))?;
+
+    terminal::print(world, summary::backends(world, &study, &results))?;
+    match study.backends.iter().find(|backend| backend.status == Status::Failed) {
+        Some(failed) => bail!("{}: {}", failed.name, failed.reason.as_deref().unwrap_or_default()),
+        None => Ok(()),
+    }
+}
+
+fn configuration(
+    args: &Args,
+    matrix: MatrixSummary,
+    engine: &Engine,
+    operator: &Operator,
+    threads: u32,
+) -> Configuration {
+    Configuration {
+        matrix,
+        partition: args.matrix.partition.to_string(),
+        device: engine.device().to_owned(),
+        format: engine.format().to_owned(),
+        overlap: !args.halo.no_overlap,
+        staging: engine.staging().map(|staging| staging.to_string()),
+        window: operator.window().to_string(),
+        threads,
+    }
+}
+
+fn share(matrix: &Matrix, operator: &Operator) -> Share {
+    let message = |(peer, bytes)| Message { peer: peer as u32, bytes };
+    Share {
+        rows: matrix.local_rows() as u64,
+        entries: matrix.local_entries() as u64,
+        product_bytes: engine::product_bytes(matrix, operator),
+        layout: operator.storage().description.clone(),
+        sends: operator.traffic().into_iter().map(message).collect(),
+    }
+}

@@ -1,0 +1,93 @@
+//! What rank 0 prints, with the labels that scripts written for PSBLAS look for.
+
+use profile_format::study::{BackendOutcome, Status, Study};
+
+use crate::engine::Engine;
+use crate::results::Results;
+use crate::terminal::{labelled, matrix_line};
+use crate::timing::median_of_slowest;
+use crate::world::World;
+
+pub(super) fn heading(study: &Study, engine: &Engine) -> String {
+    let Study { origin, configuration, environment, schedule, share, .. } = study;
+    [
+        format!("Haloscope {}", environment.version),
+        labelled("launch", &origin.launch),
+        matrix_line(&configuration.matrix),
+        labelled("ranks", format_args!("{}, {} partition", origin.ranks, configuration.partition)),
+        labelled("device", engine.describe()),
+        labelled("format", format_args!("{}: {}", configuration.format, share.layout)),
+        labelled("MPI library", &environment.mpi_library),
+        labelled("rounds", schedule.rounds),
+        labelled("repetitions", schedule.block_products),
+    ]
+    .join("\n")
+}
+
+/// Collective. Times are medians over the rounds of the slowest rank's.
+pub(super) fn backends(world: &World, study: &Study, results: &Results) -> String {
+    let mut lines = Vec::new();
+    for outcome in &study.backends {
+        lines.extend([String::new(), labelled("comm backend", &outcome.name)]);
+        let reason = outcome.reason.as_deref().unwrap_or_default();
+        match outcome.status {
+            Status::Ok => lines.extend(times(world, study, outcome)),
+            Status::Unsupported => lines.push(labelled("unsupported", reason)),
+            Status::Failed => lines.push(labelled("failed", reason)),
+        }
+    }
+    let root = results.root().to_string_lossy();
+    let root = shlex::try_quote(&root).unwrap_or_default();
+    lines.extend([
+        String::new(),
+        labelled("results", results.path().display()),
+        labelled("verdicts", format_args!("analyzer report {root}")),
+    ]);
+    lines.join("\n")
+}
+
+fn times(world: &World, study: &Study, outcome: &BackendOutcome) -> Vec<String> {
+    let all = study.rounds.iter().flat_map(|round| &round.trials);
+    let trials = all.filter(|trial| trial.backend == outcome.name && !trial.control);
+    let products = f64::from(study.schedule.block_products);
+    let warmups = f64::from(study.schedule.warmup_products);
+    let setups = trials.clone().map(|trial| {
+        let [open, warmup, block, close] =
+            [trial.open_s, trial.warmup_s, trial.products_s, trial.close_s]
+                .map(|own| world.max(own));
+        open + (warmup - warmups * block / products).max(0.0) + close
+    });
+    let setup = median_of_slowest(world, setups).unwrap_or(f64::NAN);
+    let recorded = median_of_slowest(world, trials.clone().filter_map(|trial| trial.recorded_s));
+    let total = median_of_slowest(world, trials.map(|trial| trial.products_s)).unwrap_or(f64::NAN);
+    let mut lines = vec![
+        labelled("total time [s]", fortran_exponent(total)),
+        labelled("avg time   [s]", fortran_exponent(total / products)),
+        labelled("setup time [s]", fortran_exponent(setup)),
+        labelled("verified", format_args!("within {:.1e}", outcome.error.unwrap_or(f64::NAN))),
+    ];
+    let cost = |recorded: f64| format!("{:+.1}% a product", 100.0 * (recorded / total - 1.0));
+    lines.extend(recorded.map(|recorded| labelled("when recorded", cost(recorded))));
+    lines
+}
+
+/// Like Fortran's `ES12.5`.
+fn fortran_exponent(value: f64) -> String {
+    let text = format!("{value:.5E}");
+    match text.split_once('E').map(|(digits, exponent)| (digits, exponent.parse::<i32>())) {
+        Some((digits, Ok(exponent))) => format!("{digits}E{exponent:+03}"),
+        _ => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fortran_exponent;
+
+    #[test]
+    fn times_are_spelled_as_psblas_spells_them() {
+        assert_eq!(fortran_exponent(0.001_234_56), "1.23456E-03");
+        assert_eq!(fortran_exponent(12.0), "1.20000E+01");
+        assert_eq!(fortran_exponent(0.0), "0.00000E+00");
+    }
+}

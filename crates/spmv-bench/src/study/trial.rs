@@ -1,0 +1,127 @@
+//! One opening of one backend: open, warm-up, timed blocks, close.
+
+use anyhow::Result;
+use profile_format::study::{Schedule, Trial};
+use spmv_core::{Backend, ErrorKind};
+use tracing::info_span;
+use tracing_regions::Recording;
+
+use super::Args;
+use crate::timing::{Rig, Work, seconds};
+use crate::verify::Verifier;
+use crate::world::World;
+
+const PRODUCT_BLOCK_S: f64 = 10e-3;
+const EXCHANGE_BLOCK_S: f64 = 2e-3;
+/// Enough to use every link and both of a backend's alternating buffers.
+const WARMUP_PRODUCTS: u32 = 3;
+
+pub(super) struct Bench<'a> {
+    pub(super) world: &'a World,
+    rig: Rig,
+    verifier: Verifier,
+    /// Paused, but for recorded blocks.
+    recording: Option<&'a Recording>,
+    schedule: Schedule,
+}
+
+/// How a trial went.
+pub(super) enum Tried {
+    /// With the difference from the reference, if that was checked.
+    Timed(Trial, Option<f64>),
+    Unsupported(String),
+}
+
+impl<'a> Bench<'a> {
+    /// Collective. Sizing the blocks also touches every page, kernel and link before any trial.
+    pub(super) fn new(
+        world: &'a World,
+        mut rig: Rig,
+        verifier: Verifier,
+        recording: Option<&'a Recording>,
+        args: &Args,
+    ) -> Result<Self> {
+        // Where not even P2P can run, the trials will say so, backend by backend.
+        let (products, exchanges) = match rig.operator.open(Backend::P2p) {
+            Ok(()) => (Work::Product, Work::Exchange),
+            Err(_) => (Work::Compute, Work::Compute),
+        };
+        let sized = rig.block_length(world, products, PRODUCT_BLOCK_S)?;
+        let schedule = Schedule {
+            rounds: args.rounds,
+            warmup_products: WARMUP_PRODUCTS,
+            block_products: args.times.unwrap_or(sized),
+            block_exchanges: rig.block_length(world, exchanges, EXCHANGE_BLOCK_S)?,
+            seed: args.seed,
+        };
+        Ok(Self { world, rig, verifier, recording, schedule })
+    }
+
+    pub(super) fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// Collective. A block of products without their exchange.
+    pub(super) fn compute_alone(&mut self) -> Result<f64> {
+        self.rig.time(Work::Compute, WARMUP_PRODUCTS)?;
+        self.rig.block(self.world, Work::Compute, self.schedule.block_products)
+    }
+
+    /// Collective.
+    pub(super) fn trial(&mut self, backend: Backend, verify: bool) -> Result<Tried> {
+        let Self { world, rig, schedule, .. } = self;
+        world.barrier();
+        let open_s = match seconds(|| rig.operator.open(backend)) {
+            Ok(open_s) => open_s,
+            Err(error) if error.kind() == ErrorKind::Device => return Err(error.into()),
+            Err(error) => return Ok(Tried::Unsupported(error.to_string())),
+        };
+        let warmup_s = rig.time(Work::Product, schedule.warmup_products)?;
+        let products_s = rig.block(world, Work::Product, schedule.block_products)?;
+        let exchanges_s = rig.block(world, Work::Exchange, schedule.block_exchanges)?;
+        let difference =
+            verify.then(|| self.verifier.check(world, &mut rig.operator)).transpose()?;
+        world.barrier();
+        let close_s = seconds(|| rig.operator.close())?;
+        let backend = backend.to_string();
+        let trial = Trial {
+            backend,
+            open_s,
+            warmup_s,
+            products_s,
+            exchanges_s,
+            close_s,
+            ..Trial::default()
+        };
+        Ok(Tried::Timed(trial, difference))
+    }
+
+    /// Collective. Opens the backend again with recording on, and times a block that way.
+    pub(super) fn recorded_block(&mut self, backend: Backend) -> Result<Option<f64>> {
+        let Self { world, rig, schedule, recording: Some(recording), .. } = self else {
+            return Ok(None);
+        };
+        let phase = backend.name();
+        let setup = || info_span!(target: "study", "setup", phase);
+        recorded(world, recording, || setup().in_scope(|| rig.operator.open(backend)))?;
+        rig.time(Work::Product, schedule.warmup_products)?;
+        let products_s = recorded(world, recording, || {
+            let products_s = info_span!(target: "study", "block", phase)
+                .in_scope(|| rig.time(Work::Product, schedule.block_products))?;
+            info_span!(target: "study", "collect", phase)
+                .in_scope(|| rig.operator.report_stream_times())?;
+            anyhow::Ok(products_s)
+        })?;
+        recorded(world, recording, || setup().in_scope(|| rig.operator.close()))?;
+        Ok(Some(products_s))
+    }
+}
+
+/// Collective. All ranks set off together, with recording on until `work` is done.
+fn recorded<T>(world: &World, recording: &Recording, work: impl FnOnce() -> T) -> T {
+    recording.resume();
+    world.barrier();
+    let outcome = work();
+    recording.pause();
+    outcome
+}

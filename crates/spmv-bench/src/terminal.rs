@@ -1,0 +1,49 @@
+//! What rank 0 shows: results on standard output, progress and warnings on standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use profile_format::study::MatrixSummary;
+
+use crate::world::World;
+
+/// Collective. A reader that has stopped listening, as `head` does, is no error.
+pub(crate) fn print(world: &World, text: impl Display) -> Result<()> {
+    let written = if world.is_root() { writeln!(io::stdout(), "{text}") } else { Ok(()) };
+    world.agree(match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    })
+}
+
+pub(crate) fn warn(world: &World, text: impl Display) {
+    if world.is_root() {
+        eprintln!("warning: {text}");
+    }
+}
+
+/// A line in the style of PSBLAS's output.
+pub(crate) fn labelled(label: &str, value: impl Display) -> String {
+    // A line break in a file's name must not pass for a line of ours.
+    format!("{label:<15}: {}", value.to_string().replace(char::is_control, " "))
+}
+
+pub(crate) fn matrix_line(matrix: &MatrixSummary) -> String {
+    let MatrixSummary { name, rows, cols, entries, .. } = matrix;
+    labelled("matrix", format_args!("{name}, {rows} x {cols}, {entries} entries"))
+}
+
+/// A bar that shows only on a terminal, and clears itself. It draws when moved, on no thread of its own.
+pub(crate) fn progress(world: &World, task: &'static str, steps: u64) -> ProgressBar {
+    if !world.is_root() {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{msg} {bar:40} {percent:>3}%, {eta} left");
+    let style = style.expect("the template is valid");
+    ProgressBar::new(steps)
+        .with_style(style)
+        .with_message(task)
+        .with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,99 @@
+//! Timing blocks of products.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use spmv_core::{Operator, Vector};
+
+use crate::world::World;
+
+/// Tiny matrices gain nothing from longer blocks, and timelines would grow with them.
+const LONGEST_BLOCK: u32 = 2000;
+
+/// What a block repeats.
+#[derive(Clone, Copy)]
+pub(crate) enum Work {
+    Product,
+    Compute,
+    Exchange,
+}
+
+/// An operator and the vectors that it is timed on.
+pub(crate) struct Rig {
+    pub(crate) operator: Operator,
+    x: Vector,
+    y: Vector,
+}
+
+impl Rig {
+    /// Collective.
+    pub(crate) fn new(world: &World, operator: Operator, x: &[f64], rows: usize) -> Result<Self> {
+        let vectors = operator.vector(x).and_then(|x| Ok((x, operator.vector(&vec![0.0; rows])?)));
+        let (x, y) = world.agree(vectors.map_err(Into::into))?;
+        Ok(Self { operator, x, y })
+    }
+
+    /// This rank's seconds for `count` repetitions and the device's catching up.
+    pub(crate) fn time(&mut self, work: Work, count: u32) -> Result<f64> {
+        let Self { operator, x, y } = self;
+        Ok(seconds(|| {
+            for _ in 0..count {
+                match work {
+                    Work::Product => operator.multiply_resident(1.0, x, 0.0, y),
+                    Work::Compute => operator.compute_only(x, y),
+                    Work::Exchange => operator.exchange_only(x, y),
+                }?;
+            }
+            operator.synchronize()
+        })?)
+    }
+
+    /// Likewise for products that each begin by copying `host_x` to the device.
+    pub(crate) fn time_with_host_x(&mut self, host_x: &[f64], count: u32) -> Result<f64> {
+        let Self { operator, x, y } = self;
+        Ok(seconds(|| {
+            for _ in 0..count {
+                x.write(host_x)?;
+                operator.multiply_resident(1.0, x, 0.0, y)?;
+            }
+            operator.synchronize()
+        })?)
+    }
+
+    /// Collective. [`Self::time`], with all ranks setting off together.
+    pub(crate) fn block(&mut self, world: &World, work: Work, count: u32) -> Result<f64> {
+        world.barrier();
+        self.time(work, count)
+    }
+
+    /// Collective. How many repetitions take about `target_s` on the slowest rank.
+    pub(crate) fn block_length(&mut self, world: &World, work: Work, target_s: f64) -> Result<u32> {
+        let mut count = 1;
+        loop {
+            // The better of two, so that one hiccup does not shorten every block.
+            let [first, second] =
+                [self.block(world, work, count)?, self.block(world, work, count)?];
+            let took = world.max(first).min(world.max(second));
+            if took > target_s / 4.0 || count >= LONGEST_BLOCK {
+                return Ok(
+                    ((f64::from(count) * target_s / took).round() as u32).clamp(1, LONGEST_BLOCK)
+                );
+            }
+            count *= 4;
+        }
+    }
+}
+
+pub(crate) fn seconds(work: impl FnOnce() -> spmv_core::Result<()>) -> spmv_core::Result<f64> {
+    let began = Instant::now();
+    work()?;
+    Ok(began.elapsed().as_secs_f64())
+}
+
+/// Collective. The median over samples of the slowest rank's, or nothing without samples.
+pub(crate) fn median_of_slowest(world: &World, own: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut slowest: Vec<_> = own.map(|sample| world.max(sample)).collect();
+    slowest.sort_by(f64::total_cmp);
+    let upper = *slowest.get(slowest.len() / 2)?;
+    Some(upper.midpoint(slowest[(slowest.len() - 1) / 2]))
+}
