@@ -1,0 +1,56 @@
+//! Whatever is wrong, on however many ranks, all of them end with one message that names it.
+
+use std::fs;
+
+use crate::launch::{Launch, SPMV_BENCH, scratch};
+
+#[test]
+fn wrong_usage_ends_with_code_2() {
+    for (arguments, cause) in [
+        ("--dim 4 --tims 3", "--tims"),
+        ("--dim 4 --backends P2P,RMA", "RMA"),
+        ("--dim 4 --times 0", "--times"),
+        ("--dim 4 --gpu=maybe", "maybe"),
+        ("--dim 4 --staging direct", "--gpu=TRUE"),
+        ("check --generate cube:3", "cube"),
+        ("check", "name a matrix"),
+    ] {
+        let folder = scratch();
+        Launch::bench(2, arguments).within(&folder).run().fails(2, cause);
+    }
+}
+
+#[test]
+fn a_bad_file_folder_or_variable_ends_with_code_1_and_leaves_no_results() {
+    let folder = scratch();
+    fs::write(
+        folder.path().join("cut.mtx"),
+        "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n",
+    )
+    .unwrap();
+    fs::write(folder.path().join("bad.filt"), "# first\nEXCLUDE foo\n").unwrap();
+    let study = |arguments| Launch::bench(2, arguments).within(&folder);
+    study("--matrix absent.mtx --out r").run().fails(1, "absent.mtx");
+    study("--matrix cut.mtx --out r").run().fails(1, "cut.mtx");
+    study("--dim 4 --out cut.mtx/r").run().fails(1, "cannot write results to cut.mtx/r");
+    study("--dim 4 --out r").env("TRACE", "porfile").run().fails(1, "porfile");
+    study("--dim 4 --out r")
+        .env("TRACE", "profile")
+        .env("TRACE_FILTER", "bad.filt")
+        .run()
+        .fails(1, "line 2");
+    assert_eq!(folder.path().join("r/2ranks").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_fault_on_one_rank_ends_them_all() {
+    let folder = scratch();
+    let with_second_rank = |prefix: &str, arguments: &str| {
+        let launch = Launch::bench(1, "--dim 4 : -n 1").words(prefix);
+        launch.arg(SPMV_BENCH).words(arguments).within(&folder).run()
+    };
+    with_second_rank("env TRACE=porfile", "--dim 4").fails(1, "on rank 1");
+    with_second_rank("env TRACE=profile", "--dim 4").fails(1, "differ in TRACE");
+    with_second_rank("", "--dim 4 --rounds 2").fails(1, "differ in their flags");
+    with_second_rank("", "--dum 4").fails(2, "--dum");
+}

@@ -1,0 +1,204 @@
+//! The CUDA path. `scripts/gpu-check` runs the tests in `anywhere` on a real GPU; all else, and
+//! those too by default, run on the double of the driver.
+
+use mpi::topology::SimpleCommunicator;
+use profile_format::profile::Profile;
+use profile_format::study::{Status, Study};
+use spmv_core::{Backend, Gpu, GpuFormat, GpuOptions, Operator, Staging, Window};
+
+use crate::launch::{Launch, SPMV_BENCH, analyzer, documents, on_ranks, scratch};
+use crate::shapes::{STRUCTURE, TRAFFIC};
+
+fn options(format: GpuFormat, staging: Staging) -> GpuOptions {
+    let mut options = GpuOptions::default();
+    (options.format, options.staging, options.chunk_bytes) = (format, staging, 64);
+    options
+}
+
+fn our_formats() -> impl Iterator<Item = GpuFormat> {
+    GpuFormat::ALL.iter().copied().filter(|format| !format.is_cusparse())
+}
+
+fn check_traffic(
+    world: &SimpleCommunicator,
+    staging: Staging,
+    is_expected: fn(Backend, Window) -> bool,
+) {
+    let gpu = Gpu::for_rank(world).unwrap();
+    // Each format takes its turn, since the exchange does not depend on it.
+    for (shape, format) in TRAFFIC.iter().zip(our_formats()) {
+        let problem = shape.on(world);
+        let mut operator =
+            Operator::on_gpu(&problem.matrix, &gpu, options(format, staging)).unwrap();
+        problem.check_backends(&mut operator, is_expected);
+        problem.check_on_host(&mut operator);
+    }
+}
+
+mod anywhere {
+    use super::*;
+
+    fn gpu() -> Launch {
+        if std::env::var_os("HALOSCOPE_TEST_REAL_GPU").is_some() {
+            Launch::new()
+        } else {
+            Launch::new().emulated_gpu()
+        }
+    }
+
+    on_ranks!(host_staging_carries_any_traffic, 1..=3, gpu(), |world| {
+        check_traffic(world, Staging::Host, |_, _| true);
+    });
+
+    on_ranks!(pipelined_staging_carries_any_traffic, 1..=3, gpu(), |world| {
+        check_traffic(world, Staging::Pipelined, |_, _| true);
+    });
+
+    on_ranks!(every_format_is_right_on_any_structure, 1..=3, gpu(), |world| {
+        let gpu = Gpu::for_rank(world).unwrap();
+        for problem in STRUCTURE.iter().map(|shape| shape.on(world)) {
+            for format in our_formats() {
+                let mut operator =
+                    Operator::on_gpu(&problem.matrix, &gpu, options(format, Staging::Host))
+                        .unwrap();
+                if problem.name == "banded" {
+                    problem.check_backends(&mut operator, |_, _| true);
+                }
+                problem.check(&mut operator, format);
+            }
+        }
+    });
+
+    on_ranks!(auto_chooses_by_structure, 1..=1, gpu(), |world| {
+        let gpu = Gpu::for_rank(world).unwrap();
+        let chosen = [
+            "100% as diagonals",
+            "100% with 16-bit",
+            "100% with 32-bit",
+            "CSRG, because",
+            "100% as diagonals",
+        ];
+        for (shape, expected) in STRUCTURE[3..].iter().zip(chosen) {
+            let operator =
+                Operator::on_gpu(&shape.on(world).matrix, &gpu, GpuOptions::default()).unwrap();
+            let description = &operator.storage().description;
+            assert!(description.contains(expected), "{}: {description}", shape.name);
+        }
+    });
+}
+
+on_ranks!(
+    direct_staging_carries_any_traffic_where_mpi_takes_device_pointers,
+    1..=3,
+    Launch::new().env("EMULATED_GPU_AWARE_MPI", "1").emulated_gpu(),
+    |world| {
+        check_traffic(world, Staging::Direct, |backend, window| match backend {
+            Backend::Shared => false,
+            Backend::Get | Backend::Put => {
+                window != Window::Allocate
+                    && !mpi::environment::library_version().unwrap().starts_with("Open MPI")
+            }
+            _ => true,
+        });
+    }
+);
+
+fn emulated(ranks: usize, arguments: &str) -> Launch {
+    Launch::new().emulated_gpu().ranks(ranks).arg(SPMV_BENCH).words(arguments)
+}
+
+#[test]
+fn the_double_turns_a_missing_wait_into_a_wrong_answer() {
+    for kind in ["stream", "host"] {
+        let check = emulated(2, "check --dim 6 --gpu=TRUE").env("EMULATED_GPU_IGNORE_WAITS", kind);
+        check.run().fails(1, "wrong result");
+    }
+}
+
+#[test]
+fn a_backend_with_a_wrong_result_fails_the_study() {
+    let folder = scratch();
+    let study =
+        emulated(2, "--dim 6 --gpu=T --backends P2P --rounds 1 --times 1 --out r").within(&folder);
+    study.env("EMULATED_GPU_IGNORE_WAITS", "host").run().fails(1, "P2P: wrong result");
+    let outcome = &documents::<Study>(&folder)[0].backends[0];
+    assert_eq!((outcome.status, outcome.verified), (Status::Failed, false));
+}
+
+#[test]
+fn a_profiled_study_has_each_stream_and_each_ranks_gpu() {
+    let folder = scratch();
+    let arguments =
+        "--gpu=TRUE --gpu_fmt=hlg --dim 8 --times=5 --rounds 2 --backends P2P,MPI_PUT --out r";
+    let study = emulated(2, arguments).within(&folder).env("TRACE", "profile").run().succeeds();
+    assert!(study.stdout.contains("emulated"));
+
+    let gpus: Vec<_> =
+        documents::<Study>(&folder).into_iter().map(|study| study.placement.gpu.unwrap()).collect();
+    assert_eq!(
+        gpus.iter().map(|gpu| (gpu.ordinal, gpu.emulated)).collect::<Vec<_>>(),
+        [(0, true), (1, true)]
+    );
+    for profile in documents::<Profile>(&folder) {
+        let mut on_streams = Vec::new();
+        for stream in profile.locations.iter().filter(|location| location.device.is_some()) {
+            for path in stream
+                .paths
+                .iter()
+                .filter(|path| profile.phases[path.phase.unwrap() as usize] == "MPI_PUT")
+            {
+                on_streams.push((
+                    &*stream.name,
+                    &*profile.regions[path.region as usize].name,
+                    path.visits,
+                ));
+            }
+        }
+        on_streams.sort_unstable();
+        let compute = ["kernel::ghost", "kernel::owned"].map(|region| ("compute", region, 10));
+        let halo = ["copy::d2h", "copy::h2d", "halo::pack"].map(|region| ("halo", region, 10));
+        assert_eq!(on_streams, [&compute[..], &halo[..]].concat());
+    }
+
+    let Some(report) = analyzer("report r") else { return };
+    assert!(report.within(&folder).run().succeeds().stdout.to_lowercase().contains("emulated"));
+}
+
+#[test]
+fn direct_staging_is_unsupported_where_mpi_is_not_cuda_aware() {
+    let folder = scratch();
+    emulated(2, "--dim 6 --gpu=TRUE --staging direct --rounds 1 --out r")
+        .within(&folder)
+        .run()
+        .succeeds();
+    let backends = &documents::<Study>(&folder)[0].backends;
+    assert_eq!(backends.len(), Backend::ALL.len());
+    for backend in backends {
+        assert_eq!(backend.status, Status::Unsupported);
+        assert!(backend.reason.as_ref().unwrap().contains("not CUDA-aware"));
+    }
+}
+
+#[test]
+fn what_cuda_lacks_is_named_and_nothing_falls_back() {
+    let check = || emulated(2, "check --dim 20 --gpu=TRUE");
+    check().env("CUDA_VISIBLE_DEVICES", "").run().fails(1, "no CUDA device");
+    check().env("EMULATED_GPU_MEMORY", "100000").run().fails(1, "too little device memory");
+    emulated(1, "check --generate powerlaw:30000 --gpu_fmt ELG").run().fails(1, "HYBG");
+}
+
+#[test]
+fn a_missing_driver_or_nvrtc_is_named() {
+    let known = Launch::new().words("/sbin/ldconfig -p").run().succeeds().stdout;
+    if known.contains("libcuda.so") || known.contains("libnvrtc.so") {
+        return eprintln!("skipped: CUDA is installed, so it cannot be found missing");
+    }
+    let arguments = "check --dim 4 --gpu=TRUE";
+    Launch::bench(2, arguments).env("LD_LIBRARY_PATH", "").run().fails(1, "no CUDA driver");
+
+    let only_the_driver =
+        r#"cp "$EMULATED_GPU_FOLDER/libcuda.so" . && LD_LIBRARY_PATH=. exec "$@""#;
+    let launch = Launch::new().emulated_gpu().words("sh -c").arg(only_the_driver).arg("sh");
+    let folder = scratch();
+    launch.arg(SPMV_BENCH).words(arguments).within(&folder).run().fails(1, "NVRTC was not found");
+}

@@ -1,0 +1,9 @@
+//! Tests of the whole product, most of them on several ranks.
+
+mod bad_input;
+mod formats;
+mod gpu;
+mod launch;
+mod operator;
+mod shapes;
+mod study;
