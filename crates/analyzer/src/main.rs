@@ -3,8 +3,14 @@
 //! Data goes one way: `load` reads files, `merge` reduces them over ranks, `judge` makes the
 //! `model` of a report, and `render` writes that model in each output format.
 
+mod diff;
+mod judge;
 mod load;
+mod merge;
+mod model;
+mod render;
 mod report;
+mod stats;
 mod words;
 
 use std::io;
@@ -30,6 +36,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Report(report::Arguments),
+    Diff(diff::Arguments),
     /// Prints a completion script for a shell
     #[command(after_help = "Example:\n  source <(analyzer completions bash)")]
     Completions {
@@ -42,6 +49,7 @@ impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Report(arguments) => report::run(&arguments),
+            Self::Diff(arguments) => diff::run(&arguments),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "analyzer", &mut script);

@@ -1,19 +1,62 @@
 //! `analyzer report`.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-/// Judges the results in a folder and writes a report
+use anyhow::Context;
+
+use crate::{judge, load, render};
+
+const EXAMPLES: &str = "\
+Examples:
+  analyzer report results
+  analyzer report results --products 500 --out paper/figures
+  analyzer report results_spmv_gpu_1234          A PSBLAS study: run.out and profile.cubex
+  analyzer report results --json | jq '.runs[].recommended'";
+
+/// Says which backend to use, and writes the evidence as HTML, Markdown, SVG and CSV
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    /// A folder with results at any depth
+    /// A folder with Haloscope, PSBLAS or Score-P results at any depth, or one such file
     dir: PathBuf,
+    /// Where to write the report [default: DIR/report]
+    #[arg(long, value_name = "D")]
+    out: Option<PathBuf>,
+    /// Recommend a backend for a solve of N products, set-up included
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    products: Option<u64>,
+    /// Print one JSON document instead of tables
+    #[arg(long)]
+    json: bool,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let results = crate::load::results(&arguments.dir)?;
-    for launch in &results.launches {
-        println!("{}: {} ranks", launch.name, launch.ranks);
+    let Arguments { dir, out, products, json } = arguments;
+    let report = judge::report(&load::results(dir)?, *products)?;
+    let page = render::page(&report)?;
+    let out = out.clone().unwrap_or_else(|| default_out(dir));
+    // The files come first, so that a closed pipe cannot lose them; but a read-only folder must not
+    // lose the answer either, so their error waits.
+    let written = render::files(&report, &page, &out);
+    let text = if *json {
+        serde_json::to_string_pretty(&report)? + "\n"
+    } else {
+        render::terminal::render(&page)
+    };
+    let printed = io::stdout().write_all(text.as_bytes());
+    if *json {
+        report.damage.iter().for_each(|damage| {
+            eprintln!("{}", render::terminal::wrapped(&damage.to_string(), "warning: "))
+        });
     }
-    results.all_damage().for_each(|damage| eprintln!("warning: {damage}"));
-    Ok(())
+    written.with_context(|| {
+        format!("cannot write the report to {}; choose a folder with --out", out.display())
+    })?;
+    eprintln!("\nThe whole report, with charts: {}", out.join("report.html").display());
+    Ok(printed?)
+}
+
+fn default_out(results: &Path) -> PathBuf {
+    if results.is_dir() { results.join("report") } else { results.with_file_name("report") }
 }

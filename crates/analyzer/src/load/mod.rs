@@ -8,6 +8,7 @@ mod find;
 mod foreign;
 mod launch;
 mod psblas;
+mod timelines;
 
 use std::path::Path;
 
@@ -16,7 +17,7 @@ use anyhow::bail;
 pub(crate) use damage::{Damage, Harm};
 pub(crate) use foreign::Foreign;
 pub(crate) use launch::Launch;
-pub(crate) use psblas::Printout;
+pub(crate) use psblas::{Block, Printout};
 
 /// Everything that a folder holds.
 #[derive(Debug, Default)]

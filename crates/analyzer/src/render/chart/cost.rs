@@ -1,0 +1,185 @@
+//! Total cost against the number of products, and where it crosses the baseline's.
+
+use anyhow::Result;
+use plotters::style::text_anchor::HPos;
+use plotters::style::{Color, RGBColor};
+use profile_format::study::BASELINE;
+
+use super::axis::{Axis, Plot, extent, tick_label};
+use super::canvas::{Canvas, Frame, TOP, WIDTH, past_names};
+use super::palette::{self, INK, MUTED, PAPER};
+use crate::model::{BreakEven, Run, Verdict};
+use crate::render::page::Chart;
+
+const ROW: f64 = 19.0;
+const STEPS: usize = 120;
+
+/// `setup + n × product`.
+#[derive(Clone, Copy)]
+struct Cost {
+    setup_s: f64,
+    product_s: f64,
+}
+
+impl Cost {
+    fn at(self, n: f64) -> f64 {
+        self.setup_s + n * self.product_s
+    }
+}
+
+struct Curve<'a> {
+    name: &'a str,
+    colour: RGBColor,
+    cost: Cost,
+    break_even: &'a BreakEven,
+}
+
+pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Option<Chart>> {
+    let Some((baseline, curves)) = curves(run) else { return Ok(None) };
+    let crossings = curves.iter().filter_map(|curve| curve.break_even.high.or(curve.break_even.n));
+    let farthest = crossings.chain(products).max().unwrap_or(0) as f64;
+    let last = 10f64.powf((5.0 * farthest).clamp(1e3, 1e12).log10().ceil());
+    let names_width = past_names(run.timed_backends().map(|backend| backend.name.as_str()));
+    let plot = |top: f64, height: f64, y| Plot {
+        across: names_width.max(92.0)..WIDTH - 20.0 - names_width.max(150.0),
+        down: top..top + height,
+        x: Axis::logarithmic("products in a solve", 1.0..last, tick_label),
+        y,
+    };
+    let costs = || curves.iter().map(|curve| curve.cost).chain([baseline]);
+    let totals = plot(
+        TOP,
+        130.0,
+        Some(Axis::logarithmic_time(
+            "total time",
+            extent(costs().flat_map(|cost| [cost.at(1.0), cost.at(last)])),
+        )),
+    );
+    let limits = relative_limits(&curves, baseline, last);
+    let relative = plot(
+        totals.down.end + 18.0,
+        220.0,
+        Some(Axis::linear("total time against P2P (%)", limits.clone(), 0.01)),
+    );
+    let crossings = plot(relative.down.end + 18.0, ROW * curves.len() as f64 + 4.0, None);
+
+    let caption = "Set-up plus n products. Below the black line a backend is ahead of P2P. A band is the interval of the \
+                   gain, where that is resolved; a bar is the interval of the crossing.";
+    let frame = Frame {
+        stem: format!("{stem}-cost"),
+        title: "When each backend pays off",
+        subtitle: run.title(),
+        caption,
+        height: crossings.down.end + 52.0,
+    };
+    let steps = Vec::from_iter((0..=STEPS).map(|step| last.powf(step as f64 / STEPS as f64)));
+    let chart = frame.draw(|canvas| {
+        totals.draw_grid(canvas)?;
+        for (colour, cost) in curves
+            .iter()
+            .map(|curve| (curve.colour, curve.cost))
+            .chain([(palette::backend(BASELINE), baseline)])
+        {
+            canvas.line(steps.iter().map(|&n| totals.at(n, cost.at(n))), colour, 1.5)?;
+        }
+        draw_relative(canvas, &relative, &curves, baseline, &steps, &limits)?;
+        draw_crossings(canvas, &crossings, &curves)?;
+        let Some(x) = products.map(|products| totals.x(products as f64)) else { return Ok(()) };
+        canvas.dashes((x, totals.down.start), (x, crossings.down.end), MUTED)?;
+        canvas.label("your solve", (x, totals.down.start - 8.0), MUTED, HPos::Center)
+    });
+    chart.map(Some)
+}
+
+/// The challengers' curves come from their paired differences, as their verdicts do.
+fn curves(run: &Run) -> Option<(Cost, Vec<Curve<'_>>)> {
+    let baseline = run.backend(BASELINE)?;
+    let baseline = Cost {
+        setup_s: baseline.setup_s?,
+        product_s: baseline.product_s.filter(|&time| time > 0.0)?,
+    };
+    let curves = Vec::from_iter(run.backends.iter().filter_map(|backend| {
+        let break_even = &backend.break_even;
+        let cost = Cost {
+            setup_s: baseline.setup_s + break_even.extra_setup_s?,
+            product_s: baseline.product_s - break_even.gain_s?,
+        };
+        Some(Curve {
+            name: &backend.name,
+            colour: palette::backend(&backend.name),
+            cost,
+            break_even,
+        })
+    }));
+    (!curves.is_empty()).then_some((baseline, curves))
+}
+
+/// Wide enough for where the curves end. A costly set-up may begin far above.
+fn relative_limits(curves: &[Curve], baseline: Cost, last: f64) -> std::ops::Range<f64> {
+    let relative = |n: f64| curves.iter().map(move |curve| curve.cost.at(n) / baseline.at(n) - 1.0);
+    let ends = extent(relative(last).chain([-0.005, 0.005]));
+    let height = ends.end - ends.start;
+    let all = extent(relative(1.0).chain([ends.start, ends.end]));
+    all.start.max(ends.start - height) - 0.15 * height
+        ..all.end.min(ends.end + height) + 0.15 * height
+}
+
+fn draw_relative(
+    canvas: &Canvas,
+    plot: &Plot,
+    curves: &[Curve],
+    baseline: Cost,
+    steps: &[f64],
+    limits: &std::ops::Range<f64>,
+) -> Result<()> {
+    let relative = |cost: Cost| steps.iter().map(move |&n| (n, cost.at(n) / baseline.at(n) - 1.0));
+    let placed = |(n, share)| plot.at(n, share);
+    plot.draw_grid(canvas)?;
+    for curve in curves.iter().filter(|curve| curve.break_even.verdict != Verdict::Unresolved) {
+        let Some(gain) = curve.break_even.gain_interval_s else { continue };
+        let edge =
+            |gain_s: f64| relative(Cost { product_s: baseline.product_s - gain_s, ..curve.cost });
+        canvas.polygon(
+            edge(gain.low).chain(edge(gain.high).rev()).map(placed),
+            curve.colour.mix(0.13),
+        )?;
+    }
+    let zero = plot.at(1.0, 0.0);
+    canvas.line([zero, (plot.across.end, zero.1)], palette::backend(BASELINE), 1.5)?;
+    let mut ends = vec![(BASELINE, palette::backend(BASELINE), zero.1)];
+    for curve in curves {
+        // A curve is monotonic, so it enters the plot once: start from the last point outside.
+        let outside = relative(curve.cost).take_while(|(_, share)| !limits.contains(share)).count();
+        let points =
+            Vec::from_iter(relative(curve.cost).skip(outside.saturating_sub(1)).map(placed));
+        ends.extend(points.last().map(|&(_, y)| (curve.name, curve.colour, y)));
+        canvas.line(points, curve.colour, 2.0)?;
+    }
+    canvas.name_ends(plot.across.end, plot.down.end, ends)
+}
+
+fn draw_crossings(canvas: &Canvas, plot: &Plot, curves: &[Curve]) -> Result<()> {
+    plot.draw_axes(canvas)?;
+    for (row, Curve { name, colour, break_even, .. }) in curves.iter().enumerate() {
+        let y = plot.down.start + ROW * (row as f64 + 0.5);
+        canvas.row_name(name, plot.across.start, y)?;
+        let is_open = break_even.verdict == Verdict::Unresolved;
+        let verdict = crate::words::shortened(&break_even.to_string(), 26).into_owned();
+        canvas.label(
+            &verdict,
+            (plot.across.end + 12.0, y),
+            if is_open { MUTED } else { INK },
+            HPos::Left,
+        )?;
+        let [n, low, high] =
+            [break_even.n, break_even.low, break_even.high].map(|n| n.map(|n| plot.x(n as f64)));
+        if let Some((low, high)) = low.zip(high) {
+            canvas.rectangle((low, y - 3.0), (high, y + 3.0), colour.mix(0.5))?;
+        }
+        if let Some(n) = n {
+            canvas.dot((n, y), 4.5, *colour)?;
+            canvas.dot((n, y), if is_open { 3.0 } else { 0.0 }, PAPER)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Every sample, for whole products and for the exchange alone.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use plotters::style::{Color, RGBColor};
+use profile_format::study::BASELINE;
+
+use super::axis::{Axis, Plot};
+use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names};
+use super::palette::{self, INK, MUTED};
+use crate::model::{EXCHANGE, Measure, PRODUCT, RoundTimes, Run};
+use crate::render::page::Chart;
+use crate::stats::Estimate;
+
+const ROW: f64 = 28.0;
+const MAX_DOTS: usize = 100;
+
+struct Row<'a> {
+    name: &'a str,
+    colour: RGBColor,
+    samples: Vec<f64>,
+    estimate: Option<Estimate>,
+}
+
+pub(crate) fn spread(run: &Run, stem: &str) -> Result<Option<Chart>> {
+    if run.rounds < 2 || run.timed_backends().next().is_none() {
+        return Ok(None);
+    }
+    let mut products = rows(run, PRODUCT);
+    products.extend(row(run, "compute alone", MUTED, |round| round.compute_s));
+    let left = past_names(products.iter().map(|row| row.name));
+    let down = TOP..TOP + ROW * products.len() as f64;
+    let right = WIDTH - MARGIN - 10.0;
+    let caption = "A dot is one round's slowest rank; an arrowhead lies beyond the axis. The mark is the median, and the line below it the 95% interval.";
+    let frame = Frame {
+        stem: format!("{stem}-spread"),
+        title: "The spread of the samples",
+        subtitle: run.title(),
+        caption,
+        height: down.end + 52.0,
+    };
+    let chart = frame.draw(|canvas| {
+        for (place, row) in products.iter().enumerate() {
+            canvas.row_name(row.name, left, TOP + ROW * (place as f64 + 0.5))?;
+        }
+        if run.backends.iter().all(|backend| backend.exchange_s.is_none()) {
+            return panel(canvas, "whole product", left..right, down, &products);
+        }
+        let middle = left.midpoint(right);
+        panel(canvas, "whole product", left..middle - 20.0, down.clone(), &products)?;
+        panel(canvas, "exchange alone", middle + 20.0..right, down, &rows(run, EXCHANGE))
+    });
+    chart.map(Some)
+}
+
+fn row<'a>(
+    run: &Run,
+    name: &'a str,
+    colour: RGBColor,
+    value: impl Fn(&RoundTimes) -> Option<f64>,
+) -> Option<Row<'a>> {
+    let samples = Vec::from_iter(run.timings.rounds().filter_map(&value));
+    (!samples.is_empty()).then(|| Row {
+        name,
+        colour,
+        samples,
+        estimate: run.timings.estimate(value),
+    })
+}
+
+fn rows(run: &Run, measure: Measure) -> Vec<Row<'_>> {
+    let backends = run.timed_backends().map(|backend| {
+        row(run, &backend.name, palette::backend(&backend.name), |round| {
+            measure(round.sample(&backend.name)?)
+        })
+    });
+    let control =
+        row(run, "P2P again", palette::backend(BASELINE), |round| measure(round.control()?));
+    backends.chain([control]).flatten().collect()
+}
+
+/// Holds the bulk of every row, so that one outlier does not squeeze the rest into a line.
+fn bulk(rows: &[Row]) -> Range<f64> {
+    let (mut low, mut high, mut highest) = (f64::INFINITY, 0.0_f64, 0.0_f64);
+    for row in rows {
+        let mut sorted = row.samples.clone();
+        sorted.sort_by(f64::total_cmp);
+        low = low.min(sorted[0]);
+        high = high.max(sorted[sorted.len() * 4 / 5]);
+        highest = highest.max(sorted[sorted.len() - 1]);
+    }
+    let high = highest.min(high + 0.5 * (high - low));
+    (low - 0.05 * (high - low)).max(0.0)..high + 0.05 * (high - low)
+}
+
+fn panel(
+    canvas: &Canvas,
+    title: &str,
+    across: Range<f64>,
+    down: Range<f64>,
+    rows: &[Row],
+) -> Result<()> {
+    let range = bulk(rows);
+    let plot = Plot { across, down, x: Axis::time(title, range.clone()), y: None };
+    plot.draw_axes(canvas)?;
+    for (place, row) in rows.iter().enumerate() {
+        let middle = plot.down.start + ROW * (place as f64 + 0.5);
+        for (number, &time) in
+            row.samples.iter().step_by(row.samples.len().div_ceil(MAX_DOTS)).enumerate()
+        {
+            // Steps of the golden ratio scatter the dots evenly.
+            let (x, y) = (plot.x(time), middle - 7.0 + 11.0 * (0.618 * number as f64).fract());
+            if time > range.end {
+                canvas.polygon([(x, y - 3.0), (x + 6.0, y), (x, y + 3.0)], row.colour.mix(0.7))?;
+            } else {
+                canvas.dot((x, y), 2.5, row.colour.mix(0.55))?;
+            }
+        }
+        let Some(Estimate { median, interval }) = row.estimate else { continue };
+        let ends = interval.into_iter().flat_map(|interval| [interval.low, interval.high]);
+        canvas.line(ends.map(|time| (plot.x(time), middle + 9.0)), INK, 1.5)?;
+        canvas.line([(plot.x(median), middle - 10.0), (plot.x(median), middle + 9.0)], INK, 1.5)?;
+    }
+    Ok(())
+}

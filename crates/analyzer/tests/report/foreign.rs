@@ -1,0 +1,238 @@
+//! The results that users already have: PSBLAS's printout and Score-P's profiles.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use crate::made_up::Plan;
+use crate::*;
+
+fn printout(head: &str, with_setup: bool) -> String {
+    let block = |(name, setup_s, product_s): (&str, f64, f64)| {
+        let setup =
+            if with_setup { format!("  setup time [s]  : {setup_s:.5E}\n") } else { String::new() };
+        format!(
+            "\nSpMV benchmark\n  gpu matrix fmt   : HLG\n  matrix file     : /data/Geo_1438.mtx\n  repetitions     : 50\n  \
+             comm backend    : {name}\n  total time [s]  : {:.5E}\n  avg time   [s]  : {product_s:.5E}\n{setup}",
+            50.0 * product_s
+        )
+    };
+    head.to_owned() + &[("P2P", 1e-3, 5e-4), ("MPI_PUT", 11e-3, 4e-4)].map(block).concat()
+}
+
+fn write(path: PathBuf, contents: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, contents).unwrap();
+}
+
+/// Two ranks run main(10 s) → {solve(6 s) → MPI_Wait(2 s), a<b>(1 s)}; the second has a GPU.
+/// It is big-endian, with a gzipped anchor.
+fn cubex() -> Vec<u8> {
+    let metric = |id, kind, name, dtype| {
+        format!(
+            r#"<metric id="{id}" type="{kind}"><uniq_name>{name}</uniq_name><dtype>{dtype}</dtype></metric>"#
+        )
+    };
+    let regions = ["main", "solve", "MPI_Wait", "a&lt;b&gt;"].into_iter().enumerate();
+    let regions: String = regions
+        .map(|(id, name)| format!(r#"<region id="{id}"><name>{name}</name></region>"#))
+        .collect();
+    let group = |id, kind, location| {
+        format!(
+            r#"<locationgroup><rank>{id}</rank><type>{kind}</type><location Id="{id}"><name>{location}</name><type>{location}</type></location></locationgroup>"#
+        )
+    };
+    let anchor = [
+        "<cube><metrics>",
+        &metric(7, "EXCLUSIVE", "visits", "UINT64"),
+        &metric(0, "INCLUSIVE", "time", "DOUBLE"),
+        "</metrics><program>",
+        &regions,
+        r#"<cnode calleeId="0"><cnode calleeId="1"><cnode calleeId="2"/></cnode><cnode calleeId="3"/></cnode>"#,
+        "</program><system><systemtreenode><name>node n1</name>",
+        &group(0, "process", "thread"),
+        &group(1, "process", "thread"),
+        &group(2, "accelerator", "gpu"),
+        "</systemtreenode></system></cube>",
+    ];
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(anchor.concat().as_bytes()).unwrap();
+    let index = [
+        &b"CUBEX.INDEX\0\0\0\x01\0\0\x01"[..],
+        [4_u32, 0, 1, 2, 3].map(u32::to_be_bytes).as_flattened(),
+    ]
+    .concat();
+    let data = |rows: [[u64; 3]; 4]| {
+        [
+            &b"CUBEX.DATA"[..],
+            &Vec::from_iter(rows.as_flattened().iter().flat_map(|value| value.to_be_bytes())),
+        ]
+        .concat()
+    };
+    let visits = data([[1, 1, 0], [5, 5, 0], [50, 50, 0], [3, 3, 9]]);
+    let time = data(
+        [[10.0, 10.0, 0.5], [6.0, 6.0, 0.0], [1.0, 1.0, 0.5], [2.0, 2.0, 0.0]]
+            .map(|row| row.map(f64::to_bits)),
+    );
+    let mut tar = tar::Builder::new(Vec::new());
+    for (name, bytes) in [
+        ("7.index", &index),
+        ("7.data", &visits),
+        ("0.index", &index),
+        ("0.data", &time),
+        ("anchor.xml", &gzip.finish().unwrap()),
+    ] {
+        let mut header = tar::Header::new_ustar();
+        header.set_size(bytes.len() as u64);
+        tar.append_data(&mut header, name, &bytes[..]).unwrap();
+    }
+    tar.into_inner().unwrap()
+}
+
+#[test]
+fn a_psblas_study_gives_times_and_a_profile_but_no_interval() {
+    let dir = scratch();
+    write(dir.path().join("2ranks/run.out"), printout("", true));
+    write(dir.path().join("2ranks/scorep_profile/profile.cubex"), cubex());
+    write(dir.path().join("2ranks/scorep_profile-20250101_1200_123456/profile.cubex"), cubex());
+    write(dir.path().join("4ranks/run.out"), printout("", false).replace('\n', "\r\n"));
+    let report = report(dir.path());
+    let [two, four] = items(&report["runs"]) else { panic!("{report:#}") };
+    assert_eq!([&two["ranks"], &four["ranks"]], [2, 4]);
+    assert_eq!([&two["device"], &two["format"]], ["cuda", "HLG"]);
+    assert_says(
+        &two["answer"],
+        "would pay off after about 100 products, but with one sample no interval can be given",
+    );
+    assert_says(&four["answer"], "no set-up time, so no interval can be given");
+    let put = named(&four["backends"], "MPI_PUT");
+    assert_eq!(put["product_s"], 4e-4);
+    assert_eq!(put["break_even"]["verdict"], "unresolved");
+    assert!(put["setup_s"].is_null() && put["exchange_s"].is_null() && put["verified"] == false);
+
+    let solve = named(&two["regions"], "solve");
+    assert_eq!([&solve["inclusive_s"], &solve["exclusive_s"]], [12.0, 8.0]);
+    assert_eq!(named(&two["regions"], "MPI_Wait")["visits"], 100);
+    assert_eq!(two["breakdown"][0]["mean"]["communication_share"], 0.2);
+    assert_eq!(
+        (&two["streams"][0]["name"], &two["streams"][0]["visits"]),
+        (&"a<b>".into(), &9.into())
+    );
+}
+
+#[test]
+fn our_own_printout_counts_only_without_its_launch() {
+    let dir = scratch();
+    write(
+        dir.path().join("2ranks/run.out"),
+        printout("Haloscope 0.1.0\n  launch         : first\n  device : emulated\n", true),
+    );
+    let alone = &report(dir.path())["runs"][0];
+    assert_eq!((&alone["source"], &alone["emulated"]), (&"psblas".into(), &true.into()));
+
+    Plan::default().save(&dir.path().join("2ranks/scorep_profile"));
+    let report = report(dir.path());
+    assert_eq!(
+        (items(&report["runs"]).len(), &report["runs"][0]["source"]),
+        (1, &"haloscope".into())
+    );
+    assert!(items(&report["damage"]).is_empty());
+}
+
+#[test]
+fn a_time_that_is_cut_off_is_not_read_as_another_number() {
+    let (dir, text) = (scratch(), printout("", true));
+    write(dir.path().join("2ranks/run.out"), &text[..text.rfind("E-").unwrap()]);
+    assert!(named(&report(dir.path())["runs"][0]["backends"], "MPI_PUT")["setup_s"].is_null());
+}
+
+#[test]
+fn a_damaged_profile_is_named_beside_its_printout() {
+    let whole = cubex();
+    for damaged in [&whole[..0], &whole[..530], &whole[..2048], &[b'x'; 2000]] {
+        let dir = scratch();
+        write(dir.path().join("2ranks/run.out"), printout("", true));
+        write(dir.path().join("2ranks/scorep_profile/profile.cubex"), damaged);
+        let report = report(dir.path());
+        assert_says(&report["damage"][0]["path"], "profile.cubex");
+        assert_eq!(report["runs"][0]["complete"], false);
+    }
+}
+
+fn corpus_run(name: &str) -> Option<(PathBuf, Value)> {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("../../../shared/corpus/cube/{name}.cubex"));
+    if !file.exists() {
+        println!("skipped: {} is absent", file.display());
+        return None;
+    }
+    let run = json(analyzer("report", &file).arg("--out").arg(scratch().path()))["runs"][0].take();
+    Some((file, run))
+}
+
+#[test]
+fn real_profiles_open() {
+    for (name, ranks, roots) in [("btmz-p2-cubew48", 2, 1), ("sst-macro-p10", 10, 21)] {
+        let Some((_, run)) = corpus_run(name) else { return };
+        let is_root = |node: &&Value| node["depth"] == 0 && node["location"] == "main thread";
+        assert_eq!(
+            (&run["ranks"], items(&run["call_tree"]).iter().filter(is_root).count()),
+            (&ranks.into(), roots)
+        );
+        assert!(
+            items(&run["regions"])
+                .iter()
+                .all(|region| region["exclusive_s"].as_f64().unwrap() > -1e-9),
+            "{name}"
+        );
+    }
+}
+
+/// Each call node's visits and its times on all threads, from one of Cube's own tables.
+fn reference(table: &Path) -> Vec<(u64, Vec<f64>)> {
+    let mut nodes: BTreeMap<u32, (u64, Vec<f64>)> = BTreeMap::new();
+    for line in
+        fs::read_to_string(table).unwrap().lines().skip(1).filter(|line| !line.trim().is_empty())
+    {
+        let fields =
+            Vec::from_iter(line.split(',').take(4).map(|field| field.parse::<f64>().unwrap()));
+        let (visits, times) = nodes.entry(fields[0] as u32).or_default();
+        *visits += fields[2] as u64;
+        times.push(fields[3]);
+    }
+    nodes.into_values().collect()
+}
+
+#[test]
+fn real_profiles_agree_with_cubes_own_tables() {
+    for name in ["time-p4", "blast-p64"] {
+        let Some((file, run)) = corpus_run(name) else { return };
+        let [exclusive, inclusive] =
+            ["excl.csv", "incl.csv"].map(|table| reference(&file.with_extension(table)));
+        let mut unmatched = items(&run["call_tree"]).to_vec();
+        for ((visits, own), (_, times)) in exclusive.iter().zip(&inclusive) {
+            let mean = |times: &[f64]| times.iter().sum::<f64>() / times.len() as f64;
+            let [min, max] =
+                [f64::min, f64::max].map(|pick| times.iter().copied().reduce(pick).unwrap());
+            let expected = [
+                ("min_s", min),
+                ("mean_s", mean(times)),
+                ("max_s", max),
+                ("mean_exclusive_s", mean(own)),
+            ];
+            // The tables have six digits.
+            let agrees = |node: &Value| {
+                node["visits"] == *visits
+                    && expected.iter().all(|(key, time)| {
+                        (node[key].as_f64().unwrap() - time).abs() <= 1e-5 * time
+                    })
+            };
+            let Some(place) = unmatched.iter().position(agrees) else {
+                panic!("{name}: nothing has {visits} visits and {expected:?}")
+            };
+            unmatched.remove(place);
+        }
+        assert!(unmatched.is_empty(), "{name}: {unmatched:?}");
+    }
+}
