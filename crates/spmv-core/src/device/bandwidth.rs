@@ -32,3 +32,8 @@ pub(super) fn measure(pool: &ThreadPool, bytes: usize) -> f64 {
     let best = (0..PASSES).map(|_| pass()).fold(f64::INFINITY, f64::min);
     (pool.threads() * STREAMS * stream * size_of::<u64>()) as f64 / best
 }
+
+/// Brings `values` into this core's cache.
+pub(super) fn fetch(values: &[f64]) {
+    black_box(values.iter().step_by(LINE).fold(0, |bits, value| bits | value.to_bits()));
+}

@@ -8,7 +8,7 @@ use tracing::info_span;
 
 use super::pack::Packer;
 use super::vector::{Place, misplaced};
-use super::{Device, Steps, Vector};
+use super::{Device, Steps, Vector, bandwidth};
 use crate::format::{CpuMatrix, GhostMatrix};
 use crate::halo::{Buffers, Halo, Memory, Plan};
 use crate::pool::ThreadPool;
@@ -37,7 +37,7 @@ impl Cpu {
     /// Measures bytes read a second by all the threads, in the best of a few passes over `bytes`.
     /// To measure memory, choose several times the cache.
     pub fn memory_bandwidth(&self, bytes: usize) -> f64 {
-        super::bandwidth::measure(&self.0, bytes)
+        bandwidth::measure(&self.0, bytes)
     }
 }
 
@@ -120,10 +120,12 @@ impl Device for CpuDevice {
         if matches!(steps, Steps::InTurn | Steps::ComputeOnly) {
             self.owned_block(alpha, x, beta, y);
         }
-        if steps != Steps::ExchangeOnly {
-            self.ghost_block(alpha, y)?;
+        if steps == Steps::ExchangeOnly {
+            // Until they are read, ghosts put into shared memory stay in the sender's cache.
+            bandwidth::fetch(received(&mut self.halo)?);
+            return Ok(());
         }
-        Ok(())
+        self.ghost_block(alpha, y)
     }
 
     fn multiply(
