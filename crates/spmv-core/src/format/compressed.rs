@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use super::buffer::Buffer;
 use super::layout::{Kernel, Product};
-use super::simd::{Simd, Vector, first, prefetch};
+use super::simd::{Simd, Vector, prefetch};
 use crate::csr::Csr;
 
 pub(super) struct Compressed {
     /// Lengths fit 32 bits however many entries there are, which starts would not.
     lengths: Vec<u32>,
-    /// With three more, so that the last row too can be read four at a time.
     columns: Buffer<u32>,
     values: Buffer<f64>,
 }
@@ -18,11 +17,9 @@ pub(super) struct Compressed {
 impl Compressed {
     pub(super) fn new(csr: &Csr, rows: Range<usize>) -> Self {
         let entries = csr.span(rows.clone());
-        let mut columns = Buffer::zeroed(entries.len() + 3);
-        columns[..entries.len()].copy_from_slice(&csr.columns[entries.clone()]);
         Self {
             lengths: rows.map(|row| csr.row_len(row) as u32).collect(),
-            columns,
+            columns: Buffer::copy_of(&csr.columns[entries.clone()]),
             values: Buffer::copy_of(&csr.values[entries]),
         }
     }
@@ -36,34 +33,34 @@ impl Kernel for Compressed {
         let mut at = 0;
         for (&length, y) in self.lengths.iter().zip(y) {
             let end = at + length as usize;
-            // SAFETY: the lengths add up to the entries. Every column, the spare ones too, lies
-            // within x.
+            let mut sum = 0.0;
+            // SAFETY: the lengths add up to the entries, whose columns lie within x.
             unsafe {
-                let (mut sums, mut other_sums) = (S::X4::splat(0.0), S::X4::splat(0.0));
                 prefetch(values.add(at), 8);
-                prefetch(columns.add(at), 8);
-                while end - at > 8 {
-                    prefetch(values.add(at + 8), 8);
-                    prefetch(columns.add(at + 8), 8);
-                    sums = sums.add_product(
-                        S::X4::load(values.add(at)),
-                        S::X4::gather(x, columns.add(at)),
-                    );
-                    at += 4;
-                    other_sums = other_sums.add_product(
-                        S::X4::load(values.add(at)),
-                        S::X4::gather(x, columns.add(at)),
-                    );
-                    at += 4;
+                if length >= 8 {
+                    let mut sums = S::X8::splat(0.0);
+                    while at + 8 <= end {
+                        prefetch(values.add(at + 8), 8);
+                        prefetch(columns.add(at), 8);
+                        sums = sums.add_product(
+                            S::X8::load(values.add(at)),
+                            S::X8::gather(x, columns.add(at)),
+                        );
+                        at += 8;
+                    }
+                    sum = sums.sum();
                 }
-                while at < end {
-                    let live = first(end - at);
-                    let xs = S::X4::gather(x, columns.add(at)).keep(live);
-                    sums = sums.add_product(S::X4::load_masked(values.add(at), live), xs);
-                    at += 4;
+                if length & 4 != 0 {
+                    sum += S::X4::load(values.add(at)).mul(S::X4::gather(x, columns.add(at))).sum();
                 }
-                product.finish(sums.add(other_sums).sum(), y);
+                // Counting back from the end leaves three tests where a loop would have its set-up too.
+                for back in [1, 2, 3] {
+                    if length as usize % 4 >= back {
+                        sum += *values.add(end - back) * f64::gather(x, columns.add(end - back));
+                    }
+                }
             }
+            product.finish(sum, y);
             at = end;
         }
     }

@@ -121,7 +121,7 @@ pub(super) struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { isa: Isa::best(), least_work: 10_000, auto: Thresholds::default() }
+        Self { isa: Isa::best(), least_work: 16_000, auto: Thresholds::default() }
     }
 }
 

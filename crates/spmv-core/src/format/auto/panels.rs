@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use super::symmetry::between;
 use crate::csr::Csr;
 use crate::format::buffer::Buffer;
 use crate::format::layout::{Kernel, Product};
@@ -70,6 +69,12 @@ pub(super) fn blocks(mut columns: &[u32]) -> impl Iterator<Item = Block> {
     })
 }
 
+/// The entries of a row whose columns lie in `range`.
+fn between(columns: &[u32], range: Range<usize>) -> Range<usize> {
+    let below = |limit| columns.partition_point(|&column| (column as usize) < limit);
+    below(range.start)..below(range.end)
+}
+
 impl Panels {
     /// `fold` needs a symmetric block.
     pub(super) fn new(csr: &Csr, rows: Range<usize>, fold: bool) -> Self {
@@ -125,8 +130,7 @@ impl Cursor<'_> {
     #[inline(always)]
     unsafe fn multiply<V: Vector, const H: usize>(&mut self, panel: &Panel) {
         let x = self.product.x.as_ptr();
-        // SAFETY: the masks cover only columns within x. A folded block's rows and columns both
-        // lie in this segment, and its columns' rows of y are finished.
+        // SAFETY: the panel's rows lie within y and, if it is folded, within x.
         unsafe {
             let mut sums = [V::splat(0.0); H];
             if panel.folded > 0 {
@@ -134,19 +138,9 @@ impl Cursor<'_> {
                 for (i, own) in own.iter_mut().enumerate() {
                     *own = V::splat(self.product.alpha * *x.add(self.row + i));
                 }
-                for _ in 0..panel.folded {
-                    let (block, rows) = self.add_block(&mut sums);
-                    let mut image = rows[0].mul(own[0]);
-                    for i in 1..H {
-                        image = image.add_product(rows[i], own[i]);
-                    }
-                    let y = self.y.wrapping_add(block.column());
-                    V::load_masked(y, block.mask()).add(image).store_masked(y, block.mask());
-                }
+                self.add_blocks(panel.folded, &mut sums, Some(&own));
             }
-            for _ in 0..panel.plain {
-                self.add_block(&mut sums);
-            }
+            self.add_blocks(panel.plain, &mut sums, None);
             for sum in sums {
                 self.product.finish(sum.sum(), &mut *self.y.wrapping_add(self.row));
                 self.row += 1;
@@ -154,29 +148,69 @@ impl Cursor<'_> {
         }
     }
 
-    /// Adds the next block's terms to the sums, and returns it with its rows.
+    /// Adds the terms of the next `count` blocks to the sums. Given α times the panel's `own`
+    /// elements of x, it also adds the terms of their transposes to y.
     ///
     /// # Safety
     ///
-    /// As for [`Self::multiply`], with a block left in the panel.
+    /// As for [`Self::multiply`], with so many blocks left in the panel.
+    #[inline(always)]
+    unsafe fn add_blocks<V: Vector, const H: usize>(
+        &mut self,
+        count: u32,
+        sums: &mut [V; H],
+        own: Option<&[V; H]>,
+    ) {
+        for _ in 0..count {
+            // SAFETY: the caller's.
+            unsafe {
+                let block = *self.block;
+                self.block = self.block.add(1);
+                match block.width() {
+                    // The widths along a lone row are too irregular to branch on.
+                    width if V::HAS_MASKS || H == 1 => {
+                        self.add_block(block.column(), width, block.mask(), sums, own)
+                    }
+                    // A constant mask is compiled away.
+                    1 => self.add_block(block.column(), 1, first(1), sums, own),
+                    2 => self.add_block(block.column(), 2, first(2), sums, own),
+                    3 => self.add_block(block.column(), 3, first(3), sums, own),
+                    _ => self.add_block(block.column(), WIDEST, first(WIDEST), sums, own),
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::add_blocks`], with the place of the block whose values are next.
     #[inline(always)]
     unsafe fn add_block<V: Vector, const H: usize>(
         &mut self,
+        column: usize,
+        width: usize,
+        mask: Mask,
         sums: &mut [V; H],
-    ) -> (Block, [V; H]) {
+        own: Option<&[V; H]>,
+    ) {
+        prefetch(self.values, H * WIDEST);
         // SAFETY: a block has `H` rows of values, as wide as its mask, and its columns lie within x.
+        // A folded block's columns are rows of this segment, whose y is finished.
         unsafe {
-            let block = *self.block;
-            prefetch(self.values, H * WIDEST);
-            let xs = V::load_masked(self.product.x.as_ptr().add(block.column()), block.mask());
-            let mut rows = [xs; H];
+            let xs = V::load_masked(self.product.x.as_ptr().add(column), mask);
+            let mut image = V::splat(0.0);
             for i in 0..H {
-                rows[i] = V::load_masked(self.values.add(i * block.width()), block.mask());
-                sums[i] = sums[i].add_product(rows[i], xs);
+                let row = V::load_masked(self.values.add(i * width), mask);
+                sums[i] = sums[i].add_product(row, xs);
+                if let Some(own) = own {
+                    image = image.add_product(row, own[i]);
+                }
             }
-            self.block = self.block.add(1);
-            self.values = self.values.add(H * block.width());
-            (block, rows)
+            if own.is_some() {
+                let y = self.y.wrapping_add(column);
+                V::load_masked(y, mask).add(image).store_masked(y, mask);
+            }
+            self.values = self.values.add(H * width);
         }
     }
 }

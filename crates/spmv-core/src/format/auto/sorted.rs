@@ -54,34 +54,61 @@ impl<I: Index> Sorted<I> {
     /// Sorts within each `window` of rows, whose [`column_range`] must fit `I`.
     pub(super) fn new(csr: &Csr, rows: Range<usize>, window: usize) -> Self {
         let mut slices = Vec::new();
-        for window in pieces(rows.clone(), window.min(SORTED_TOGETHER)) {
-            plan_slices(csr, window, rows.start, &mut slices);
+        for together in pieces(rows.clone(), window).flat_map(|rows| pieces(rows, SORTED_TOGETHER))
+        {
+            plan_slices(csr, together, rows.start, &mut slices);
         }
         let steps = slices.iter().map(|slice| slice.steps as usize).sum();
-        let mut masks = vec![0; steps];
-        let (mut columns, mut values) =
-            (Buffer::zeroed(LANES * steps), Buffer::zeroed(LANES * steps));
-        let (all_columns, all_values) = (&mut columns[..], &mut values[..]);
+        let mut sorted = Self {
+            has_empty_rows: rows.clone().any(|row| csr.row_len(row) == 0),
+            slices: Vec::new(),
+            masks: vec![0; steps],
+            columns: Buffer::zeroed(LANES * steps),
+            values: Buffer::zeroed(LANES * steps),
+        };
         let mut step = 0;
         for slice in &slices {
-            let (height, stride) = match slice.shape {
-                Shape::Long => (1, 1),
-                Shape::Consecutive => (LANES, LANES),
-                Shape::Scattered(height) => (height.into(), LANES),
-            };
-            for (lane, &row) in slice.rows[..height].iter().enumerate() {
-                let (columns, values) = csr.row(rows.start + row as usize);
-                for (entry, (&column, &value)) in columns.iter().zip(values).enumerate() {
-                    let slot = LANES * step + lane + entry * stride;
-                    all_columns[slot] = I::narrowed(column - slice.base);
-                    all_values[slot] = value;
-                    masks[slot / LANES] |= 1 << (slot % LANES);
-                }
-            }
+            sorted.fill(slice, step, |lane| csr.row(rows.start + slice.rows[lane] as usize));
             step += slice.steps as usize;
         }
-        let has_empty_rows = rows.into_iter().any(|row| csr.row_len(row) == 0);
-        Self { has_empty_rows, slices, masks, columns, values }
+        Self { slices, ..sorted }
+    }
+
+    /// Stores a slice from `step` on, given the row of each lane.
+    fn fill<'a>(
+        &mut self,
+        slice: &Slice,
+        step: usize,
+        row: impl Fn(usize) -> (&'a [u32], &'a [f64]),
+    ) {
+        let masks = &mut self.masks[step..];
+        let (columns, values) =
+            (&mut self.columns[LANES * step..], &mut self.values[LANES * step..]);
+        let narrowed = |&column: &u32| I::narrowed(column - slice.base);
+        let height = match slice.shape {
+            Shape::Consecutive => LANES,
+            Shape::Scattered(height) => height.into(),
+            Shape::Long => {
+                let row = row(0);
+                columns.iter_mut().zip(row.0).for_each(|(slot, column)| *slot = narrowed(column));
+                values[..row.1.len()].copy_from_slice(row.1);
+                masks
+                    .iter_mut()
+                    .zip(row.0.chunks(LANES))
+                    .for_each(|(mask, step)| *mask = first(step.len()) as u8);
+                return;
+            }
+        };
+        let (columns, values) =
+            (columns.as_chunks_mut::<LANES>().0, values.as_chunks_mut::<LANES>().0);
+        for lane in 0..height.min(LANES) {
+            let row = row(lane);
+            for (entry, (column, &value)) in row.0.iter().zip(row.1).enumerate() {
+                columns[entry][lane] = narrowed(column);
+                values[entry][lane] = value;
+                masks[entry] |= 1 << lane;
+            }
+        }
     }
 }
 
@@ -137,7 +164,7 @@ impl<I: Index> Kernel for Sorted<I> {
                     Shape::Consecutive => product.finish_lanes(sums, top, first(LANES)),
                     Shape::Scattered(height) => {
                         let mut lanes = [0.0; LANES];
-                        sums.store_masked(lanes.as_mut_ptr(), first(LANES));
+                        sums.store(lanes.as_mut_ptr());
                         for (&row, sum) in slice.rows.iter().zip(lanes).take(height.into()) {
                             product.finish(sum, &mut *y.add(row as usize));
                         }

@@ -6,35 +6,40 @@
 use std::ops::Range;
 
 use crate::csr::Csr;
+use crate::format::buffer::Buffer;
 
 /// Whether the square block `rows × rows` equals its transpose, bit for bit.
 pub(super) fn is_symmetric(csr: &Csr, rows: Range<usize>) -> bool {
     if rows.end > csr.cols {
         return false;
     }
-    // Going down the rows meets the images of a row's upper entries in their own order.
-    let mut unmatched: Vec<Range<usize>> = Vec::with_capacity(rows.len());
+    // Going down the rows meets the images of a row's upper entries in their own order. So each
+    // row needs only the place of its first upper entry that has not been met yet.
+    let mut buffer = Buffer::<u32>::zeroed(rows.len());
+    let unmet = &mut buffer[..];
     for row in rows.clone() {
         let (columns, values) = csr.row(row);
-        let lower = between(columns, rows.start..row);
-        for (&column, value) in columns[lower.clone()].iter().zip(&values[lower]) {
-            let is_image = |entry: usize| {
-                csr.columns[entry] as usize == row && csr.values[entry].to_bits() == value.to_bits()
-            };
-            if !unmatched[column as usize - rows.start].next().is_some_and(is_image) {
-                return false;
+        let mut passed = 0;
+        for (&column, value) in columns.iter().zip(values).take_while(|&(&c, _)| c as usize <= row)
+        {
+            passed += 1;
+            let column = column as usize;
+            if (rows.start..row).contains(&column) {
+                let place = &mut unmet[column - rows.start];
+                let image = csr.starts[column] + *place as usize;
+                if image == csr.starts[column + 1]
+                    || csr.columns[image] as usize != row
+                    || csr.values[image].to_bits() != value.to_bits()
+                {
+                    return false;
+                }
+                *place += 1;
             }
         }
-        let upper = between(columns, row + 1..rows.end);
-        unmatched.push(csr.starts[row] + upper.start..csr.starts[row] + upper.end);
+        unmet[row - rows.start] = passed;
     }
-    unmatched.iter().all(Range::is_empty)
-}
-
-/// The entries of a row whose columns lie in `range`.
-#[inline]
-pub(super) fn between(columns: &[u32], range: Range<usize>) -> Range<usize> {
-    // Counting vectorises, and beats a binary search on rows of any usual length.
-    let below = |limit| columns.iter().map(|&column| u32::from(column < limit as u32)).sum::<u32>();
-    below(range.start) as usize..below(range.end) as usize
+    let is_outside = |&column: &u32| column as usize >= rows.end;
+    rows.clone()
+        .zip(unmet)
+        .all(|(row, place)| csr.row(row).0.get(*place as usize).is_none_or(is_outside))
 }

@@ -61,11 +61,14 @@ impl Index for u32 {
 /// lanes it touches. Lanes outside a mask are not touched.
 pub(super) trait Vector: Copy {
     const LANES: usize;
+    /// Whether a mask costs nothing. If it does not, a branch that avoids it pays.
+    const HAS_MASKS: bool;
 
     unsafe fn splat(value: f64) -> Self;
     unsafe fn load(from: *const f64) -> Self;
     /// Zero outside the mask.
     unsafe fn load_masked(from: *const f64, mask: Mask) -> Self;
+    unsafe fn store(self, to: *mut f64);
     unsafe fn store_masked(self, to: *mut f64, mask: Mask);
     /// `x[columns[i]]` in lane `i`, by plain loads: gather instructions are slower on AMD's cores,
     /// and on Intel's with the Downfall microcode.

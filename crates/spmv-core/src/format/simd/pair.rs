@@ -3,14 +3,23 @@
 // Each function is one unsafe operation, under the contract of `Vector`.
 #![allow(unsafe_op_in_unsafe_fn)]
 
-use super::{Index, Mask, Vector};
+use super::{Index, Mask, Vector, first};
 
 /// The low lanes, then the high ones.
 #[derive(Clone, Copy)]
 pub(in crate::format) struct Pair<V>(pub(super) V, pub(super) V);
 
+impl<V: Vector> Pair<V> {
+    /// Whether to go without the mask: it covers every lane, and applying it would cost.
+    #[inline(always)]
+    fn can_ignore(mask: Mask) -> bool {
+        !V::HAS_MASKS && !mask & first(Self::LANES) == 0
+    }
+}
+
 impl<V: Vector> Vector for Pair<V> {
     const LANES: usize = 2 * V::LANES;
+    const HAS_MASKS: bool = V::HAS_MASKS;
 
     #[inline(always)]
     unsafe fn splat(value: f64) -> Self {
@@ -24,12 +33,24 @@ impl<V: Vector> Vector for Pair<V> {
 
     #[inline(always)]
     unsafe fn load_masked(from: *const f64, mask: Mask) -> Self {
+        if Self::can_ignore(mask) {
+            return Self::load(from);
+        }
         let high = V::load_masked(from.wrapping_add(V::LANES), mask >> V::LANES);
         Self(V::load_masked(from, mask), high)
     }
 
     #[inline(always)]
+    unsafe fn store(self, to: *mut f64) {
+        self.0.store(to);
+        self.1.store(to.add(V::LANES));
+    }
+
+    #[inline(always)]
     unsafe fn store_masked(self, to: *mut f64, mask: Mask) {
+        if Self::can_ignore(mask) {
+            return self.store(to);
+        }
         self.0.store_masked(to, mask);
         self.1.store_masked(to.wrapping_add(V::LANES), mask >> V::LANES);
     }
@@ -46,6 +67,9 @@ impl<V: Vector> Vector for Pair<V> {
 
     #[inline(always)]
     unsafe fn keep(self, mask: Mask) -> Self {
+        if Self::can_ignore(mask) {
+            return self;
+        }
         Self(self.0.keep(mask), self.1.keep(mask >> V::LANES))
     }
 

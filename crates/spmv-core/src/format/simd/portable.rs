@@ -14,6 +14,7 @@ impl Simd for Portable {
 
 impl Vector for f64 {
     const LANES: usize = 1;
+    const HAS_MASKS: bool = false;
 
     #[inline(always)]
     unsafe fn splat(value: f64) -> Self {
@@ -28,6 +29,11 @@ impl Vector for f64 {
     #[inline(always)]
     unsafe fn load_masked(from: *const f64, mask: Mask) -> Self {
         if mask & 1 == 1 { *from } else { 0.0 }
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f64) {
+        *to = self;
     }
 
     #[inline(always)]

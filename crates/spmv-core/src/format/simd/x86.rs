@@ -59,6 +59,7 @@ unsafe fn spread(mask: Mask) -> __m256i {
 
 impl<const MASK_REGISTERS: bool> Vector for Ymm<MASK_REGISTERS> {
     const LANES: usize = 4;
+    const HAS_MASKS: bool = MASK_REGISTERS;
 
     #[inline(always)]
     unsafe fn splat(value: f64) -> Self {
@@ -80,11 +81,16 @@ impl<const MASK_REGISTERS: bool> Vector for Ymm<MASK_REGISTERS> {
     }
 
     #[inline(always)]
+    unsafe fn store(self, to: *mut f64) {
+        _mm256_storeu_pd(to, self.0);
+    }
+
+    #[inline(always)]
     unsafe fn store_masked(self, to: *mut f64, mask: Mask) {
         if MASK_REGISTERS {
             _mm256_mask_storeu_pd(to, mask as u8, self.0);
         } else if mask & 0xf == 0xf {
-            _mm256_storeu_pd(to, self.0);
+            self.store(to);
         } else {
             // AVX2's masked store is microcoded on AMD's cores.
             let [a, b, c, d]: [f64; 4] = transmute(self.0);
@@ -137,6 +143,7 @@ impl<const MASK_REGISTERS: bool> Vector for Ymm<MASK_REGISTERS> {
 
 impl Vector for __m512d {
     const LANES: usize = 8;
+    const HAS_MASKS: bool = true;
 
     #[inline(always)]
     unsafe fn splat(value: f64) -> Self {
@@ -151,6 +158,11 @@ impl Vector for __m512d {
     #[inline(always)]
     unsafe fn load_masked(from: *const f64, mask: Mask) -> Self {
         _mm512_maskz_loadu_pd(mask as u8, from)
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f64) {
+        _mm512_storeu_pd(to, self);
     }
 
     #[inline(always)]
