@@ -50,6 +50,7 @@ impl Csr {
     }
 
     /// The terms `a_ij x_j` of one row, in order.
+    #[cfg(test)]
     pub(crate) fn terms(&self, row: usize, x: impl Fn(usize) -> f64) -> impl Iterator<Item = f64> {
         let (columns, values) = self.row(row);
         columns.iter().zip(values).map(move |(&column, value)| value * x(column as usize))

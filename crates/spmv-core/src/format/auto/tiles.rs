@@ -40,7 +40,7 @@ impl Tiles {
         let height = rows.len().div_ceil(rows.len().div_ceil(LONGEST_SIDE));
         for band in pieces(rows.clone(), height) {
             let span = csr.span(band.clone());
-            let width = (ENTRIES_IN_A_TILE * csr.cols / span.len().max(1));
+            let width = ENTRIES_IN_A_TILE * csr.cols / span.len().max(1);
             let shift = width.clamp(1, LONGEST_SIDE).ilog2();
 
             // A counting sort by tile.
