@@ -104,6 +104,9 @@ impl<'a> Events<'a> {
         loop {
             if let Some(location) = self.current {
                 let thread = self.threads.get_mut(location).ok_or_else(|| undefined("location"))?;
+                if self.timeline.locations[location].device.is_some() {
+                    return Err(malformed("a stream has marks of its own"));
+                }
                 while let Some(mark) = thread.next_mark(&mut self.blocks)? {
                     if let Some(event) = thread.follow(mark, location as u32, self.timeline)? {
                         return Ok(Some(event));

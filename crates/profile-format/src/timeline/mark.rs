@@ -44,6 +44,8 @@ impl Encoder {
     pub const MAX_WORDS: usize = 8;
     /// What entering and leaving a region usually take in the file.
     pub const VISIT_BYTES: u64 = 8;
+    /// What one piece of stream work takes in the file.
+    pub const WORK_BYTES: u64 = 32;
 
     /// Hands the words of `mark`, made when the counter read `ticks`, to `put`.
     #[inline(always)]
