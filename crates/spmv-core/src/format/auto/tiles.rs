@@ -11,8 +11,8 @@ use crate::format::simd::{Simd, fetch_line, prefetch};
 
 /// The most that 16 bits can number. So much of y is half of a 1 MB second-level cache.
 const LONGEST_SIDE: usize = 1 << 16;
-/// Enough to pay for starting a tile.
-const ENTRIES_IN_A_TILE: usize = 1024;
+/// Enough to pay for starting a tile, and few enough that its piece of x stays close at hand.
+const ENTRIES_IN_A_TILE: usize = 8192;
 /// Entries between two prefetches, and the elements of x in a cache line.
 const STEP: usize = 8;
 
