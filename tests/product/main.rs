@@ -4,6 +4,7 @@ mod bad_input;
 mod formats;
 mod gpu;
 mod launch;
+mod matrices;
 mod operator;
 mod shapes;
 mod study;

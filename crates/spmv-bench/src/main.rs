@@ -2,6 +2,7 @@
 
 mod check;
 mod cli;
+mod convert;
 mod engine;
 mod environment;
 mod formats;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
     match cli.command {
         None => World::run(|world| study::run(world, &cli.study)),
         Some(Command::Check(args)) => World::run(|world| check::run(world, &args)),
+        Some(Command::Convert(args)) => World::run(|world| convert::run(world, &args)),
         Some(Command::Formats(args)) => World::run(|world| formats::run(world, &args)),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "spmv-bench", &mut io::stdout());

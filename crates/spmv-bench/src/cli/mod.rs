@@ -8,7 +8,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 pub(crate) use flags::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags};
 
-use crate::{check, formats, study};
+use crate::{check, convert, formats, study};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,6 +35,8 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// One verified product with x_j = 1 + j/cols, and the sums of y
     Check(check::Args),
+    /// Saves a matrix in the binary form, which loads fastest, or as .mtx
+    Convert(convert::Args),
     /// Compares formats: conversion, memory, speed, and when the conversion pays
     Formats(formats::Args),
     /// Prints a completion script for a shell
