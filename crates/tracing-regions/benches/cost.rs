@@ -11,8 +11,8 @@ use std::{env, fs};
 
 use profile_format::Document;
 use profile_format::profile::Profile;
-use tracing::span::Id;
-use tracing::{Dispatch, Subscriber, dispatcher, info_span};
+use tracing::span::{Attributes, Id, Record};
+use tracing::{Dispatch, Event, Metadata, Subscriber, dispatcher, info_span};
 use tracing_regions::Settings;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
@@ -20,16 +20,21 @@ const BATCHES: usize = 101;
 const VISITS: usize = 100_000;
 
 /// The name, `TRACE`, and the target as a multiple of the yardstick.
-const CASES: [(&str, &str, Option<f64>); 8] = [
+const CASES: [(&str, &str, Option<f64>); 9] = [
+    ("floor", "off", None),
     ("profile", "profile", Some(1.5)),
     ("trace", "trace", Some(2.0)),
     ("filtered", "profile", Some(0.2)),
     ("paused", "profile", None),
-    ("with role", "profile", Some(1.5)),
+    ("nested, with roles", "profile", Some(1.5)),
     ("with bytes and peer", "profile", None),
     ("layer, profile", "profile", Some(1.25)),
     ("layer, trace", "trace", None),
 ];
+
+macro_rules! visit {
+    ($($span:tt)*) => {{ let _region = info_span!($($span)*).entered(); }};
+}
 
 fn main() -> Result<(), Box<dyn Error>> {
     if let Ok(case) = env::var("COST_CASE") {
@@ -56,7 +61,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn measure(case: &str) -> Result<(), Box<dyn Error>> {
     let results = tempfile::tempdir()?;
     let settings = Settings::from_env()?.rank(0, 1).launch(results.path(), "cost");
-    let region = || drop(info_span!("region").entered());
+    let region = || visit!("region");
     let (recording, [ours, yardstick]) = if case.starts_with("layer") {
         let (layer, recording) = settings.layer()?;
         let ours = Dispatch::new(tracing_subscriber::registry().with(layer));
@@ -65,25 +70,33 @@ fn measure(case: &str) -> Result<(), Box<dyn Error>> {
         (recording, medians(|| [under(&ours), under(&bare)]))
     } else {
         let recording = settings.init()?;
-        if case == "paused" {
-            recording.pause();
+        match case {
+            "paused" => recording.pause(),
+            "floor" => tracing::subscriber::set_global_default(ReadsClock)?,
+            _ => {}
         }
         let ours = || match case {
-            "filtered" => batch(|| drop(info_span!("excluded", role = "wait").entered())),
-            "with role" => batch(|| drop(info_span!("wait", role = "wait").entered())),
-            "with bytes and peer" => {
-                batch(|| drop(info_span!("send", bytes = 8, peer = 1).entered()))
-            }
+            "filtered" => batch(|| visit!("excluded", role = "wait")),
+            "nested, with roles" => batch(product) / 4.0,
+            "with bytes and peer" => batch(|| visit!("send", bytes = 8, peer = 1)),
             _ => batch(region),
         };
         (recording, medians(|| [ours(), batch(|| (read_clock(), read_clock()).0)]))
     };
     recording.finish()?;
     // Dropping events would be cheap, so the figure counts only if none were.
-    let losses = Profile::load(&results.path().join("1ranks/cost/rank-00000.profile.json"))?.losses;
+    let profile = Profile::load(&results.path().join("1ranks/cost/rank-00000.profile.json"));
+    let losses = if case == "floor" { Default::default() } else { profile?.losses };
     let lost = losses.visits + losses.events;
     print!("{ours:9.1} {yardstick:12.1} {:6.2} {lost:6}", ours / yardstick);
     Ok(())
+}
+
+fn product() {
+    let _product = info_span!("product").entered();
+    visit!("start", role = "start");
+    visit!("owned", role = "compute");
+    visit!("wait", role = "wait");
 }
 
 fn medians(pair: impl Fn() -> [f64; 2]) -> [f64; 2] {
@@ -110,7 +123,32 @@ fn read_clock() {
     black_box(Instant::now());
 }
 
+/// As a subscriber, the floor: what `tracing` and the clock cost with nothing recorded.
 struct ReadsClock;
+
+impl Subscriber for ReadsClock {
+    fn enabled(&self, _: &Metadata<'_>) -> bool {
+        true
+    }
+
+    fn new_span(&self, _: &Attributes<'_>) -> Id {
+        Id::from_u64(1)
+    }
+
+    fn record(&self, _: &Id, _: &Record<'_>) {}
+
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+
+    fn event(&self, _: &Event<'_>) {}
+
+    fn enter(&self, _: &Id) {
+        read_clock();
+    }
+
+    fn exit(&self, _: &Id) {
+        read_clock();
+    }
+}
 
 impl<S: Subscriber> Layer<S> for ReadsClock {
     fn on_enter(&self, _: &Id, _: Context<'_, S>) {

@@ -3,12 +3,15 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, OnceLock};
 
 use profile_format::filter::{Filter, Subject};
 use profile_format::profile::{FilterUse, Region};
 use tracing::Metadata;
 
+use crate::spans::Key;
 use crate::{fields, lock, spread};
 
 const SITE_TABLE: usize = 1 << 13;
@@ -38,6 +41,8 @@ impl Site {
 #[derive(Debug)]
 pub(crate) struct Catalog {
     sites: Box<[OnceLock<Site>; SITE_TABLE]>,
+    /// The address of each site's metadata, if [`Self::plain_key`] may answer for it.
+    plain: Box<[AtomicUsize; SITE_TABLE]>,
     phases: Box<[OnceLock<Box<str>>]>,
     filter: Option<(PathBuf, Filter)>,
     regions: Mutex<Regions>,
@@ -60,10 +65,20 @@ impl Catalog {
         let matched = vec![false; filter.as_ref().map_or(0, |(_, filter)| filter.rules().len())];
         Self {
             sites: crate::table(OnceLock::new),
+            plain: crate::table(AtomicUsize::default),
             phases: vec![OnceLock::new(); MAX_PHASES].into(),
             filter,
             regions: Mutex::new(Regions { matched, ..Regions::default() }),
         }
+    }
+
+    /// The key of all spans of a site that is kept, has no fields to read, and lies in the first
+    /// place that is tried. That is nearly every span.
+    #[inline(always)]
+    pub(crate) fn plain_key(&self, metadata: &Metadata<'_>) -> Option<Key> {
+        let address = std::ptr::from_ref(metadata).addr();
+        let place = spread(address as u64, SITE_TABLE);
+        (self.plain[place].load(Acquire) == address).then(|| Key::new(place as u16, None))
     }
 
     /// The site's number and the site, or else the number that it would get.
@@ -108,6 +123,9 @@ impl Catalog {
                 has_values: has("bytes") || has("peer"),
             };
             self.sites[place].get_or_init(|| site);
+            if site.region.is_some() && !site.has_phase && !site.has_values {
+                self.plain[place].store(std::ptr::from_ref(metadata).addr(), Release);
+            }
         }
         self.find(metadata).ok()
     }

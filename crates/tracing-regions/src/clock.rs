@@ -32,13 +32,17 @@ impl Clock {
         Self { began: Instant::now(), began_ns, counts_cycles: cycles::are_invariant() }
     }
 
-    #[inline(always)]
     pub(crate) fn ticks(&self) -> u64 {
-        if self.counts_cycles { cycles::read() } else { self.ns() }
+        self.cycles().unwrap_or_else(|| self.ns())
+    }
+
+    /// The ticks, where they can be had without a call.
+    #[inline(always)]
+    pub(crate) fn cycles(&self) -> Option<u64> {
+        self.counts_cycles.then(cycles::read)
     }
 
     /// Nanoseconds since 1970, free of the jumps that the system's clock may make.
-    #[inline(never)]
     pub(crate) fn ns(&self) -> u64 {
         self.began_ns + self.began.elapsed().as_nanos() as u64
     }

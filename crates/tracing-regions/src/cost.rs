@@ -26,8 +26,11 @@ pub(crate) fn visit_s(clock: Clock, with_timeline: bool) -> f64 {
     let mut batches = [(); BATCHES].map(|()| {
         let began = Instant::now();
         for _ in 0..VISITS {
-            black_box(&mut cursor).enter(black_box(Key::new(0, None)), grow);
-            black_box(&mut cursor).leave(black_box(Key::new(0, None)), None, grow);
+            let (cursor, key) = black_box((&mut cursor, Key::new(0, None)));
+            cursor.enter_quickly(key).unwrap_or_else(|| cursor.enter(key, grow));
+            black_box(&mut *cursor)
+                .leave_quickly(key)
+                .unwrap_or_else(|| cursor.leave(key, None, grow));
         }
         began.elapsed()
     });

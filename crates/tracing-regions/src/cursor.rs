@@ -39,7 +39,45 @@ impl Cursor {
         Self { current: root, lost_depth: 0, clock, pen, recent, nodes, track }
     }
 
+    /// [`enter`](Self::enter) for the usual case, which needs no call and few registers. In any
+    /// other it changes nothing.
     #[inline(always)]
+    pub(crate) fn enter_quickly(&mut self, key: Key) -> Option<()> {
+        let edge = self.current.edge_to(key.path());
+        let node = self.recent[spread(edge, RECENT)];
+        if node.edge != edge || self.lost_depth > 0 {
+            return None;
+        }
+        let now = self.clock.cycles()?;
+        if let Some(pen) = &mut self.pen {
+            pen.enter_quickly(now, node.region?, node.phase)?;
+            node.on_timeline.store(true, Relaxed);
+        }
+        node.visits.add(1);
+        node.open(key, now);
+        self.current = node;
+        Some(())
+    }
+
+    /// Likewise for [`leave`](Self::leave).
+    #[inline(always)]
+    pub(crate) fn leave_quickly(&mut self, key: Key) -> Option<()> {
+        let node = self.current;
+        // A key with a slot is wider than any path.
+        if u64::from(node.edge as u32) != key.0.get() || self.lost_depth > 0 {
+            return None;
+        }
+        let (parent, now) = (node.parent?, self.clock.cycles()?);
+        if let Some(pen) = &mut self.pen
+            && node.on_timeline.load(Relaxed)
+        {
+            pen.leave_quickly(now)?;
+        }
+        node.close(now);
+        self.current = parent;
+        Some(())
+    }
+
     pub(crate) fn enter(&mut self, key: Key, grow: impl Grow) {
         match self.child(key, grow) {
             Some(node) => {
@@ -54,7 +92,6 @@ impl Cursor {
     }
 
     /// `values` are the span's peer and bytes.
-    #[inline(always)]
     pub(crate) fn leave(&mut self, key: Key, values: Option<(Option<u32>, u64)>, grow: impl Grow) {
         let now = self.clock.ticks();
         if self.current.edge as u32 == key.path() && self.lost_depth == 0 {
@@ -86,7 +123,6 @@ impl Cursor {
         NonZeroU64::new(self.current.span.get()).map(Key).filter(|_| self.lost_depth == 0)
     }
 
-    #[inline(always)]
     fn child(&mut self, key: Key, grow: impl Grow) -> Option<&'static Node> {
         let edge = self.current.edge_to(key.path());
         match self.recent[spread(edge, RECENT)] {
@@ -106,22 +142,17 @@ impl Cursor {
         Some(node)
     }
 
-    #[inline(always)]
     fn open(&mut self, node: &'static Node, key: Key, now: u64) {
         self.current = node;
-        node.span.set(key.0.get());
-        node.entered.set(now);
+        node.open(key, now);
         if let (Some(pen), Some(region)) = (&mut self.pen, node.region) {
             node.on_timeline.store(pen.enter(now, region, node.phase), Relaxed);
         }
     }
 
-    #[inline(always)]
     fn close(&mut self, now: u64, values: Option<(Option<u32>, u64)>) {
         let node = self.current;
-        let ticks = now.saturating_sub(node.entered.get());
-        node.entered.set(0);
-        node.times.add(ticks);
+        node.close(now);
         values.inspect(|&(_, bytes)| node.bytes.add(bytes));
         if let Some(pen) = &mut self.pen
             && node.on_timeline.load(Relaxed)

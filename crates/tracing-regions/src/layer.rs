@@ -35,7 +35,8 @@ impl RegionLayer {
         })
     }
 
-    fn new_span(&self, span: &Attributes<'_>, id: &Id) {
+    #[inline(never)]
+    fn uncommon_span(&self, span: &Attributes<'_>, id: &Id) {
         let site = self.0.catalog.find(span.metadata()).ok().or_else(|| self.0.define(span));
         if let Some((key, values)) = site.and_then(|site| self.0.read_span(site, span))
             && self.0.slots.store_under(id.into_u64(), key, values).is_none()
@@ -48,7 +49,10 @@ impl RegionLayer {
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for RegionLayer {
     fn on_new_span(&self, span: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
-        self.new_span(span, id);
+        match self.0.catalog.plain_key(span.metadata()) {
+            Some(key) => drop(self.0.slots.store_under(id.into_u64(), key, None)),
+            None => self.uncommon_span(span, id),
+        }
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {

@@ -1,6 +1,6 @@
 //! The one recorder behind the subscriber and the layer.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -36,19 +36,33 @@ const TRACK_BYTES: usize = size_of::<Cursor>() + 512;
 pub(crate) static RECORDER: OnceLock<Recorder> = OnceLock::new();
 
 thread_local! {
-    static SEAT: Seat = const { Seat(RefCell::new(None)) };
+    /// This thread's cursor, except while it is in use. Having no destructor makes it cheap to reach.
+    static SEAT: Cell<Option<&'static mut Cursor>> = const { Cell::new(None) };
+    static TENANCY: Tenancy = const { Tenancy { is_busy: Cell::new(false) } };
 }
 
-/// Holds a thread's cursor, and hands it on when the thread ends.
-struct Seat(RefCell<Option<Box<Cursor>>>);
+/// Hands a thread's cursor on when the thread ends.
+struct Tenancy {
+    /// Whether the recorder is at work on this thread, and may call what itself makes spans.
+    is_busy: Cell<bool>,
+}
 
-impl Drop for Seat {
+impl Drop for Tenancy {
     fn drop(&mut self) {
-        if let (Some(mut cursor), Some(recorder)) = (self.0.take(), RECORDER.get()) {
+        if let (Some(cursor), Some(recorder)) = (SEAT.take(), RECORDER.get()) {
             cursor.leave_all();
             lock(&recorder.idle).push(cursor);
         }
     }
+}
+
+/// Tries `step`, which calls nothing, on this thread's cursor.
+#[inline(always)]
+fn quickly(step: impl FnOnce(&mut Cursor) -> Option<()>) -> bool {
+    let Some(cursor) = SEAT.take() else { return false };
+    let done = step(cursor).is_some();
+    SEAT.set(Some(cursor));
+    done
 }
 
 #[derive(Debug)]
@@ -65,8 +79,7 @@ pub(crate) struct Recorder {
     budget: Budget,
     tracks: Mutex<Vec<&'static Track>>,
     /// The cursors of threads that have ended.
-    #[allow(clippy::vec_box, reason = "they move in and out of seats")]
-    idle: Mutex<Vec<Box<Cursor>>>,
+    idle: Mutex<Vec<&'static mut Cursor>>,
     /// By location, region and phase.
     stream_nodes: Mutex<HashMap<StreamPath, &'static Node>>,
     /// Visits that had no location or no call site to be counted at.
@@ -157,7 +170,14 @@ impl Recorder {
 
     #[inline(always)]
     pub(crate) fn enter(&'static self, key: Key) {
-        if !self.paused.load(Relaxed)
+        if !self.paused.load(Relaxed) && !quickly(|cursor| cursor.enter_quickly(key)) {
+            self.enter_slowly(key);
+        }
+    }
+
+    #[inline(never)]
+    fn enter_slowly(&'static self, key: Key) {
+        if key != Key::IGNORED
             && self.with_cursor(|cursor| cursor.enter(key, self.grower())).is_none()
         {
             self.lost_visits.fetch_add(1, Relaxed);
@@ -166,15 +186,17 @@ impl Recorder {
 
     #[inline(always)]
     pub(crate) fn leave(&'static self, key: Key) {
-        self.with_cursor(|cursor| match key.slot() {
-            None => cursor.leave(key, None, self.grower()),
-            Some(slot) => self.leave_with_values(cursor, key, slot),
-        });
+        if !quickly(|cursor| cursor.leave_quickly(key)) {
+            self.leave_slowly(key);
+        }
     }
 
     #[inline(never)]
-    fn leave_with_values(&'static self, cursor: &mut Cursor, key: Key, slot: usize) {
-        cursor.leave(key, Some(self.slots.take(slot)), self.grower());
+    fn leave_slowly(&'static self, key: Key) {
+        if key != Key::IGNORED {
+            let values = key.slot().map(|slot| self.slots.take(slot));
+            self.with_cursor(|cursor| cursor.leave(key, values, self.grower()));
+        }
     }
 
     pub(crate) fn event(&'static self, event: &Event<'_>) {
@@ -215,7 +237,7 @@ impl Recorder {
             let node = match nodes.get(&(place, region, phase)) {
                 Some(node) => node,
                 None => {
-                    let node = Node { region: Some(region), phase, ..Node::default() };
+                    let node = Node::on_stream(region, phase);
                     *nodes.entry((place, region, phase)).or_insert(track.grow(node, &self.budget)?)
                 }
             };
@@ -247,25 +269,24 @@ impl Recorder {
 
     /// Runs `work` on this thread's cursor, unless there is no room for one, the thread is ending,
     /// or the recorder itself set off this call.
-    #[inline(always)]
     pub(crate) fn with_cursor<T>(&'static self, work: impl FnOnce(&mut Cursor) -> T) -> Option<T> {
-        let seated = SEAT.try_with(
-            #[inline(always)]
-            |seat| {
-                let mut seat = seat.0.try_borrow_mut().ok()?;
-                if seat.is_none() {
-                    *seat = self.seat_thread();
-                }
-                seat.as_deref_mut().map(work)
-            },
-        );
+        let seated = TENANCY.try_with(|tenancy| {
+            if tenancy.is_busy.replace(true) {
+                return None;
+            }
+            let mut cursor = SEAT.take().or_else(|| self.seat_thread());
+            let outcome = cursor.as_deref_mut().map(work);
+            SEAT.set(cursor);
+            tenancy.is_busy.set(false);
+            outcome
+        });
         seated.ok().flatten()
     }
 
     /// A new thread carries on the location of an ended one of its name, or of any name once
     /// memory is short, so that a program may start threads without end.
     #[cold]
-    fn seat_thread(&'static self) -> Option<Box<Cursor>> {
+    fn seat_thread(&'static self) -> Option<&'static mut Cursor> {
         let name = thread::current().name().unwrap_or("thread").to_owned();
         let mut idle = lock(&self.idle);
         if let Some(place) = idle.iter().position(|cursor| cursor.track.name == name) {
@@ -287,10 +308,9 @@ impl Recorder {
         let track = &*Box::leak(Box::new(track));
         tracks.push(track);
         let pen = track.ring.as_ref().map(|ring| Pen::new(ring, Some(&self.bell)));
-        Some(Box::new(Cursor::new(track, self.clock, pen)))
+        Some(Box::leak(Box::new(Cursor::new(track, self.clock, pen))))
     }
 
-    #[inline(always)]
     fn grower(&self) -> impl Grow {
         |track: &Track, parent: &'static Node, key: Key| {
             let region = self.catalog.site(key.site())?.region;

@@ -82,8 +82,29 @@ impl Pen {
         Self { ring, words, bell, encoder, written: 0, promised: 0, checkpoint: 0, phase: None }
     }
 
-    /// Returns whether it was written, in which case a [`leave`](Self::leave) must follow.
+    /// [`enter`](Self::enter), if that takes one word and no look at the reader.
     #[inline(always)]
+    pub(crate) fn enter_quickly(
+        &mut self,
+        ticks: u64,
+        region: u16,
+        phase: Option<u16>,
+    ) -> Option<()> {
+        (self.needed() <= self.checkpoint && phase == self.phase).then_some(())?;
+        self.put_quickly(ticks, Mark::Enter { region: region.into() })?;
+        self.promised += LEAVE_WORDS;
+        Some(())
+    }
+
+    /// [`leave`](Self::leave), if that takes one word.
+    #[inline(always)]
+    pub(crate) fn leave_quickly(&mut self, ticks: u64) -> Option<()> {
+        self.put_quickly(ticks, Mark::Leave)?;
+        self.promised -= LEAVE_WORDS;
+        Some(())
+    }
+
+    /// Returns whether it was written, in which case a [`leave`](Self::leave) must follow.
     pub(crate) fn enter(&mut self, ticks: u64, region: u16, phase: Option<u16>) -> bool {
         if !self.has_room() {
             self.ring.lost_events.add(2);
@@ -95,7 +116,6 @@ impl Pen {
         true
     }
 
-    #[inline(always)]
     pub(crate) fn leave(&mut self, ticks: u64) {
         self.promised -= LEAVE_WORDS;
         self.put(ticks, Mark::Leave);
@@ -110,30 +130,43 @@ impl Pen {
         }
     }
 
-    #[inline(always)]
     fn set_phase(&mut self, ticks: u64, phase: Option<u16>) {
         if phase != self.phase {
-            std::hint::cold_path();
             self.phase = phase;
             self.put(ticks, Mark::Phase(phase.map(u32::from)));
         }
     }
 
-    #[inline(always)]
     fn put(&mut self, ticks: u64, mark: Mark) {
-        let (words, mut written) = (self.words, self.written);
-        self.encoder.encode(ticks, mark, |word| {
-            words[written & (words.len() - 1)].store(word, Relaxed);
-            written += 1;
-        });
-        self.written = written;
-        self.ring.written.store(written, Release);
+        let mut encoder = self.encoder;
+        encoder.encode(ticks, mark, |word| self.push(word));
+        self.encoder = encoder;
     }
 
     #[inline(always)]
+    fn put_quickly(&mut self, ticks: u64, mark: Mark) -> Option<()> {
+        let word = self.encoder.encode_short(ticks, mark)?;
+        self.push(word);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn push(&mut self, word: u32) {
+        // It is always there, but a check that could panic would cost the hot path a stack frame.
+        if let Some(place) = self.words.get(self.written & self.words.len().wrapping_sub(1)) {
+            place.store(word, Relaxed);
+        }
+        self.written += 1;
+        self.ring.written.store(self.written, Release);
+    }
+
+    #[inline(always)]
+    fn needed(&self) -> usize {
+        self.written + self.promised + STEP_WORDS
+    }
+
     fn has_room(&mut self) -> bool {
-        let needed = self.written + self.promised + STEP_WORDS;
-        needed <= self.checkpoint || self.look_at_reader(needed)
+        self.needed() <= self.checkpoint || self.look_at_reader(self.needed())
     }
 
     /// Calls the saver once the ring is a quarter full, which leaves it time to come.

@@ -16,6 +16,9 @@ const NO_PEER: u32 = u32::MAX;
 pub(crate) struct Key(pub(crate) NonZeroU64);
 
 impl Key {
+    /// A span that had to be made but is not recorded. No call site has this number.
+    pub(crate) const IGNORED: Self = Self(NonZeroU64::new(u16::MAX as u64).unwrap());
+
     #[inline(always)]
     pub(crate) fn new(site: u16, phase: Option<u16>) -> Self {
         let phase = phase.map_or(0, |phase| u64::from(phase) + 1);

@@ -1,6 +1,5 @@
 //! The recorder as a program's only subscriber. A span's id is its [`Key`], so nothing is looked up.
 
-use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::level_filters::LevelFilter;
@@ -12,9 +11,6 @@ use tracing_core::span::Current;
 use crate::Error;
 use crate::recorder::Recorder;
 use crate::spans::Key;
-
-/// The id of a span that had to be made but is not recorded.
-const IGNORED: Key = Key(NonZeroU64::new(u16::MAX as u64).unwrap());
 
 pub(crate) fn install(recorder: &'static Recorder) -> Result<(), Error> {
     tracing::subscriber::set_global_default(Regions(recorder)).or(Err(Error::SecondSubscriber))
@@ -29,7 +25,11 @@ fn key(id: &Id) -> Key {
 
 impl Regions {
     #[inline(never)]
-    fn uncommon_span(&self, span: &Attributes<'_>) -> Option<Key> {
+    fn uncommon_span(&self, span: &Attributes<'_>) -> Id {
+        Id::from_non_zero_u64(self.uncommon_key(span).unwrap_or(Key::IGNORED).0)
+    }
+
+    fn uncommon_key(&self, span: &Attributes<'_>) -> Option<Key> {
         let site = self.0.catalog.find(span.metadata()).ok().or_else(|| {
             let site = self.0.define(span)?;
             if !site.1.matters() {
@@ -69,13 +69,10 @@ impl Subscriber for Regions {
     }
 
     fn new_span(&self, span: &Attributes<'_>) -> Id {
-        let key = match self.0.catalog.find(span.metadata()) {
-            Ok((number, site)) if site.region.is_some() && !site.has_phase && !site.has_values => {
-                Key::new(number, None)
-            }
-            _ => self.uncommon_span(span).unwrap_or(IGNORED),
-        };
-        Id::from_non_zero_u64(key.0)
+        match self.0.catalog.plain_key(span.metadata()) {
+            Some(key) => Id::from_non_zero_u64(key.0),
+            None => self.uncommon_span(span),
+        }
     }
 
     fn record(&self, span: &Id, values: &Record<'_>) {
@@ -89,15 +86,11 @@ impl Subscriber for Regions {
     }
 
     fn enter(&self, span: &Id) {
-        if key(span) != IGNORED {
-            self.0.enter(key(span));
-        }
+        self.0.enter(key(span));
     }
 
     fn exit(&self, span: &Id) {
-        if key(span) != IGNORED {
-            self.0.leave(key(span));
-        }
+        self.0.leave(key(span));
     }
 
     fn clone_span(&self, span: &Id) -> Id {

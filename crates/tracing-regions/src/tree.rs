@@ -52,7 +52,7 @@ pub(crate) struct Node {
     /// Whether the timeline has the start of the open visit.
     pub(crate) on_timeline: AtomicBool,
     /// Zero while it is closed.
-    pub(crate) entered: Tally,
+    entered: Tally,
     pub(crate) visits: Tally,
     pub(crate) bytes: Tally,
     pub(crate) times: Times,
@@ -75,12 +75,20 @@ impl Times {
     #[inline(always)]
     pub(crate) fn add(&self, ticks: u64) {
         self.total.add(ticks);
-        self.min.set(self.min.get().min(ticks));
-        self.max.set(self.max.get().max(ticks));
+        if ticks < self.min.get() {
+            self.min.set(ticks);
+        }
+        if ticks > self.max.get() {
+            self.max.set(ticks);
+        }
     }
 }
 
 impl Node {
+    pub(crate) fn on_stream(region: u16, phase: Option<u16>) -> Self {
+        Self { region: Some(region), phase, ..Self::default() }
+    }
+
     pub(crate) fn under(parent: &'static Self, key: Key, region: Option<u16>) -> Self {
         let (edge, phase) = (parent.edge_to(key.path()), key.phase().or(parent.phase));
         Self { edge, parent: Some(parent), region, phase, ..Self::default() }
@@ -89,6 +97,19 @@ impl Node {
     #[inline(always)]
     pub(crate) fn edge_to(&self, path: u32) -> u64 {
         u64::from(self.number) << 32 | u64::from(path)
+    }
+
+    #[inline(always)]
+    pub(crate) fn open(&self, span: Key, now: u64) {
+        self.span.set(span.0.get());
+        self.entered.set(now);
+    }
+
+    #[inline(always)]
+    pub(crate) fn close(&self, now: u64) {
+        let ticks = now.saturating_sub(self.entered.get());
+        self.entered.set(0);
+        self.times.add(ticks);
     }
 
     /// Adds this node's figures to `path`, with an open visit as far as it has come.

@@ -48,20 +48,27 @@ impl Encoder {
     pub const WORK_BYTES: u64 = 32;
 
     /// Hands the words of `mark`, made when the counter read `ticks`, to `put`.
-    #[inline(always)]
+    #[inline]
     pub fn encode(&mut self, ticks: u64, mark: Mark, mut put: impl FnMut(u32)) {
-        let delta = ticks.wrapping_sub(self.ticks);
-        self.ticks = ticks;
-        match mark {
-            Mark::Enter { region } if region < 1 << 14 && delta < 1 << 16 => {
-                put(region << 16 | delta as u32);
-            }
-            Mark::Leave if delta < u64::from(LEAVE) => put(LEAVE | delta as u32),
-            _ => {
-                let (words, count) = long_form(ticks, mark);
-                words.into_iter().take(count).for_each(put);
-            }
+        if let Some(word) = self.encode_short(ticks, mark) {
+            return put(word);
         }
+        self.ticks = ticks;
+        let (words, count) = long_form(ticks, mark);
+        words.into_iter().take(count).for_each(put);
+    }
+
+    /// Encodes `mark` only if it fits one word.
+    #[inline(always)]
+    pub fn encode_short(&mut self, ticks: u64, mark: Mark) -> Option<u32> {
+        let delta = ticks.wrapping_sub(self.ticks);
+        let head = match mark {
+            Mark::Enter { region } if region < 1 << 14 && delta < 1 << 16 => region << 16,
+            Mark::Leave if delta < u64::from(LEAVE) => LEAVE,
+            _ => return None,
+        };
+        self.ticks = ticks;
+        Some(head | delta as u32)
     }
 }
 
