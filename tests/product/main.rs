@@ -6,5 +6,6 @@ mod gpu;
 mod launch;
 mod matrices;
 mod operator;
+mod recording;
 mod shapes;
 mod study;

@@ -4,12 +4,15 @@
 //! `model` of a report, and `render` writes that model in each output format.
 
 mod diff;
+mod export;
+mod filter;
 mod judge;
 mod load;
 mod merge;
 mod model;
 mod render;
 mod report;
+mod score;
 mod stats;
 mod words;
 
@@ -37,6 +40,10 @@ struct Cli {
 enum Command {
     Report(report::Arguments),
     Diff(diff::Arguments),
+    Export(export::Arguments),
+    Score(score::Arguments),
+    #[command(subcommand)]
+    Filter(filter::Command),
     /// Prints a completion script for a shell
     #[command(after_help = "Example:\n  source <(analyzer completions bash)")]
     Completions {
@@ -50,6 +57,9 @@ impl Command {
         match self {
             Self::Report(arguments) => report::run(&arguments),
             Self::Diff(arguments) => diff::run(&arguments),
+            Self::Export(arguments) => export::run(&arguments),
+            Self::Score(arguments) => score::run(&arguments),
+            Self::Filter(command) => filter::run(&command),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "analyzer", &mut script);

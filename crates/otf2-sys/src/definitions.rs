@@ -135,15 +135,22 @@ impl Definitions {
             let group = process + devices.number(device);
             if group as usize == self.groups.len() {
                 let (name, kind, creator) = match device {
-                    None => (format!("MPI Rank {rank}"), ffi::LOCATION_GROUP_TYPE_PROCESS, ffi::UNDEFINED),
-                    Some(device) => {
-                        (format!("GPU {device} of rank {rank}"), ffi::LOCATION_GROUP_TYPE_ACCELERATOR, process)
-                    }
+                    None => (
+                        format!("MPI Rank {rank}"),
+                        ffi::LOCATION_GROUP_TYPE_PROCESS,
+                        ffi::UNDEFINED,
+                    ),
+                    Some(device) => (
+                        format!("GPU {device} of rank {rank}"),
+                        ffi::LOCATION_GROUP_TYPE_ACCELERATOR,
+                        process,
+                    ),
                 };
                 let name = self.string(&name);
                 self.groups.push(Group { name, kind, host, creator });
             }
-            let kind = device.map_or(ffi::LOCATION_TYPE_CPU_THREAD, |_| ffi::LOCATION_TYPE_ACCELERATOR_STREAM);
+            let kind = device
+                .map_or(ffi::LOCATION_TYPE_CPU_THREAD, |_| ffi::LOCATION_TYPE_ACCELERATOR_STREAM);
             let name = self.string(name);
             self.locations.push(DefinedLocation { name, kind, group, events: 0 });
         }
@@ -167,7 +174,8 @@ impl Definitions {
     /// `writer` is an open writer of global definitions.
     pub(crate) unsafe fn write(&mut self, writer: ffi::Handle) -> io::Result<()> {
         use ffi::*;
-        let [empty, machine, node, world] = ["", "machine", "node", "MPI_COMM_WORLD"].map(|text| self.string(text));
+        let [empty, machine, node, world] =
+            ["", "machine", "node", "MPI_COMM_WORLD"].map(|text| self.string(text));
         let (first, last) = self.span_ns.unwrap_or_default();
         let ranks = Vec::from_iter(0..self.ranks.len() as u64);
         // SAFETY: the caller vouches for the writer. The calls copy what the pointers lead to, and
@@ -184,19 +192,36 @@ impl Definitions {
             for (&Group { name, kind, host, creator }, id) in self.groups.iter().zip(0..) {
                 check(define_location_group(writer, id, name, kind, host, creator))?;
             }
-            for (&DefinedLocation { name, kind, group, events }, id) in self.locations.iter().zip(0..) {
+            for (&DefinedLocation { name, kind, group, events }, id) in
+                self.locations.iter().zip(0..)
+            {
                 check(define_location(writer, id, name, kind, events, group))?;
             }
-            for ((&(name, kind), id), &(file, line)) in self.regions.in_order().into_iter().zip(&self.sources) {
+            for ((&(name, kind), id), &(file, line)) in
+                self.regions.in_order().into_iter().zip(&self.sources)
+            {
                 let (role, paradigm) = kind.role_and_paradigm();
-                check(define_region(writer, id, name, name, empty, role, paradigm, NO_FLAGS, file, line, line))?;
+                check(define_region(
+                    writer, id, name, name, empty, role, paradigm, NO_FLAGS, file, line, line,
+                ))?;
             }
             for (&(name, kind), id) in self.parameters.in_order() {
                 check(define_parameter(writer, id, name, kind))?;
             }
-            for (id, kind, members) in [(0, GROUP_TYPE_COMM_LOCATIONS, &self.ranks), (1, GROUP_TYPE_COMM_GROUP, &ranks)] {
+            for (id, kind, members) in
+                [(0, GROUP_TYPE_COMM_LOCATIONS, &self.ranks), (1, GROUP_TYPE_COMM_GROUP, &ranks)]
+            {
                 let (count, members) = (members.len() as u32, members.as_ptr());
-                check(define_group(writer, id, empty, kind, PARADIGM_MPI, NO_FLAGS, count, members))?;
+                check(define_group(
+                    writer,
+                    id,
+                    empty,
+                    kind,
+                    PARADIGM_MPI,
+                    NO_FLAGS,
+                    count,
+                    members,
+                ))?;
             }
             check(define_comm(writer, WORLD, world, 1, UNDEFINED, NO_FLAGS))
         }

@@ -38,13 +38,25 @@ unsafe extern "C" {
     pub(crate) fn error_description(code: c_int) -> *const c_char;
 
     #[link_name = "OTF2_Archive_Open"]
-    pub(crate) fn open(path: *const c_char, name: *const c_char, mode: u8, event_chunk: u64, definition_chunk: u64, substrate: u8, compression: u8) -> Handle;
+    pub(crate) fn open(
+        path: *const c_char,
+        name: *const c_char,
+        mode: u8,
+        event_chunk: u64,
+        definition_chunk: u64,
+        substrate: u8,
+        compression: u8,
+    ) -> Handle;
     #[link_name = "OTF2_Archive_Close"]
     pub(crate) fn close(archive: Handle) -> c_int;
     #[link_name = "OTF2_Archive_SetCreator"]
     pub(crate) fn set_creator(archive: Handle, creator: *const c_char) -> c_int;
     #[link_name = "OTF2_Archive_SetFlushCallbacks"]
-    pub(crate) fn set_flush_callbacks(archive: Handle, callbacks: *const FlushCallbacks, data: Handle) -> c_int;
+    pub(crate) fn set_flush_callbacks(
+        archive: Handle,
+        callbacks: *const FlushCallbacks,
+        data: Handle,
+    ) -> c_int;
     #[link_name = "OTF2_Archive_SetSerialCollectiveCallbacks"]
     pub(crate) fn set_serial_collective_callbacks(archive: Handle) -> c_int;
     #[link_name = "OTF2_Archive_OpenEvtFiles"]
@@ -71,30 +83,112 @@ unsafe extern "C" {
     #[link_name = "OTF2_EvtWriter_Leave"]
     pub(crate) fn write_leave(writer: Handle, attributes: Handle, time: u64, region: u32) -> c_int;
     #[link_name = "OTF2_EvtWriter_MpiSend"]
-    pub(crate) fn write_mpi_send(writer: Handle, attributes: Handle, time: u64, receiver: u32, comm: u32, tag: u32, length: u64) -> c_int;
+    pub(crate) fn write_mpi_send(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        receiver: u32,
+        comm: u32,
+        tag: u32,
+        length: u64,
+    ) -> c_int;
     #[link_name = "OTF2_EvtWriter_MpiRecv"]
-    pub(crate) fn write_mpi_recv(writer: Handle, attributes: Handle, time: u64, sender: u32, comm: u32, tag: u32, length: u64) -> c_int;
+    pub(crate) fn write_mpi_recv(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        sender: u32,
+        comm: u32,
+        tag: u32,
+        length: u64,
+    ) -> c_int;
     #[link_name = "OTF2_EvtWriter_ParameterString"]
-    pub(crate) fn write_parameter_string(writer: Handle, attributes: Handle, time: u64, parameter: u32, string: u32) -> c_int;
+    pub(crate) fn write_parameter_string(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        parameter: u32,
+        string: u32,
+    ) -> c_int;
     #[link_name = "OTF2_EvtWriter_ParameterUnsignedInt"]
-    pub(crate) fn write_parameter_unsigned_int(writer: Handle, attributes: Handle, time: u64, parameter: u32, value: u64) -> c_int;
+    pub(crate) fn write_parameter_unsigned_int(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        parameter: u32,
+        value: u64,
+    ) -> c_int;
 
     #[link_name = "OTF2_GlobalDefWriter_WriteClockProperties"]
-    pub(crate) fn define_clock_properties(writer: Handle, resolution: u64, offset: u64, length: u64, realtime: u64) -> c_int;
+    pub(crate) fn define_clock_properties(
+        writer: Handle,
+        resolution: u64,
+        offset: u64,
+        length: u64,
+        realtime: u64,
+    ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteString"]
     pub(crate) fn define_string(writer: Handle, id: u32, text: *const c_char) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteSystemTreeNode"]
-    pub(crate) fn define_system_tree_node(writer: Handle, id: u32, name: u32, class: u32, parent: u32) -> c_int;
+    pub(crate) fn define_system_tree_node(
+        writer: Handle,
+        id: u32,
+        name: u32,
+        class: u32,
+        parent: u32,
+    ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteLocationGroup"]
-    pub(crate) fn define_location_group(writer: Handle, id: u32, name: u32, kind: u8, node: u32, creator: u32) -> c_int;
+    pub(crate) fn define_location_group(
+        writer: Handle,
+        id: u32,
+        name: u32,
+        kind: u8,
+        node: u32,
+        creator: u32,
+    ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteLocation"]
-    pub(crate) fn define_location(writer: Handle, id: u64, name: u32, kind: u8, events: u64, group: u32) -> c_int;
+    pub(crate) fn define_location(
+        writer: Handle,
+        id: u64,
+        name: u32,
+        kind: u8,
+        events: u64,
+        group: u32,
+    ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteRegion"]
-    pub(crate) fn define_region(writer: Handle, id: u32, name: u32, canonical_name: u32, description: u32, role: u8, paradigm: u8, flags: u32, file: u32, first_line: u32, last_line: u32) -> c_int;
+    pub(crate) fn define_region(
+        writer: Handle,
+        id: u32,
+        name: u32,
+        canonical_name: u32,
+        description: u32,
+        role: u8,
+        paradigm: u8,
+        flags: u32,
+        file: u32,
+        first_line: u32,
+        last_line: u32,
+    ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteGroup"]
-    pub(crate) fn define_group(writer: Handle, id: u32, name: u32, kind: u8, paradigm: u8, flags: u32, count: u32, members: *const u64) -> c_int;
+    pub(crate) fn define_group(
+        writer: Handle,
+        id: u32,
+        name: u32,
+        kind: u8,
+        paradigm: u8,
+        flags: u32,
+        count: u32,
+        members: *const u64,
+    ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteComm"]
-    pub(crate) fn define_comm(writer: Handle, id: u32, name: u32, group: u32, parent: u32, flags: u32) -> c_int;
+    pub(crate) fn define_comm(
+        writer: Handle,
+        id: u32,
+        name: u32,
+        group: u32,
+        parent: u32,
+        flags: u32,
+    ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteParameter"]
     pub(crate) fn define_parameter(writer: Handle, id: u32, name: u32, kind: u8) -> c_int;
 }

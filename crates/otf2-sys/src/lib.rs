@@ -51,7 +51,8 @@ extern "C" fn always_flush(_: ffi::Handle, _: u8, _: u64, _: ffi::Handle, _: boo
 }
 
 /// With no callback after a flush, the library adds no events of its own.
-static FLUSH: ffi::FlushCallbacks = ffi::FlushCallbacks { pre_flush: always_flush, post_flush: None };
+static FLUSH: ffi::FlushCallbacks =
+    ffi::FlushCallbacks { pre_flush: always_flush, post_flush: None };
 
 impl Archive {
     /// Begins `<name>.otf2`, `<name>.def` and `<name>/` in `folder`, where they must not exist.
@@ -168,7 +169,11 @@ impl Drop for Archive {
 }
 
 fn opened(handle: ffi::Handle) -> io::Result<ffi::Handle> {
-    if handle.is_null() { Err(io::Error::other("libotf2 could not open a file")) } else { Ok(handle) }
+    if handle.is_null() {
+        Err(io::Error::other("libotf2 could not open a file"))
+    } else {
+        Ok(handle)
+    }
 }
 
 fn check(code: c_int) -> io::Result<()> {

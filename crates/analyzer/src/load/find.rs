@@ -79,7 +79,7 @@ fn is_hidden(path: &Path) -> bool {
 fn is_companion(path: &Path) -> bool {
     let extension = path.extension().and_then(|extension| extension.to_str());
     match extension.unwrap_or_default() {
-        "log" | "filt" | "filter" | "otf2" | "def" | "evt" => true,
+        "log" | "filt" | "filter" | "otf2" | "def" | "evt" | "pftrace" => true,
         _ if matches!(name(path), "sweep.json" | "scorep.cfg" | "MANIFEST.md") => true,
         "html" | "md" | "svg" | "csv" => folder(path).join("report.html").is_file(),
         _ => false,

@@ -2,6 +2,8 @@
 
 mod damage;
 mod diff;
+mod export;
+mod filters;
 mod foreign;
 mod made_up;
 mod outputs;

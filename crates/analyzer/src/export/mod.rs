@@ -1,0 +1,122 @@
+//! `analyzer export`: a launch in the formats of the field's own tools.
+
+mod cube;
+#[cfg(feature = "otf2")]
+mod otf2;
+mod perfetto;
+mod protobuf;
+mod steps;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use crate::load::{self, Damage, Launch};
+use crate::render::terminal;
+
+const EXAMPLES: &str = "\
+Examples:
+  analyzer export results --format cube --out exports       For Cube and pycubexr
+  analyzer export results --format otf2 --out exports       For Vampir and otf2-print
+  analyzer export results --format perfetto --out exports   For ui.perfetto.dev";
+
+const CREATOR: &str = concat!("Haloscope ", env!("CARGO_PKG_VERSION"));
+
+/// Writes each launch as an OTF2 archive, a CUBE profile or a Perfetto trace
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Arguments {
+    /// A folder with results at any depth
+    dir: PathBuf,
+    /// What to write
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// The folder to write to
+    #[arg(long, value_name = "D")]
+    out: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// Timelines, from a run with TRACE=trace
+    Otf2,
+    /// Call-path profiles
+    Cube,
+    /// Timelines, from a run with TRACE=trace
+    Perfetto,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    let Arguments { dir, format, out } = arguments;
+    ensure!(
+        cfg!(feature = "otf2") || *format != Format::Otf2,
+        "this analyzer was built without OTF2. Install OTF2 3 (on Debian, \
+         libopen-trace-format2-dev), then build with `cargo build --release -p analyzer --features otf2`"
+    );
+    let results = load::results(dir)?;
+    results.all_damage().for_each(warn);
+    let mut written = Vec::new();
+    for launch in &results.launches {
+        let context = || format!("cannot export {} to {}", launch.folder.display(), out.display());
+        written.extend(export(launch, *format, out).with_context(context)?);
+    }
+    let (what, mode) =
+        if *format == Format::Cube { ("profile", "profile") } else { ("timeline", "trace") };
+    ensure!(!written.is_empty(), "{} has no {what} of ours; run with TRACE={mode}", dir.display());
+    Ok(written.iter().try_for_each(|path| writeln!(io::stdout(), "{}", path.display()))?)
+}
+
+/// Returns the file to open, or nothing if the launch did not record what the format holds.
+fn export(launch: &Launch, format: Format, out: &Path) -> anyhow::Result<Option<PathBuf>> {
+    let mut damage = Vec::new();
+    let timelines =
+        if format == Format::Cube { Vec::new() } else { launch.open_timelines(&mut damage) };
+    damage.iter().for_each(warn);
+    if timelines.is_empty() && (format != Format::Cube || launch.profiles.is_empty()) {
+        return Ok(None);
+    }
+    steps::warn_of_flaws(launch, &timelines);
+    // The launch's name comes from a file, and must not lead out of the folder.
+    let name = launch.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let stem = format!("{}ranks-{name:.200}", launch.ranks);
+    let extension = match format {
+        Format::Otf2 => "otf2",
+        Format::Cube => "cubex",
+        Format::Perfetto => "pftrace",
+    };
+    let file_name = format!("{stem}.{extension}");
+    fs::create_dir_all(out)?;
+    let draft = tempfile::tempdir_in(out)?;
+    let path = draft.path().join(&file_name);
+    match format {
+        #[cfg(feature = "otf2")]
+        Format::Otf2 => otf2::write(launch.ranks, &timelines, draft.path(), &stem)?,
+        Format::Cube => cube::write(&launch.profiles, &path)?,
+        _ => perfetto::write(&timelines, &path)?,
+    }
+    publish(draft.path(), out)?;
+    Ok(Some(out.join(file_name)))
+}
+
+/// Moves a finished export into place, over an earlier one of the same launch.
+fn publish(draft: &Path, out: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(draft)?.collect::<io::Result<Vec<_>>>()? {
+        let place = out.join(entry.file_name());
+        if entry.path().is_dir() && place.is_dir() {
+            fs::rename(&place, draft.join("replaced"))?;
+        }
+        fs::rename(entry.path(), place)?;
+    }
+    Ok(())
+}
+
+fn warn(damage: &Damage) {
+    eprintln!("{}", terminal::wrapped(&damage.to_string(), "warning: "));
+}
+
+/// Score-P numbers streams; ours have names.
+fn location_name(name: &str, device: Option<u32>) -> String {
+    device.map_or(name.to_owned(), |device| format!("CUDA[{device}:{name}]"))
+}

@@ -1,0 +1,182 @@
+//! `analyzer score`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use profile_format::filter::pattern_for;
+use profile_format::profile::Profile;
+use profile_format::timeline::Encoder;
+use serde::Serialize;
+
+use crate::model::Category;
+use crate::render::page::{Block, Page, Section, Table};
+use crate::render::terminal;
+use crate::{load, words};
+
+const EXAMPLES: &str = "\
+Examples:
+  analyzer score results
+  TRACE=trace TRACE_FILTER=results/score.filt mpirun -np 8 solver";
+
+/// Leaving out a region with a smaller share of all visits would gain nothing.
+const LEAST_SHARE_OF_VISITS: f64 = 0.01;
+const LEAST_VISITS_A_RANK: u64 = 100;
+
+/// Says what each region costs to record, and writes a filter that cuts the cost
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Arguments {
+    /// A folder with profiles at any depth
+    dir: PathBuf,
+    /// Where to write the filter [default: DIR/score.filt]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Exclude frequent regions whose recording costs more than this many per cent of their time
+    #[arg(long, value_name = "PERCENT", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=100))]
+    max_overhead: u8,
+    /// Print one JSON document instead of a table
+    #[arg(long)]
+    json: bool,
+}
+
+/// A region's figures, summed over launches, ranks, threads and streams.
+#[derive(Default, Serialize)]
+struct Score<'a> {
+    name: &'a str,
+    /// On threads.
+    visits: u64,
+    inclusive_s: f64,
+    recording_s: f64,
+    trace_bytes: u64,
+    communication: bool,
+    exclude: bool,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    let Arguments { dir, out, max_overhead, json } = arguments;
+    let results = load::results(dir)?;
+    results
+        .all_damage()
+        .for_each(|damage| eprintln!("{}", terminal::wrapped(&damage.to_string(), "warning: ")));
+    let profiles = Vec::from_iter(results.launches.iter().flat_map(|launch| &launch.profiles));
+    ensure!(
+        !profiles.is_empty(),
+        "{} has no profile of ours; run with TRACE=profile",
+        dir.display()
+    );
+    let scores = scores(&profiles, f64::from(*max_overhead) / 100.0);
+    let out = out.clone().unwrap_or_else(|| {
+        if dir.is_dir() { dir.join("score.filt") } else { dir.with_file_name("score.filt") }
+    });
+    fs::write(&out, filter(&profiles, &scores)).with_context(|| {
+        format!("cannot write the filter {}; choose a file with --out", out.display())
+    })?;
+    let text = if *json {
+        let document = serde_json::json!({ "filter": out.to_string_lossy(), "regions": scores });
+        serde_json::to_string_pretty(&document)? + "\n"
+    } else {
+        terminal::render(&page(&scores, profiles.len())) + &how_to_use(&out)
+    };
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+/// The dearest first.
+fn scores<'a>(profiles: &[&'a Profile], max_overhead: f64) -> Vec<Score<'a>> {
+    let mut scores = BTreeMap::new();
+    for profile in profiles {
+        for location in &profile.locations {
+            for path in &location.paths {
+                let region = &profile.regions[path.region as usize];
+                let name = region.name.as_str();
+                let score = scores.entry(name).or_insert(Score { name, ..Score::default() });
+                score.communication |= Category::of(region.role).is_communication();
+                let bytes = location.device.map_or(Encoder::VISIT_BYTES, |_| Encoder::WORK_BYTES);
+                score.trace_bytes =
+                    score.trace_bytes.saturating_add(path.visits.saturating_mul(bytes));
+                if location.device.is_none() {
+                    score.visits = score.visits.saturating_add(path.visits);
+                    score.inclusive_s += path.inclusive_s;
+                    score.recording_s += path.visits as f64 * profile.visit_cost_s;
+                }
+            }
+        }
+    }
+    let mut scores = Vec::from_iter(scores.into_values());
+    let all_visits: f64 = scores.iter().map(|score| score.visits as f64).sum();
+    for score in &mut scores {
+        let is_frequent = score.visits >= LEAST_VISITS_A_RANK * profiles.len() as u64
+            && score.visits as f64 >= LEAST_SHARE_OF_VISITS * all_visits;
+        let is_short = score.recording_s > max_overhead * score.inclusive_s;
+        score.exclude = is_frequent && is_short && !score.communication;
+    }
+    scores.sort_by(|a, b| b.recording_s.total_cmp(&a.recording_s));
+    scores
+}
+
+/// The new filter takes the place of the one that the profiles were made with.
+fn filter(profiles: &[&Profile], scores: &[Score]) -> String {
+    let mut text =
+        String::from("# Written by `analyzer score`.\nSCOREP_REGION_NAMES_BEGIN\n  EXCLUDE\n");
+    for score in scores.iter().filter(|score| score.exclude) {
+        let (visits, each_s) = (score.visits, score.inclusive_s / score.visits as f64);
+        text += &format!(
+            "    {}  # {visits} visits of {:.0} ns\n",
+            pattern_for(score.name),
+            each_s * 1e9
+        );
+    }
+    let earlier =
+        profiles.iter().flat_map(|profile| &profile.filter).flat_map(|used| &used.excluded);
+    let mut earlier = BTreeSet::from_iter(earlier.map(|region| region.name.as_str()));
+    earlier.retain(|&name| scores.iter().all(|score| score.name != name));
+    for name in earlier {
+        text += &format!("    {}  # left out of this run already\n", pattern_for(name));
+    }
+    text + "SCOREP_REGION_NAMES_END\n"
+}
+
+fn page(scores: &[Score], profiles: usize) -> Page {
+    let cost = |with_excluded: bool| {
+        let counted = || scores.iter().filter(|score| with_excluded || !score.exclude);
+        let recording_s: f64 = counted().map(|score| score.recording_s).sum();
+        let bytes: f64 = counted().map(|score| score.trace_bytes as f64).sum();
+        let each = |total: f64| total.abs() / profiles as f64;
+        format!(
+            "{} and {} of timeline",
+            words::seconds(each(recording_s)),
+            words::bytes(each(bytes))
+        )
+    };
+    let remedy = match scores.iter().filter(|score| score.exclude).count() {
+        0 => "No region is frequent and short enough to be worth excluding.".to_owned(),
+        count => {
+            format!("Excluding {} cuts that to {}.", words::count(count, "region"), cost(false))
+        }
+    };
+    let table = Table::of("Summed over all ranks and threads", scores)
+        .text("Region", |score| score.name)
+        .numbers("Visits", words::whole, |score| score.visits as f64)
+        .numbers("Time a visit", words::seconds, |score| score.inclusive_s / score.visits as f64)
+        .numbers("Recording", words::seconds, |score| score.recording_s)
+        .numbers("Overhead", words::percent, |score| score.recording_s / score.inclusive_s)
+        .numbers("Trace size", words::bytes, |score| score.trace_bytes as f64)
+        .text("Filter", |score| if score.exclude { "exclude" } else { "keep" })
+        .finish(
+            "Overhead is the recording's cost against the region's own time. Communication is \
+             always kept. Trace sizes leave out messages.",
+        );
+    Page {
+        answer: format!("Recording costs a rank about {}. {remedy}", cost(true)),
+        sections: vec![Section {
+            title: "Regions".into(),
+            blocks: Vec::from_iter(table.map(Block::Table)),
+        }],
+    }
+}
+
+fn how_to_use(filter: &Path) -> String {
+    format!("\nThe filter, for TRACE_FILTER or SCOREP_FILTERING_FILE: {}\n", filter.display())
+}
