@@ -33,6 +33,16 @@ impl Drop for Pinned {
     }
 }
 
+/// Runs `work` where this thread could run before it was pinned. Threads that it starts, which
+/// would inherit the one CPU, can then spread.
+pub(crate) fn unpinned<T>(work: impl FnOnce() -> T) -> T {
+    let ((_, Some(before)), Some(pinned)) = (HELD.get(), system::allowed()) else { return work() };
+    system::allow(&before);
+    let result = work();
+    system::allow(&pinned);
+    result
+}
+
 #[cfg(target_os = "linux")]
 mod system {
     /// The bits of a `cpu_set_t`.
@@ -61,6 +71,7 @@ mod system {
         let cpu = (0..1024).find(|cpu| before[cpu / 64] >> (cpu % 64) & 1 == 1);
         let (first, second) = (super::Pinned::to(cpu), super::Pinned::to(cpu));
         drop(first);
+        assert_eq!(super::unpinned(allowed), Some(before));
         assert_eq!(allowed().unwrap().map(u64::count_ones).iter().sum::<u32>(), 1);
         drop(second);
         assert_eq!(allowed(), Some(before));

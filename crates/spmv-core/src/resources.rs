@@ -7,6 +7,7 @@ use std::thread;
 use bytemuck::Zeroable;
 use mpi::traits::Communicator;
 
+use crate::affinity::unpinned;
 use crate::comm::Comm;
 use crate::{Error, Result};
 
@@ -32,7 +33,7 @@ impl Resources {
     /// Collective.
     pub(crate) fn of(comm: &Comm) -> Self {
         let on_node = comm.split_shared(0).size() as usize;
-        let allowed = thread::available_parallelism().map_or(1, usize::from);
+        let allowed = unpinned(thread::available_parallelism).map_or(1, usize::from);
         // SAFETY: `sysconf` only reads a setting.
         let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize;
         let (node, process) = (node_memory(), address_space().unwrap_or(f64::INFINITY));
@@ -76,11 +77,13 @@ impl Resources {
 /// Runs `work` on this thread and up to `threads - 1` more, and gives what each returned.
 /// A thread that cannot start is done without, so `work` must share itself out.
 pub(crate) fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
-    thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, &work).ok();
-        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let joined = helpers.into_iter().map(|helper| helper.join().expect("no thread panics"));
-        [work()].into_iter().chain(joined).collect()
+    unpinned(|| {
+        thread::scope(|scope| {
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, &work).ok();
+            let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+            let joined = helpers.into_iter().map(|helper| helper.join().expect("no thread panics"));
+            [work()].into_iter().chain(joined).collect()
+        })
     })
 }
 

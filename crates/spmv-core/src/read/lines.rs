@@ -1,5 +1,6 @@
 //! Numbered lines of bounded length.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufRead, Read};
 
@@ -15,6 +16,14 @@ pub(super) fn finish_line(reader: &mut impl BufRead, text: &mut Vec<u8>) -> io::
         MAX_LINE_BYTES => Err(io::Error::other("a line is longer than the limit of 1 MiB")),
         count => Ok(count),
     }
+}
+
+/// The line with spaces for the no-break ones of text that was copied from a web page.
+pub(super) fn plain_spaces(line: &[u8]) -> Cow<'_, [u8]> {
+    if line.is_ascii() {
+        return line.into();
+    }
+    String::from_utf8_lossy(line).replace('\u{a0}', " ").into_bytes().into()
 }
 
 pub(super) fn words(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
@@ -49,6 +58,9 @@ impl<R: BufRead> Lines<R> {
             }
             if self.number == 0 && self.text.starts_with(BYTE_ORDER_MARK) {
                 self.text.drain(..BYTE_ORDER_MARK.len());
+            }
+            if let Cow::Owned(plain) = plain_spaces(&self.text) {
+                self.text = plain;
             }
             self.number += 1;
             self.offset += count;

@@ -4,7 +4,7 @@ use super::header::{Body, Header};
 use crate::matrix::entries::Entry;
 use crate::read::decimal::{take_real, take_whole};
 use crate::read::fault::quoted;
-use crate::read::lines::words;
+use crate::read::lines::{plain_spaces, words};
 use crate::read::number::{self, Implied};
 
 /// The words of a line before any comment.
@@ -56,6 +56,7 @@ impl Header {
 
     #[cold]
     pub(super) fn general_line(&self, line: &[u8]) -> Result<Option<Entry>, String> {
+        let line = &*plain_spaces(line);
         let value = |word| number::real(word, Implied::default());
         let index = |word| {
             number::count(word)

@@ -28,6 +28,7 @@ fn packing_and_saving_change_nothing() {
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             text.replace('\n', "\r").into_bytes(),
+            text.replace(' ', "\u{a0}").into_bytes(),
             format!("\n\n{}", text.trim_end()).into_bytes(),
             gzip(gzip(text)),
             [gzip(start), gzip(end)].concat(),
