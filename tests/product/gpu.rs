@@ -68,24 +68,26 @@ mod anywhere {
             }
         }
     });
-
-    on_ranks!(auto_chooses_by_structure, 1..=1, gpu(), |world| {
-        let gpu = Gpu::for_rank(world).unwrap();
-        let chosen = [
-            "100% as diagonals",
-            "100% with 16-bit",
-            "100% with 32-bit",
-            "CSRG, because",
-            "100% as diagonals",
-        ];
-        for (shape, expected) in STRUCTURE[3..].iter().zip(chosen) {
-            let operator =
-                Operator::on_gpu(&shape.on(world).matrix, &gpu, GpuOptions::default()).unwrap();
-            let description = &operator.storage().description;
-            assert!(description.contains(expected), "{}: {description}", shape.name);
-        }
-    });
 }
+
+// The choice depends on the size of the cache, which the double fixes.
+on_ranks!(auto_chooses_by_structure, 1..=1, Launch::new().emulated_gpu(), |world| {
+    let gpu = Gpu::for_rank(world).unwrap();
+    let chosen = [
+        "100% as diagonals",
+        "100% with 16-bit",
+        "100% with 32-bit",
+        "CSRG, because",
+        "strips of CSRG",
+        "100% as diagonals",
+    ];
+    for (shape, expected) in STRUCTURE[3..].iter().zip(chosen) {
+        let operator =
+            Operator::on_gpu(&shape.on(world).matrix, &gpu, GpuOptions::default()).unwrap();
+        let description = &operator.storage().description;
+        assert!(description.contains(expected), "{}: {description}", shape.name);
+    }
+});
 
 on_ranks!(
     direct_staging_carries_any_traffic_where_mpi_takes_device_pointers,

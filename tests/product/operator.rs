@@ -17,8 +17,8 @@ on_ranks!(every_backend_and_window_carries_any_traffic, 1..=4, Launch::new(), |w
 
 on_ranks!(every_format_is_right_under_every_backend, 1..=4, Launch::new(), |world| {
     let cpu = Cpu::new(2).unwrap();
-    // The last is there for the GPU's sake.
-    for problem in STRUCTURE[..STRUCTURE.len() - 1].iter().map(|shape| shape.on(world)) {
+    // The last two are there for the GPU's sake.
+    for problem in STRUCTURE[..STRUCTURE.len() - 2].iter().map(|shape| shape.on(world)) {
         for &format in CpuFormat::ALL {
             let mut operator = Operator::on_cpu(&problem.matrix, &cpu, format).unwrap();
             for &backend in if problem.name == "banded" { Backend::ALL } else { &[Backend::P2p] } {

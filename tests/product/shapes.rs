@@ -37,7 +37,7 @@ pub(crate) const TRAFFIC: [Shape; 6] = [
 ];
 
 /// Shapes that try the formats.
-pub(crate) const STRUCTURE: [Shape; 8] = [
+pub(crate) const STRUCTURE: [Shape; 9] = [
     shape("nothing", 0, 0, |_| vec![]),
     shape("no entries", 40, 7, |_| vec![]),
     shape("empty rows", 333, 333, |row| if row % 3 == 1 { vec![row * 7 % 333] } else { vec![] }),
@@ -52,6 +52,9 @@ pub(crate) const STRUCTURE: [Shape; 8] = [
     }),
     shape("skewed", 150, 9000, |row| {
         (0..[9000, 700, 0, 2, 255, 1, 40][row as usize % 7] / (1 + row / 7)).collect()
+    }),
+    shape("scattered", 100, 900_001, |row| {
+        (0..3 + row % 19).map(|k| (row * 70_001 + k * 40_009) % 900_001).collect()
     }),
     shape("more steps than lanes", 41_000, 41_100, |row| (row..row + 36).collect()),
 ];

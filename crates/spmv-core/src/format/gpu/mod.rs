@@ -6,6 +6,7 @@ mod hdia;
 mod hybrid;
 mod packed;
 mod sliced;
+mod strips;
 
 pub(crate) use balanced::Balanced;
 
@@ -19,6 +20,7 @@ use hdia::HdiaOnGpu;
 use hybrid::Hybrid;
 use packed::Packing;
 use sliced::SlicedOnGpu;
+use strips::Strips;
 
 pub(crate) const SOURCES: &str = concat!(
     include_str!("common.cu"),
@@ -119,13 +121,20 @@ pub(crate) fn convert(gpu: &Gpu, csr: &Csr, format: GpuFormat) -> Result<Describ
     }
 }
 
-/// A thread a row moves the fewest bytes, provided that it keeps the lanes and the device busy.
+/// A thread a row moves the fewest bytes, provided that x stays in the cache and that the lanes and
+/// the device stay busy.
 fn choose(gpu: &Gpu, csr: &Csr) -> Result<Described> {
     /// A lone warp takes about as long over one step as the whole device over this many entries.
     const ENTRIES_A_STEP: usize = 40_000;
     /// Rows up to this length are done in about the time that a launch takes anyway.
     const SHORT_ROW: usize = 32;
 
+    let strips = strips::count(csr, gpu.cache_bytes() as usize);
+    if strips > 1 {
+        let description =
+            format!("{strips} strips of CSRG, because columns are scattered over a long x");
+        return Ok(described(Strips::new(gpu, csr, strips)?, description));
+    }
     let widths = pieces(0..csr.rows(), WARP)
         .map(|slice| slice.map(|row| csr.row_len(row)).max().unwrap_or(0));
     let (steps, longest) =
