@@ -1,7 +1,7 @@
-//! The files of a recording: filters, profiles and timelines.
+//! Filters, and every kind of result file.
 
+mod documents;
 mod filter;
-mod profile;
 mod timeline;
 
 use std::path::{Path, PathBuf};
