@@ -20,11 +20,12 @@ const BATCHES: usize = 101;
 const VISITS: usize = 100_000;
 
 /// The name, `TRACE`, and the target as a multiple of the yardstick.
-const CASES: [(&str, &str, Option<f64>); 9] = [
+const CASES: [(&str, &str, Option<f64>); 10] = [
     ("floor", "off", None),
     ("profile", "profile", Some(1.5)),
     ("trace", "trace", Some(2.0)),
     ("filtered", "profile", Some(0.2)),
+    ("filtered, in_scope", "profile", Some(0.2)),
     ("paused", "profile", None),
     ("nested, with roles", "profile", Some(1.5)),
     ("with bytes and peer", "profile", None),
@@ -77,6 +78,7 @@ fn measure(case: &str) -> Result<(), Box<dyn Error>> {
         }
         let ours = || match case {
             "filtered" => batch(|| visit!("excluded", role = "wait")),
+            "filtered, in_scope" => batch(|| info_span!("excluded").in_scope(|| ())),
             "nested, with roles" => batch(product) / 4.0,
             "with bytes and peer" => batch(|| visit!("send", bytes = 8, peer = 1)),
             _ => batch(region),

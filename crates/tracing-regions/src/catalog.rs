@@ -163,6 +163,10 @@ impl Catalog {
         lock(&self.regions).kept[first..].to_vec()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        lock(&self.regions).site_count == 0
+    }
+
     pub(crate) fn filter(&self) -> Option<&Filter> {
         self.filter.as_ref().map(|(_, filter)| filter)
     }

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use profile_format::timeline::Mark;
 
 use crate::clock::Clock;
+use crate::fields::Values;
 use crate::ring::Pen;
 use crate::spans::Key;
 use crate::spread;
@@ -22,7 +23,8 @@ pub(crate) struct Cursor {
     lost_depth: usize,
     clock: Clock,
     pen: Option<Pen>,
-    recent: [&'static Node; RECENT],
+    /// Two to a place, or two call paths that hash alike would drive each other out.
+    recent: [[&'static Node; 2]; RECENT],
     nodes: HashMap<u64, &'static Node>,
     pub(crate) track: &'static Track,
 }
@@ -35,7 +37,7 @@ impl<F: Fn(&Track, &'static Node, Key) -> Option<&'static Node>> Grow for F {}
 impl Cursor {
     pub(crate) fn new(track: &'static Track, clock: Clock, pen: Option<Pen>) -> Self {
         let root = &*Box::leak(Box::default());
-        let (recent, nodes) = ([root; RECENT], HashMap::new());
+        let (recent, nodes) = ([[root; 2]; RECENT], HashMap::new());
         Self { current: root, lost_depth: 0, clock, pen, recent, nodes, track }
     }
 
@@ -43,11 +45,7 @@ impl Cursor {
     /// other it changes nothing.
     #[inline(always)]
     pub(crate) fn enter_quickly(&mut self, key: Key) -> Option<()> {
-        let edge = self.current.edge_to(key.path());
-        let node = self.recent[spread(edge, RECENT)];
-        if node.edge != edge || self.lost_depth > 0 {
-            return None;
-        }
+        let node = self.recent_child(key)?;
         let now = self.clock.cycles()?;
         if let Some(pen) = &mut self.pen {
             pen.enter_quickly(now, node.region?, node.phase)?;
@@ -91,8 +89,7 @@ impl Cursor {
         }
     }
 
-    /// `values` are the span's peer and bytes.
-    pub(crate) fn leave(&mut self, key: Key, values: Option<(Option<u32>, u64)>, grow: impl Grow) {
+    pub(crate) fn leave(&mut self, key: Key, values: Option<Values>, grow: impl Grow) {
         let now = self.clock.ticks();
         if self.current.edge as u32 == key.path() && self.lost_depth == 0 {
             self.close(now, values);
@@ -123,22 +120,25 @@ impl Cursor {
         NonZeroU64::new(self.current.span.get()).map(Key).filter(|_| self.lost_depth == 0)
     }
 
-    fn child(&mut self, key: Key, grow: impl Grow) -> Option<&'static Node> {
+    #[inline(always)]
+    fn recent_child(&self, key: Key) -> Option<&'static Node> {
         let edge = self.current.edge_to(key.path());
-        match self.recent[spread(edge, RECENT)] {
-            _ if self.lost_depth > 0 => None,
-            node if node.edge == edge => Some(node),
-            _ => self.uncommon_child(edge, key, grow),
-        }
+        let recent = &self.recent[spread(edge, RECENT)];
+        recent.iter().copied().find(|node| node.edge == edge && self.lost_depth == 0)
     }
 
-    #[cold]
-    fn uncommon_child(&mut self, edge: u64, key: Key, grow: impl Grow) -> Option<&'static Node> {
+    fn child(&mut self, key: Key, grow: impl Grow) -> Option<&'static Node> {
+        let recent = self.recent_child(key);
+        if recent.is_some() || self.lost_depth > 0 {
+            return recent;
+        }
+        let edge = self.current.edge_to(key.path());
         let node = match self.nodes.get(&edge) {
             Some(node) => node,
             None => *self.nodes.entry(edge).or_insert(grow(self.track, self.current, key)?),
         };
-        self.recent[spread(edge, RECENT)] = node;
+        let recent = &mut self.recent[spread(edge, RECENT)];
+        *recent = [node, recent[0]];
         Some(node)
     }
 
@@ -150,14 +150,15 @@ impl Cursor {
         }
     }
 
-    fn close(&mut self, now: u64, values: Option<(Option<u32>, u64)>) {
+    fn close(&mut self, now: u64, values: Option<Values>) {
         let node = self.current;
         node.close(now);
-        values.inspect(|&(_, bytes)| node.bytes.add(bytes));
+        let bytes = values.and_then(Values::bytes).unwrap_or(0);
+        node.bytes.add(bytes);
         if let Some(pen) = &mut self.pen
             && node.on_timeline.load(Relaxed)
         {
-            if let Some((peer, bytes)) = values {
+            if let Some(peer) = values.map(Values::peer) {
                 pen.mark(now, Mark::Attach { peer, bytes }, node.phase);
             }
             pen.leave(now);
@@ -168,13 +169,7 @@ impl Cursor {
     /// The span ends now. Those still open inside it go on under its caller, as the same visits.
     /// A span that this thread is not in is ignored.
     #[cold]
-    fn leave_out_of_order(
-        &mut self,
-        key: Key,
-        now: u64,
-        values: Option<(Option<u32>, u64)>,
-        grow: impl Grow,
-    ) {
+    fn leave_out_of_order(&mut self, key: Key, now: u64, values: Option<Values>, grow: impl Grow) {
         if self.lost_depth > 0 {
             self.lost_depth -= 1;
             return;

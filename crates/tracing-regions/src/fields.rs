@@ -12,10 +12,33 @@ struct Fields<F> {
     on_text: F,
 }
 
+/// What a span or a message moves. Two plain words, which stay in registers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Values {
+    /// Both are all ones where they are absent.
+    pub(crate) peer: u64,
+    pub(crate) bytes: u64,
+}
+
+impl Default for Values {
+    fn default() -> Self {
+        Self { peer: u64::MAX, bytes: u64::MAX }
+    }
+}
+
+impl Values {
+    pub(crate) fn peer(self) -> Option<u32> {
+        self.peer.try_into().ok()
+    }
+
+    pub(crate) fn bytes(self) -> Option<u64> {
+        (self.bytes != u64::MAX).then_some(self.bytes)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Numbers {
-    pub(crate) bytes: Option<u64>,
-    pub(crate) peer: Option<u32>,
+    pub(crate) values: Values,
     pub(crate) device: u32,
     pub(crate) age_ns: u64,
     pub(crate) duration_ns: u64,
@@ -35,8 +58,8 @@ pub(crate) fn read(
 impl<F: FnMut(&str, &str)> Visit for Fields<F> {
     fn record_u64(&mut self, field: &Field, value: u64) {
         match field.name() {
-            "bytes" => self.numbers.bytes = Some(value),
-            "peer" => self.numbers.peer = value.try_into().ok(),
+            "bytes" => self.numbers.values.bytes = value,
+            "peer" => self.numbers.values.peer = value,
             "device" => self.numbers.device = value as u32,
             "age_ns" => self.numbers.age_ns = value,
             "duration_ns" => self.numbers.duration_ns = value,

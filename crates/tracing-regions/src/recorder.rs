@@ -16,7 +16,7 @@ use crate::budget::Budget;
 use crate::catalog::{Catalog, Site};
 use crate::clock::{Clock, Reading};
 use crate::cursor::{Cursor, Grow};
-use crate::fields::{self, Numbers};
+use crate::fields::{self, Numbers, Values};
 use crate::ring::{Pen, Ring};
 use crate::saver::Bell;
 use crate::settings::Mode;
@@ -148,7 +148,7 @@ impl Recorder {
         &self,
         (number, site): (u16, &Site),
         span: &Attributes<'_>,
-    ) -> Option<(Key, Option<Numbers>)> {
+    ) -> Option<(Key, Option<Values>)> {
         if !site.has_phase && !site.has_values {
             return site.region.map(|_| (Key::new(number, None), None));
         }
@@ -158,13 +158,14 @@ impl Recorder {
                 phase = self.catalog.phase(text);
             }
         };
-        let values = fields::read(|visitor| span.record(visitor), on_text);
+        let values = fields::read(|visitor| span.record(visitor), on_text).values;
         site.matters().then(|| (Key::new(number, phase), site.has_values.then_some(values)))
     }
 
     pub(crate) fn record(&self, key: Key, values: &Record<'_>) {
         if let Some(slot) = key.slot() {
-            self.slots.update(slot, fields::read(|visitor| values.record(visitor), |_, _| {}));
+            self.slots
+                .update(slot, fields::read(|visitor| values.record(visitor), |_, _| {}).values);
         }
     }
 
@@ -207,8 +208,8 @@ impl Recorder {
         if target == STREAM {
             return self.stream_work(event);
         }
-        let Numbers { peer, bytes, .. } = fields::read(|visitor| event.record(visitor), |_, _| {});
-        if let (Some(peer), bytes) = (peer, bytes.unwrap_or(0)) {
+        let values = fields::read(|visitor| event.record(visitor), |_, _| {}).values;
+        if let (Some(peer), bytes) = (values.peer(), values.bytes().unwrap_or(0)) {
             let mark = if target == SEND {
                 Mark::Send { peer, bytes }
             } else {
@@ -226,7 +227,7 @@ impl Recorder {
             "stream" => stream = Some(text.to_owned()),
             _ => {}
         };
-        let Numbers { device, age_ns, duration_ns, bytes, .. } =
+        let Numbers { device, age_ns, duration_ns, values } =
             fields::read(|visitor| event.record(visitor), on_text);
         let region = region.and_then(|name| self.catalog.region_named(&name, role.as_deref()));
         let Some(region) = region else { return };
@@ -243,7 +244,7 @@ impl Recorder {
             };
             node.visits.add(1);
             node.times.add(duration_ns);
-            node.bytes.add(bytes.unwrap_or(0));
+            node.bytes.add(values.bytes().unwrap_or(0));
             cursor.mark(Mark::Work {
                 region: region.into(),
                 stream: place as u32,

@@ -1,5 +1,6 @@
 //! The program's handle on its recording.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fmt, io, thread};
 
@@ -116,6 +117,12 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
+        if let Some(Running { recorder, place: (0, _), .. }) = &self.0
+            && recorder.catalog.is_empty()
+            && !recorder.paused.load(Relaxed)
+        {
+            warn("the recording was dropped before any span, as `let _ = init()?` does at once");
+        }
         self.end().unwrap_or_else(warn);
     }
 }

@@ -4,11 +4,10 @@ use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::fields::Numbers;
+use crate::fields::Values;
 use crate::spread;
 
 const SLOTS: usize = 4096;
-const NO_PEER: u32 = u32::MAX;
 
 /// A span in one word, so that most need no storage: its call site, its own phase, and the slot
 /// that holds its `bytes` and `peer`. Each is 16 bits that hold the number plus one.
@@ -62,7 +61,7 @@ struct Slot {
     key: AtomicU64,
     /// The span's clones, where no `Registry` counts them.
     clones: AtomicU32,
-    peer: AtomicU32,
+    peer: AtomicU64,
     bytes: AtomicU64,
 }
 
@@ -75,15 +74,17 @@ impl Slots {
     }
 
     /// Keeps `values` for a span whose id will be the key that this returns.
-    pub(crate) fn store(&self, key: Key, values: Numbers) -> Option<Key> {
+    #[inline]
+    pub(crate) fn store(&self, key: Key, values: Values) -> Option<Key> {
         // Threads have different stacks, so this starts them at different slots.
-        let owner = std::ptr::from_ref(&values).addr() as u64;
+        let on_stack = 0u8;
+        let owner = std::ptr::from_ref(&on_stack).addr() as u64;
         Some(key.with_slot(self.claim(owner, SLOTS, values)?))
     }
 
     /// Keeps `key` and any `values` under a `Registry`'s `id`.
     #[inline]
-    pub(crate) fn store_under(&self, id: u64, key: Key, values: Option<Numbers>) -> Option<()> {
+    pub(crate) fn store_under(&self, id: u64, key: Key, values: Option<Values>) -> Option<()> {
         let slot = self.claim(id, Self::REACH, values.unwrap_or_default())?;
         let key = if values.is_some() { key.with_slot(slot) } else { key };
         self.0[slot].key.store(key.0.get(), Relaxed);
@@ -114,16 +115,16 @@ impl Slots {
         }
     }
 
-    pub(crate) fn update(&self, slot: usize, values: Numbers) {
+    pub(crate) fn update(&self, slot: usize, values: Values) {
         let slot = self.at(slot);
-        values.bytes.inspect(|&bytes| slot.bytes.store(bytes, Relaxed));
-        values.peer.inspect(|&peer| slot.peer.store(peer, Relaxed));
+        values.bytes().inspect(|&bytes| slot.bytes.store(bytes, Relaxed));
+        values.peer().inspect(|&peer| slot.peer.store(peer.into(), Relaxed));
     }
 
-    /// The peer and the bytes. A span's bytes count once, however often it is entered.
-    pub(crate) fn take(&self, slot: usize) -> (Option<u32>, u64) {
+    /// A span's bytes count once, however often it is entered.
+    pub(crate) fn take(&self, slot: usize) -> Values {
         let slot = self.at(slot);
-        (Some(slot.peer.load(Relaxed)).filter(|&peer| peer != NO_PEER), slot.bytes.swap(0, Relaxed))
+        Values { peer: slot.peer.load(Relaxed), bytes: slot.bytes.swap(0, Relaxed) }
     }
 
     #[inline]
@@ -140,7 +141,7 @@ impl Slots {
     }
 
     #[inline]
-    fn claim(&self, owner: u64, reach: usize, values: Numbers) -> Option<usize> {
+    fn claim(&self, owner: u64, reach: usize, values: Values) -> Option<usize> {
         let first = spread(owner, SLOTS);
         let place = (first..first + reach).find(|&at| {
             let holder = &self.at(at).owner;
@@ -148,8 +149,8 @@ impl Slots {
         })?;
         let slot = self.at(place);
         slot.clones.store(0, Relaxed);
-        slot.bytes.store(values.bytes.unwrap_or(0), Relaxed);
-        slot.peer.store(values.peer.unwrap_or(NO_PEER), Relaxed);
+        slot.bytes.store(values.bytes, Relaxed);
+        slot.peer.store(values.peer, Relaxed);
         Some(place % SLOTS)
     }
 }

@@ -63,3 +63,12 @@ fn a_second_recording_is_refused_and_spares_the_first() {
     job.run(&[PROFILE]);
     assert_eq!(visits(&job.profile(), 0), ["after 1"]);
 }
+
+#[test]
+fn a_recording_dropped_at_once_is_pointed_out() {
+    let job = Job::new(|| {
+        let _ = tracing_regions::init().unwrap();
+        drop(region!("too late"));
+    });
+    assert!(job.run(&[PROFILE]).contains("dropped before any span"));
+}
