@@ -53,7 +53,7 @@ def write_stencil(path: Path, order: str, megabytes: int) -> None:
 
 def run_scipy(path: Path) -> tuple[float, int]:
     start = time.perf_counter()
-    matrix = scipy.io.mmread(path, spmatrix=True).tocsr()
+    matrix = scipy.sparse.csr_array(scipy.io.mmread(path, spmatrix=False))
     return time.perf_counter() - start, matrix.nnz
 
 

@@ -98,6 +98,16 @@ pub(crate) fn zeros<T: Zeroable>(length: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(length).map_err(|()| out_of_memory::<T>(length))
 }
 
+/// Returns freed memory to the system. glibc would keep that of many small blocks, and then map
+/// more for a large one.
+pub(crate) fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[cold]
 fn out_of_memory<T>(count: usize) -> Error {
     let bytes = in_units(count as f64 * size_of::<T>() as f64);

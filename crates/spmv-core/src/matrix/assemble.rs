@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::LocalBlock;
 use super::entries::{Entries, Entry};
 use super::partition::{Layout, RowHistogram};
-use crate::Result;
 use crate::comm::Comm;
 use crate::csr::Csr;
-use crate::resources::{Resources, on_threads, zeros};
+use crate::resources::{Resources, on_threads, release_freed_memory, zeros};
 use crate::router::Router;
+use crate::{Error, Result};
 
 /// Fewer entries than this are not worth a thread.
 const THREAD_ENTRIES: usize = 1 << 16;
@@ -30,6 +30,7 @@ pub(crate) fn balance(comm: &Comm, (rows, cols): (u64, u64), entries: &Entries) 
 pub(crate) fn assemble_block(comm: &Comm, layout: &Layout, entries: Entries) -> Result<LocalBlock> {
     let rows = assemble(comm, layout, &entries, f64::add)?;
     drop(entries);
+    release_freed_memory();
     comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))
 }
 
@@ -81,9 +82,8 @@ pub(crate) fn assemble(
     });
 
     let mut rows = Csr { cols: layout.cols() as usize, starts, columns, values };
-    if repeats.into_inner() {
-        merge_repeats(&mut rows, merge);
-    }
+    let has_repeats = repeats.into_inner();
+    comm.agree(if has_repeats { merge_repeats(&mut rows, own.start, merge) } else { Ok(()) })?;
     Ok(rows)
 }
 
@@ -191,21 +191,26 @@ impl Band<'_> {
 }
 
 /// Applies [`tidy_row`] to every row, in place.
-fn merge_repeats(rows: &mut Csr, merge: fn(f64, f64) -> f64) {
+fn merge_repeats(rows: &mut Csr, first_row: u64, merge: fn(f64, f64) -> f64) -> Result<()> {
     let Csr { starts, columns, values, .. } = rows;
     let (mut from, mut to, mut row) = (0, 0, Vec::new());
-    for end in &mut starts[1..] {
+    for (i, end) in (first_row + 1..).zip(&mut starts[1..]) {
         row.clear();
         row.extend((from..*end).map(|at| (columns[at], values[at])));
         tidy_row(&mut row, merge);
-        for &entry in &row {
-            (columns[to], values[to]) = entry;
+        for &(column, value) in &row {
+            if !value.is_finite() {
+                let cause = format!("the repeats of entry ({i}, {}) sum to infinity", column + 1);
+                return Err(Error::input(cause));
+            }
+            (columns[to], values[to]) = (column, value);
             to += 1;
         }
         from = std::mem::replace(end, to);
     }
     columns.truncate(to);
     values.truncate(to);
+    Ok(())
 }
 
 /// Sorts by column and joins repeats. They are joined in order of value, so that rounding does
@@ -230,8 +235,16 @@ mod tests {
         let values = vec![1e17, 1.0, -1e17, 2.0, -1e17, 1e17, 1.0, 5.0];
         let columns = vec![1, 1, 1, 0, 1, 1, 1, 1];
         let mut rows = Csr { cols: 2, starts: vec![0, 4, 4, 7, 8], columns, values };
-        merge_repeats(&mut rows, f64::add);
+        merge_repeats(&mut rows, 0, f64::add).unwrap();
         assert_eq!((rows.starts, rows.columns), (vec![0, 2, 2, 3, 4], vec![0, 1, 1, 1]));
         assert_eq!(rows.values, [2.0, 0.0, 0.0, 5.0]);
+    }
+
+    #[test]
+    fn repeats_that_overflow_are_refused() {
+        let mut rows =
+            Csr { cols: 2, starts: vec![0, 2], columns: vec![1; 2], values: vec![1e308; 2] };
+        let message = merge_repeats(&mut rows, 4, f64::add).unwrap_err().to_string();
+        assert_eq!(message, "the repeats of entry (5, 2) sum to infinity");
     }
 }

@@ -29,6 +29,11 @@ impl LocalBlock {
             return ghosts.beside(rows);
         }
         let Csr { cols, starts, columns, values } = &mut rows;
+        // Growing by steps would raise the peak of a read when most entries are ghosts.
+        let count = columns.iter().filter(|&&column| !own_columns.contains(&column.into())).count();
+        reserve(&mut ghosts.columns, count)?;
+        reserve(&mut ghosts.values, count)?;
+
         let (mut from, mut to) = (0, 0);
         for (row, end) in starts[1..].iter_mut().enumerate() {
             let own = owned_part(&columns[from..*end], |&column| column.into(), &own_columns);

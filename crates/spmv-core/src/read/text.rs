@@ -45,7 +45,7 @@ pub(super) fn read_boeing(comm: Rc<Comm>, source: &Source, progress: Progress) -
         Ok((boeing::Header::parse(&mut lines)?, lines))
     };
     let (header, mut lines) = comm.agree(open())?;
-    admit(&comm, header.shape, source.content_limit() / boeing::ENTRY_BYTES)?;
+    admit(&comm, header.shape, source.content_limit())?;
     let own = even_share(header.shape.stored, comm.rank(), comm.size());
     let tick = || progress(source.consumed().min(source.size), source.size);
     let entries = comm.agree(header.scan(&mut lines, own.clone(), &tick))?;

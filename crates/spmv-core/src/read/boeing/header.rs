@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use super::fortran::{LineFormat, statements};
 use crate::Error;
-use crate::read::fault::quoted;
+use crate::read::fault::{at_line, quoted};
 use crate::read::lines::{Lines, words};
 use crate::read::number::whole;
 use crate::read::shape::{Shape, Symmetry};
@@ -37,7 +37,7 @@ pub(in crate::read) fn is_boeing(head: &[u8]) -> bool {
 impl Header {
     /// Leaves `lines` before the column pointers.
     pub(in crate::read) fn parse(lines: &mut Lines<impl BufRead>) -> Result<Self, Error> {
-        let (line_counts, kind, sizes) = find_type(lines)?;
+        let Opening { line_counts, kind, sizes } = find_type(lines)?;
         let (has_values, shape) = describe(kind, &sizes).map_err(|cause| lines.fault(cause))?;
 
         lines.advance("the Fortran formats")?;
@@ -60,8 +60,16 @@ impl Header {
     }
 }
 
-/// Moves to the line with the type. Gives the counts of lines before it, the type and the sizes.
-fn find_type(lines: &mut Lines<impl BufRead>) -> Result<(Vec<u64>, [u8; 3], Vec<u64>), Error> {
+/// The two lines after the title.
+struct Opening {
+    line_counts: Vec<u64>,
+    /// In upper case, such as `RUA`.
+    kind: [u8; 3],
+    sizes: Vec<u64>,
+}
+
+/// Moves to the line with the type.
+fn find_type(lines: &mut Lines<impl BufRead>) -> Result<Opening, Error> {
     let numbers = |text: &[u8]| words(text).map_while(whole).collect::<Vec<_>>();
     let mut line_counts = Vec::new();
     // The title may be blank, and then does not count as a line.
@@ -72,17 +80,14 @@ fn find_type(lines: &mut Lines<impl BufRead>) -> Result<(Vec<u64>, [u8; 3], Vec<
             && line_counts.len() >= 3
             && numbers(rest).len() >= 3
         {
-            return Ok((
-                line_counts,
-                kind.map(|letter| letter.to_ascii_uppercase()),
-                numbers(rest),
-            ));
+            let kind = kind.map(|letter| letter.to_ascii_uppercase());
+            return Ok(Opening { line_counts, kind, sizes: numbers(rest) });
         }
         line_counts = numbers(&lines.text);
     }
     let cause = "this Rutherford-Boeing file holds supplementary data, such as right-hand sides, \
                  and no matrix";
-    Err(crate::read::fault::at_line(2, cause))
+    Err(at_line(2, cause))
 }
 
 /// Whether the file has values, and the shape.

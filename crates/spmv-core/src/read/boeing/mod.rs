@@ -18,9 +18,6 @@ use crate::resources::reserve;
 pub(super) use header::{Header, is_boeing};
 use section::Section;
 
-/// The fewest bytes that an entry takes in the file.
-pub(super) const ENTRY_BYTES: u64 = 1;
-
 /// A column, counted from 1, and the place of the first entry after it.
 type ColumnEnd = (u64, u64);
 
