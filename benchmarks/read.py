@@ -43,12 +43,18 @@ def write_stencil(path: Path, order: str, megabytes: int) -> None:
     grid = scipy.sparse.kron(scipy.sparse.kron(line, line, "csr"), line, "csr").tocoo()
     random = np.random.default_rng(1)
     rows, columns = (grid.row, grid.col) if order == "rows" else (grid.col, grid.row)
-    kept = np.flatnonzero(rows >= columns) if order == "symmetric" else np.arange(grid.nnz)
+    kept = (
+        np.flatnonzero(rows >= columns) if order == "symmetric" else np.arange(grid.nnz)
+    )
     if order == "shuffled":
         random.shuffle(kept)
     values = random.uniform(-1, 1, len(kept))
-    matrix = scipy.sparse.coo_array((values, (rows[kept], columns[kept])), shape=grid.shape)
-    scipy.io.mmwrite(path, matrix, symmetry="symmetric" if order == "symmetric" else "general")
+    matrix = scipy.sparse.coo_array(
+        (values, (rows[kept], columns[kept])), shape=grid.shape
+    )
+    scipy.io.mmwrite(
+        path, matrix, symmetry="symmetric" if order == "symmetric" else "general"
+    )
 
 
 def run_scipy(path: Path) -> tuple[float, int]:
@@ -60,13 +66,19 @@ def run_scipy(path: Path) -> tuple[float, int]:
 def run_ours(path: Path, ranks: int) -> Run:
     launcher = ["mpirun", "-np", str(ranks)] if ranks > 1 else []
     command = [*launcher, str(READ_TIME), str(path)]
-    return Run(**json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
+    return Run(
+        **json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    )
 
 
 def compare(path: Path, repeats: int) -> None:
     """Prints a row of medians. The three readers take turns, so that drift hits all alike."""
-    rounds = [(run_scipy(path), run_ours(path, 1), run_ours(path, 2)) for _ in range(repeats)]
-    if any(not entries == one.entries == two.entries for (_, entries), one, two in rounds):
+    rounds = [
+        (run_scipy(path), run_ours(path, 1), run_ours(path, 2)) for _ in range(repeats)
+    ]
+    if any(
+        not entries == one.entries == two.entries for (_, entries), one, two in rounds
+    ):
         raise SystemExit(f"{path}: SciPy and spmv-core read different matrices")
     peer = statistics.median(seconds for (seconds, _), _, _ in rounds)
     cells = [path.stem, f"{path.stat().st_size / 1e6:.0f}", f"{peer:.3f}"]
