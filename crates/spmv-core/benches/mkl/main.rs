@@ -17,7 +17,7 @@ use spmv_core::{Cpu, CpuFormat, Operator};
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 15;
-const CONVERSIONS: usize = 3;
+const CONVERSIONS: usize = 5;
 /// A turn repeats the product until it has been through this many entries.
 const ENTRIES_IN_A_TURN: usize = 10_000_000;
 

@@ -164,11 +164,17 @@ pub(super) fn prefetch<T>(position: *const T, count: usize) {
 /// cache level lets more lines be under way at once.
 #[inline(always)]
 pub(super) fn prefetch_far<T>(position: *const T, count: usize) {
+    const PAGE: usize = 4096;
     for line in 0..(count * size_of::<T>()).div_ceil(CACHE_LINE) {
         fetch_line::<false>(position.cast::<u8>().wrapping_add((20 + line) * CACHE_LINE));
     }
+    // Once a page, touch a much later one, so that its address is translated in good time.
+    if position.addr() % PAGE < count * size_of::<T>() {
+        fetch_line::<false>(position.cast::<u8>().wrapping_add(8 * PAGE));
+    }
 }
 
+/// Asks for one line, into the first or the second cache level. Any address will do.
 #[inline(always)]
 pub(super) fn fetch_line<const FIRST_LEVEL: bool>(_address: *const u8) {
     #[cfg(target_arch = "x86_64")]
