@@ -54,3 +54,18 @@ use_mpich() {
     install_packages mpich libmpich-dev
     export MPICC=mpicc.mpich MPIEXEC=mpiexec.mpich CARGO_TARGET_DIR=$target/mpich
 }
+
+# Likewise with Open MPI 5, which Debian 12 lacks and conda-forge has.
+use_open_mpi_5() {
+    local prefix=$target/openmpi5/prefix
+    if [[ ! -x $prefix/bin/mpicc ]]; then
+        if ! command -v micromamba >/dev/null; then
+            echo "Open MPI 5 comes from conda-forge: put micromamba on the PATH and try again." >&2
+            return 1
+        fi
+        step "Installing Open MPI 5"
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge openmpi=5 >&2
+    fi
+    export MPICC=$prefix/bin/mpicc MPIEXEC=$prefix/bin/mpiexec OMPI_CC=cc CARGO_TARGET_DIR=$target/openmpi5
+    export LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
@@ -25,6 +25,10 @@ pub(crate) fn workspace() -> PathBuf {
 /// The launcher of the MPI that the tests were built with.
 pub(crate) fn mpiexec() -> String {
     env::var("MPIEXEC").unwrap_or_else(|_| "mpiexec".to_owned())
+}
+
+pub(crate) fn is_open_mpi() -> bool {
+    mpi::environment::library_version().is_ok_and(|version| version.starts_with("Open MPI"))
 }
 
 /// A command line in the making.
@@ -71,6 +75,18 @@ impl Launch {
     /// What follows runs on the double of the CUDA driver.
     pub(crate) fn emulated_gpu(self) -> Self {
         self.arg(workspace().join("scripts/with-emulated-gpu"))
+    }
+
+    /// What follows meets this fault, as `tests/cluster/faults.c` spells it.
+    pub(crate) fn faulty(self, fault: &str) -> Self {
+        static PRELOAD: LazyLock<String> = LazyLock::new(|| {
+            let library = concat!(env!("CARGO_TARGET_TMPDIR"), "/libfaults.so");
+            let compiler = Launch::new().arg(env::var("MPICC").unwrap_or("mpicc".to_owned()));
+            let source = workspace().join("tests/cluster/faults.c");
+            compiler.arg(source).words("-Wall -shared -fPIC -o").arg(library).run().succeeds();
+            format!("LD_PRELOAD={library}")
+        });
+        self.arg("env").arg(&*PRELOAD).arg(format!("FAULT={fault}"))
     }
 
     /// What follows runs under the launcher.

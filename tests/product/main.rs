@@ -1,6 +1,9 @@
 //! Tests of the whole product, most of them on several ranks.
 
 mod bad_input;
+mod cluster;
+mod doctor;
+mod faults;
 mod formats;
 mod gpu;
 mod launch;
@@ -9,3 +12,4 @@ mod operator;
 mod recording;
 mod shapes;
 mod study;
+mod sweep;

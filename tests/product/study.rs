@@ -7,7 +7,7 @@ use profile_format::profile::Profile;
 use profile_format::study::{Status, Study};
 use spmv_core::Backend;
 
-use crate::launch::{Launch, SPMV_BENCH, analyzer, documents, scratch, workspace};
+use crate::launch::{Launch, SPMV_BENCH, analyzer, documents, is_open_mpi, scratch, workspace};
 
 /// The values of the lines with this label, found as scripts written for PSBLAS find them.
 fn values<'a>(output: &'a str, label: &str) -> Vec<&'a str> {
@@ -97,7 +97,7 @@ fn a_second_launch_leaves_the_first_alone_and_needs_no_launcher() {
 
 #[test]
 fn a_backend_that_mpi_cannot_do_is_unsupported_and_the_others_go_on() {
-    if !mpi::environment::library_version().unwrap().starts_with("Open MPI") {
+    if !is_open_mpi() {
         return eprintln!("skipped: only Open MPI can be told to do without windows");
     }
     let folder = scratch();

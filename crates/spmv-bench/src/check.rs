@@ -1,5 +1,7 @@
 //! `spmv-bench check`: one distributed product, and sums that other programs can reproduce.
 
+use std::env;
+
 use anyhow::{Result, bail};
 use serde::Serialize;
 use spmv_core::Backend;
@@ -8,6 +10,7 @@ use crate::cli::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
 use crate::engine::Engine;
 use crate::placement::Seat;
 use crate::terminal::{self, labelled};
+use crate::watchdog::{self, Stall};
 use crate::world::World;
 use crate::{input, results, verify};
 
@@ -51,7 +54,7 @@ struct Sums {
 pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     world.expect_alike("their flags", args)?;
     let settings = results::recording_settings(world)?;
-    let seat = Seat::find(world, &args.device)?;
+    let seat = Seat::find(world, &args.device, args.format.wants_gpu(&args.device))?;
     let engine = Engine::start(world, &seat, &args.device, &args.format, &args.halo)?;
     let (matrix, summary) = input::load(world, &args.matrix)?;
     let mut operator = engine.operator(&matrix, &args.halo)?;
@@ -60,10 +63,17 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let x: Vec<_> = matrix.column_ids().map(x_entry).collect();
     let mut y = vec![f64::NAN; matrix.local_rows()];
     let recording = world.agree(settings.init().map_err(Into::into))?;
-    operator.open(args.backend)?;
-    operator.multiply(1.0, &x, 0.0, &mut y)?;
-    operator.report_stream_times()?;
-    operator.close()?;
+    // There is no results folder for the ranks to meet in.
+    let meeting = world.broadcast(0, &format!("haloscope-{:016x}", fastrand::u64(..)));
+    let rescue = |stall: &Stall| recording.abandon(&stall.message);
+    watchdog::watch(world, args.halo.timeout, &env::temp_dir().join(meeting), rescue, || {
+        watchdog::reach("in the check");
+        watchdog::suspect(Some(args.backend));
+        operator.open(args.backend)?;
+        watchdog::product(|| operator.multiply(1.0, &x, 0.0, &mut y))?;
+        operator.report_stream_times()?;
+        operator.close().map(|()| world.barrier())
+    })?;
     world.agree(recording.finish().map_err(Into::into))?;
     let difference = verify::difference(&y, 1.0, &matrix.reference_product(x_entry));
     if let Some(objection) = verify::objection(world.max(difference)) {

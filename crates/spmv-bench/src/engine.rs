@@ -94,10 +94,11 @@ impl Engine {
     pub(crate) fn survey(&self, world: &World, seat: &Seat) -> Placement {
         let mut placement = Placement {
             cpus: seat.cpus.iter().map(|&cpu| cpu as u32).collect(),
-            bound_by: "launcher".to_owned(),
+            bound_by: seat.bound_by.to_owned(),
             host_cpus: placement::host_cpus(),
             ..Placement::default()
         };
+        placement.cpus.sort_unstable();
         world.barrier();
         match self {
             Self::Cpu(cpu, _) => {

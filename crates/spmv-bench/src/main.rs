@@ -3,16 +3,21 @@
 mod check;
 mod cli;
 mod convert;
+mod doctor;
 mod engine;
 mod environment;
 mod formats;
 mod input;
+mod launcher;
 mod placement;
+mod ranges;
 mod results;
 mod study;
+mod sweep;
 mod terminal;
 mod timing;
 mod verify;
+mod watchdog;
 mod world;
 
 use std::io;
@@ -21,12 +26,15 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use cli::{Cli, Command};
+use launcher::Parent;
 use world::World;
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(usage) if usage.use_stderr() && world::is_launched() => return World::refuse(usage),
+        Err(usage) if usage.use_stderr() && Parent::find().is_some() => {
+            return World::refuse(usage);
+        }
         Err(usage) => usage.exit(),
     };
     match cli.command {
@@ -34,6 +42,8 @@ fn main() -> ExitCode {
         Some(Command::Check(args)) => World::run(|world| check::run(world, &args)),
         Some(Command::Convert(args)) => World::run(|world| convert::run(world, &args)),
         Some(Command::Formats(args)) => World::run(|world| formats::run(world, &args)),
+        Some(Command::Sweep(args)) => world::alone(sweep::run(&args)),
+        Some(Command::Doctor(args)) => doctor::main(&args),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "spmv-bench", &mut io::stdout());
             ExitCode::SUCCESS

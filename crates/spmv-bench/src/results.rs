@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use profile_format::{Document, LaunchFolder, Origin};
 use tracing_regions::{Recording, Settings};
 
+use crate::environment;
 use crate::world::World;
 
 /// Collective. Reads `TRACE` and its relatives.
@@ -32,7 +33,7 @@ impl Results {
         let launch = world.broadcast(0, &name);
         let folder = LaunchFolder::create(root, world.size(), &launch)
             .with_context(|| format!("cannot write results to {}", root.display()));
-        let host = mpi::environment::processor_name().unwrap_or_default();
+        let host = environment::host();
         Ok(Self {
             root: root.to_owned(),
             folder: world.agree(folder)?,

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -9,13 +10,17 @@ use profile_format::study::MatrixSummary;
 
 use crate::world::World;
 
-/// Collective. A reader that has stopped listening, as `head` does, is no error.
+/// Collective.
 pub(crate) fn print(world: &World, text: impl Display) -> Result<()> {
-    let written = if world.is_root() { writeln!(io::stdout(), "{text}") } else { Ok(()) };
-    world.agree(match written {
+    world.agree(if world.is_root() { print_alone(text) } else { Ok(()) })
+}
+
+/// A reader that has stopped listening, as `head` does, is no error.
+pub(crate) fn print_alone(text: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to standard output"),
-    })
+    }
 }
 
 pub(crate) fn warn(world: &World, text: impl Display) {
@@ -33,6 +38,15 @@ pub(crate) fn labelled(label: &str, value: impl Display) -> String {
 pub(crate) fn matrix_line(matrix: &MatrixSummary) -> String {
     let MatrixSummary { name, rows, cols, entries, .. } = matrix;
     labelled("matrix", format_args!("{name}, {rows} x {cols}, {entries} entries"))
+}
+
+/// The command that judges the results under `root`.
+pub(crate) fn verdicts_line(root: &Path) -> String {
+    let root = root.to_string_lossy();
+    labelled(
+        "verdicts",
+        format_args!("analyzer report {}", shlex::try_quote(&root).unwrap_or_default()),
+    )
 }
 
 /// A bar that shows only on a terminal, and clears itself. It draws when moved, on no thread of its own.

@@ -5,6 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use spmv_core::{Operator, Vector};
 
+use crate::watchdog;
 use crate::world::World;
 
 /// Tiny matrices gain nothing from longer blocks, and timelines would grow with them.
@@ -38,11 +39,11 @@ impl Rig {
         let Self { operator, x, y } = self;
         Ok(seconds(|| {
             for _ in 0..count {
-                match work {
+                watchdog::product(|| match work {
                     Work::Product => operator.multiply_resident(1.0, x, 0.0, y),
                     Work::Compute => operator.compute_only(x, y),
                     Work::Exchange => operator.exchange_only(x, y),
-                }?;
+                })?;
             }
             operator.synchronize()
         })?)

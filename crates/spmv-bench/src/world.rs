@@ -5,21 +5,34 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
-use std::{env, panic, thread};
+use std::{panic, thread};
 
 use anyhow::{Result, anyhow};
 use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::launcher::Parent;
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 /// How long a rank that has failed waits for the others to fail too, before it ends them.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// Whether a launcher started this process as one of its ranks.
-pub(crate) fn is_launched() -> bool {
-    ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"].iter().any(|name| env::var_os(name).is_some())
+/// Ends all ranks at once.
+pub(crate) fn abort() -> ! {
+    SimpleCommunicator::world().abort(FAILED.into())
+}
+
+/// Ends a command that runs without MPI as [`World::run`] ends the others.
+pub(crate) fn alone(outcome: Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let error = Agreed::from(&error);
+    eprintln!("{error}");
+    ExitCode::from(error.exit_code)
 }
 
 /// An error that every rank has, as it will be printed.
@@ -64,13 +77,27 @@ impl World {
     }
 
     fn start(job: Result<impl FnOnce(&Self) -> Result<()>>) -> ExitCode {
+        let parent = Parent::find();
+        if let Some(foreboding) = parent.and_then(Parent::foreboding) {
+            eprintln!("warning: {foreboding}");
+        }
         let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled)
             .expect("MPI is started only here");
+        if let Some(parent) = parent
+            && let Some(mismatch) = parent.mismatch(universe.world().size() as u32)
+        {
+            // They cannot agree on one message, so the others wait in silence for the first to speak.
+            match parent.rank {
+                0 => eprintln!("error: {mismatch}"),
+                _ => thread::sleep(PATIENCE),
+            }
+            return ExitCode::from(FAILED);
+        }
         // Unwinding would finalize MPI, which waits for ranks that are waiting for us.
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
             report(panic);
-            SimpleCommunicator::world().abort(FAILED.into());
+            abort();
         }));
         // Ranks that have failed meet here, apart from whatever the others are doing.
         let exit = Self(universe.world().duplicate());
@@ -153,6 +180,31 @@ impl World {
             root.broadcast_into(&mut bytes[..]);
         }
         String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// Collective. Every rank's value on rank 0, and nothing on the others.
+    pub(crate) fn gather<T: Serialize + DeserializeOwned>(&self, own: &T) -> Vec<T> {
+        let root = self.0.process_at_rank(0);
+        let json = serde_json::to_vec(own).expect("our types have no keys but strings");
+        if !self.is_root() {
+            root.gather_into(&(json.len() as i32));
+            root.gather_varcount_into(&json[..]);
+            return Vec::new();
+        }
+        let mut lengths = vec![0_i32; self.size() as usize];
+        root.gather_into_root(&(json.len() as i32), &mut lengths[..]);
+        let start = |end: &mut i32, length| Some(std::mem::replace(end, *end + length));
+        let starts: Vec<_> = lengths.iter().copied().scan(0, start).collect();
+        let mut all = vec![0_u8; lengths.iter().sum::<i32>() as usize];
+        root.gather_varcount_into_root(
+            &json[..],
+            &mut PartitionMut::new(&mut all[..], &lengths[..], &starts[..]),
+        );
+        let value = |(start, length): (i32, i32)| {
+            serde_json::from_slice(&all[start as usize..][..length as usize])
+                .expect("all ranks run the same program")
+        };
+        starts.into_iter().zip(lengths).map(value).collect()
     }
 
     fn reduce<T: Equivalence + Default>(&self, own: T, how: SystemOperation) -> T {

@@ -1,12 +1,14 @@
 //! The groups of flags that several commands take.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use spmv_core::{CpuFormat, Generator, GpuFormat, GpuOptions, Partition, Staging, Window};
 
 use super::one_of;
+use crate::placement::Map;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Matrix")]
@@ -55,6 +57,25 @@ pub(crate) struct DeviceFlags {
     /// Threads a rank [default: OMP_NUM_THREADS, else the rank's share of its cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_THREADS))]
     pub(crate) threads: Option<u32>,
+    /// Who chooses a rank's cores
+    #[arg(long, value_name = "WHO", value_enum, default_value_t, ignore_case = true)]
+    pub(crate) bind: Bind,
+    /// The CPUs of each rank of a node, such as 48-55:56-63:0-3,8-11
+    #[arg(long, alias = "cpu_map", value_name = "TABLE", conflicts_with = "bind")]
+    pub(crate) cpu_map: Option<Map>,
+    /// The GPU of each rank of a node, such as 2,3,0,1 [default: in turn]
+    #[arg(long, alias = "gpu_map", value_name = "TABLE", value_parser = Map::of_gpus)]
+    pub(crate) gpu_map: Option<Map>,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub(crate) enum Bind {
+    /// Ranks stay where they were put
+    #[default]
+    #[value(alias = "none")]
+    Launcher,
+    /// Each rank gets cores of its own, near its GPU and its memory
+    Auto,
 }
 
 const MOST_THREADS: i64 = 4096;
@@ -112,4 +133,7 @@ pub(crate) struct HaloFlags {
     /// Pipelined staging cuts longer messages into up to four chunks
     #[arg(long, value_name = "BYTES", default_value_t = GpuOptions::default().chunk_bytes)]
     pub(crate) chunk_bytes: usize,
+    /// Give up on an exchange that makes no progress for this long
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = super::seconds)]
+    pub(crate) timeout: Duration,
 }

@@ -2,13 +2,16 @@
 
 mod flags;
 
+use std::time::Duration;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
+use spmv_core::Backend;
 
-pub(crate) use flags::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags};
+pub(crate) use flags::{Bind, DeviceFlags, FormatFlags, HaloFlags, MatrixFlags};
 
-use crate::{check, convert, formats, study};
+use crate::{check, convert, doctor, formats, study, sweep};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,6 +19,9 @@ Examples:
   TRACE=profile srun spmv-bench --matrix Geo_1438.mtx --gpu=TRUE --gpu_fmt=HLG --times=50
   spmv-bench check --matrix bcsstk16.mtx.gz --json
   spmv-bench formats --generate fem3:40
+  spmv-bench sweep --ranks 1,2 --out results -- --dim 60
+  spmv-bench doctor
+  srun spmv-bench --dim 200 --bind auto --seconds 3600
 
 Then: analyzer report results";
 
@@ -39,13 +45,34 @@ pub(crate) enum Command {
     Convert(convert::Args),
     /// Compares formats: conversion, memory, speed, and when the conversion pays
     Formats(formats::Args),
+    /// Launches the study at several rank counts, and resumes where it left off
+    Sweep(sweep::Args),
+    /// Finds out which backends work on this cluster, and what would mend the others
+    Doctor(doctor::Args),
     /// Prints a completion script for a shell
+    #[command(after_help = "Example:\n  source <(spmv-bench completions bash)")]
     Completions { shell: clap_complete::Shell },
 }
 
 /// Wrong usage that only shows once the flags are taken together. It ends with exit code 2.
 pub(crate) fn usage(message: impl std::fmt::Display) -> anyhow::Error {
     Cli::command().error(ErrorKind::ArgumentConflict, message).into()
+}
+
+/// Parses a length of time.
+pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
+    const RANGE: std::ops::RangeInclusive<f64> = 0.001..=1e8;
+    match text.trim().parse() {
+        Ok(seconds) if RANGE.contains(&seconds) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err(format!("it is no number of seconds from {} to {}", RANGE.start(), RANGE.end())),
+    }
+}
+
+/// The backends that `--backends` names, each once, or else all.
+pub(crate) fn each_once(named: &[Backend]) -> Vec<Backend> {
+    let asked = if named.is_empty() { Backend::ALL } else { named };
+    let first_mention = |&(place, backend): &(usize, &Backend)| !asked[..place].contains(backend);
+    asked.iter().enumerate().filter(first_mention).map(|(_, &backend)| backend).collect()
 }
 
 /// Parses one of `all` by its name, so that help and completions list them.

@@ -62,7 +62,7 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let root = args.out.as_deref().or(settings.results_dir());
     world.expect_alike("TRACE_DIR", &root.is_some())?;
     let results = root.map(|root| Results::create(world, root)).transpose()?;
-    let seat = Seat::find(world, &args.device)?;
+    let seat = Seat::find(world, &args.device, args.format.wants_gpu(&args.device))?;
     let devices = candidates(world, &seat, args)?;
     let (matrix, summary) = input::load(world, &args.matrix)?;
 

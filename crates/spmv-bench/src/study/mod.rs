@@ -1,25 +1,34 @@
 //! The study: every backend, verified and timed in shuffled rounds. `docs/method.md` says why so.
 
+mod ledger;
 mod rounds;
+mod soak;
 mod summary;
 mod trial;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::value_parser;
 use profile_format::DEFAULT_RESULTS_DIR;
-use profile_format::study::{Configuration, MatrixSummary, Message, Share, Status, Study};
+use profile_format::study::{
+    BackendOutcome, Configuration, MatrixSummary, Message, Share, Status, Study,
+};
 use spmv_core::{Backend, Matrix, Operator};
+use tracing_regions::Settings;
 
-use crate::cli::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
+use crate::cli::{self, DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
 use crate::engine::{self, Engine};
 use crate::placement::Seat;
 use crate::results::{self, Results};
 use crate::timing::Rig;
 use crate::verify::{self, Verifier};
+use crate::watchdog::{self, Stall};
 use crate::world::World;
 use crate::{environment, input, terminal};
+use ledger::Ledger;
+use soak::Soak;
 use trial::Bench;
 
 const MOST_ROUNDS: i64 = 100_000;
@@ -39,11 +48,14 @@ pub(crate) struct Args {
     /// Seeds the order within each round
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    /// Soak: time nothing, but repeat products for this long, and check every halo and result
+    #[arg(long, value_name = "N", value_parser = cli::seconds)]
+    pub(crate) seconds: Option<Duration>,
     /// Results go to a new folder under DIR/<N>ranks/ [default: TRACE_DIR, else haloscope-results]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub(crate) out: Option<PathBuf>,
     #[command(flatten)]
-    matrix: MatrixFlags,
+    pub(crate) matrix: MatrixFlags,
     #[command(flatten)]
     device: DeviceFlags,
     #[command(flatten)]
@@ -53,19 +65,15 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    /// Each once.
-    fn backends(&self) -> Vec<Backend> {
-        let asked = if self.backends.is_empty() { Backend::ALL } else { &self.backends };
-        let first_mention =
-            |&(place, backend): &(usize, &Backend)| !asked[..place].contains(backend);
-        asked.iter().enumerate().filter(first_mention).map(|(_, &backend)| backend).collect()
+    pub(crate) fn backends(&self) -> Vec<Backend> {
+        cli::each_once(&self.backends)
     }
 }
 
 pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     world.expect_alike("their flags or TIMES", args)?;
     let settings = results::recording_settings(world)?;
-    let seat = Seat::find(world, &args.device)?;
+    let seat = Seat::find(world, &args.device, args.format.wants_gpu(&args.device))?;
     let root =
         args.out.as_deref().or(settings.results_dir()).unwrap_or(Path::new(DEFAULT_RESULTS_DIR));
     let results = Results::create(world, root)?;
@@ -74,7 +82,9 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let operator = engine.operator(&matrix, &args.halo)?;
 
     let placement = engine.survey(world, &seat);
-    let mut study = Study {
+    let outcome =
+        |backend: Backend| BackendOutcome { name: backend.to_string(), ..Default::default() };
+    let study = Study {
         origin: results.origin.clone(),
         configuration: configuration(
             args,
@@ -86,28 +96,72 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
         environment: environment::describe(),
         placement,
         share: share(&matrix, &operator),
+        backends: args.backends().into_iter().map(outcome).collect(),
         ..Study::default()
     };
+    terminal::print(world, summary::heading(&study, &engine))?;
+    let ledger = Ledger::new(study, &results);
+    let summary = match args.seconds {
+        None => time(world, args, matrix, operator, &ledger, settings)?,
+        Some(length) => soak(world, args, matrix, operator, &ledger, length)?,
+    };
+    terminal::print(world, summary)?;
+    match ledger.study().backends.iter().find(|backend| backend.status == Status::Failed) {
+        Some(failed) => bail!("{}: {}", failed.name, failed.reason.as_deref().unwrap_or_default()),
+        None => Ok(()),
+    }
+}
+
+/// Collective. Plays the rounds, and sums them up.
+fn time(
+    world: &World,
+    args: &Args,
+    matrix: Matrix,
+    operator: Operator,
+    ledger: &Ledger<'_>,
+    settings: Settings,
+) -> Result<String> {
     let rig = Rig::new(world, operator, &verify::x_vector(&matrix, 0), matrix.local_rows())?;
     let verifier = Verifier::new(&matrix);
     drop(matrix);
 
-    let is_recorded = settings.is_enabled();
+    let (results, is_recorded) = (ledger.results, settings.is_enabled());
     let recording = results.record(world, settings)?;
     results::align_clock(world, &recording);
-    let mut bench = Bench::new(world, rig, verifier, is_recorded.then_some(&recording), args)?;
-    study.schedule = bench.schedule().clone();
-    terminal::print(world, summary::heading(&study, &engine))?;
-    rounds::run(&mut bench, &args.backends(), &mut study, &results)?;
-    drop(bench);
+    let rescue = |stall: &Stall| {
+        ledger.rescue(stall);
+        recording.abandon(&stall.message);
+    };
+    // The watch begins once the slowest rank has its references.
+    world.barrier();
+    watchdog::watch(world, args.halo.timeout, results.path(), rescue, || {
+        let mut bench = Bench::new(world, rig, verifier, is_recorded.then_some(&recording), args)?;
+        ledger.study().schedule = bench.schedule().clone();
+        terminal::print(world, summary::schedule(bench.schedule()))?;
+        rounds::run(&mut bench, &args.backends(), ledger)
+    })?;
     results::align_clock(world, &recording);
     world.agree(recording.finish().map_err(Into::into))?;
+    let study = ledger.study();
+    Ok(summary::backends(&study, results, |_, outcome| summary::times(world, &study, outcome)))
+}
 
-    terminal::print(world, summary::backends(world, &study, &results))?;
-    match study.backends.iter().find(|backend| backend.status == Status::Failed) {
-        Some(failed) => bail!("{}: {}", failed.name, failed.reason.as_deref().unwrap_or_default()),
-        None => Ok(()),
-    }
+/// Collective. Soaks the backends, and sums that up.
+fn soak(
+    world: &World,
+    args: &Args,
+    matrix: Matrix,
+    operator: Operator,
+    ledger: &Ledger<'_>,
+    length: Duration,
+) -> Result<String> {
+    let mut soak = Soak::new(world, &matrix, operator)?;
+    drop(matrix);
+    let (results, rescue) = (ledger.results, |stall: &Stall| ledger.rescue(stall));
+    let products = watchdog::watch(world, args.halo.timeout, results.path(), rescue, || {
+        soak.run(length, &args.backends(), ledger)
+    })?;
+    Ok(summary::backends(&ledger.study(), results, |place, _| summary::soaked(products[place])))
 }
 
 fn configuration(

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use profile_format::study::{BackendOutcome, Round, Status, Study, Trial};
+use profile_format::study::{Round, Status, Trial};
 use spmv_core::Backend;
 
+use super::ledger::{Ledger, rule_out};
 use super::trial::{Bench, Tried};
-use crate::results::Results;
-use crate::{terminal, verify};
+use crate::{terminal, verify, watchdog};
 
 /// Often enough that a killed job loses little, and seldom enough to spare a shared file system.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -23,36 +23,31 @@ enum Turn {
 }
 
 /// Collective. Fills in the study's outcomes, cold trials and rounds.
-pub(super) fn run(
-    bench: &mut Bench<'_>,
-    backends: &[Backend],
-    study: &mut Study,
-    results: &Results,
-) -> Result<()> {
-    let world = bench.world;
-    let outcome =
-        |backend: &Backend| BackendOutcome { name: backend.to_string(), ..Default::default() };
-    study.backends = backends.iter().map(outcome).collect();
-    world.agree(results.save(study))?;
+pub(super) fn run(bench: &mut Bench<'_>, backends: &[Backend], ledger: &Ledger<'_>) -> Result<()> {
+    let (world, schedule) = (bench.world, bench.schedule().clone());
+    ledger.save(world)?;
 
+    watchdog::reach("in its first trial");
     let mut turns = vec![Turn::ComputeAlone];
     for (place, &backend) in backends.iter().enumerate() {
-        study.cold.extend(attempt(bench, backend, true, &mut study.backends[place])?);
+        let trial = attempt(bench, place, backend, true, ledger)?;
+        ledger.study().cold.extend(trial);
         turns.push(Turn::Backend(place, backend));
         turns.extend((backend == Backend::P2p).then_some(Turn::Control(place, backend)));
     }
 
-    let rounds = study.schedule.rounds;
-    let bar = terminal::progress(world, "timing", rounds.into());
-    let (mut order, mut saved) = (fastrand::Rng::with_seed(study.schedule.seed), None::<Instant>);
-    for number in 1..=rounds {
+    let bar = terminal::progress(world, "timing", schedule.rounds.into());
+    let (mut order, mut saved) = (fastrand::Rng::with_seed(schedule.seed), None::<Instant>);
+    for number in 1..=schedule.rounds {
+        watchdog::reach(format!("in round {number}"));
         order.shuffle(&mut turns);
-        study.complete = number == rounds;
-        let round = play(bench, &turns, study.complete, &mut study.backends)?;
-        study.rounds.push(round);
-        let is_due = study.complete || saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY);
+        let is_last = number == schedule.rounds;
+        let round = play(bench, &turns, is_last, ledger)?;
+        ledger.study().rounds.push(round);
+        ledger.study().complete = is_last;
+        let is_due = is_last || saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY);
         if world.max(u32::from(is_due)) == 1 {
-            world.agree(results.save(study))?;
+            ledger.save(world)?;
             saved = Some(Instant::now());
         }
         bar.inc(1);
@@ -60,22 +55,17 @@ pub(super) fn run(
     Ok(())
 }
 
-fn play(
-    bench: &mut Bench<'_>,
-    turns: &[Turn],
-    verify: bool,
-    outcomes: &mut [BackendOutcome],
-) -> Result<Round> {
+fn play(bench: &mut Bench<'_>, turns: &[Turn], verify: bool, ledger: &Ledger<'_>) -> Result<Round> {
     let mut round = Round::default();
     for &turn in turns {
         match turn {
             Turn::ComputeAlone => round.compute_s = bench.compute_alone()?,
             Turn::Control(place, backend) => {
-                let trial = attempt(bench, backend, false, &mut outcomes[place])?;
+                let trial = attempt(bench, place, backend, false, ledger)?;
                 round.trials.extend(trial.map(|trial| Trial { control: true, ..trial }));
             }
             Turn::Backend(place, backend) => {
-                if let Some(trial) = attempt(bench, backend, verify, &mut outcomes[place])? {
+                if let Some(trial) = attempt(bench, place, backend, verify, ledger)? {
                     round
                         .trials
                         .push(Trial { recorded_s: bench.recorded_block(backend)?, ..trial });
@@ -89,14 +79,17 @@ fn play(
 /// A trial, unless the backend is or turns out to be unusable.
 fn attempt(
     bench: &mut Bench<'_>,
+    place: usize,
     backend: Backend,
     verify: bool,
-    outcome: &mut BackendOutcome,
+    ledger: &Ledger<'_>,
 ) -> Result<Option<Trial>> {
-    if outcome.status != Status::Ok {
+    if ledger.study().backends[place].status != Status::Ok {
         return Ok(None);
     }
-    let (status, reason) = match bench.trial(backend, verify)? {
+    let tried = bench.trial(backend, verify)?;
+    let outcome = &mut ledger.study().backends[place];
+    let (status, reason) = match tried {
         Tried::Timed(trial, None) => return Ok(Some(trial)),
         Tried::Timed(trial, Some(difference)) => {
             outcome.error = Some(difference.max(outcome.error.unwrap_or(0.0)));
@@ -106,11 +99,9 @@ fn attempt(
             };
             (Status::Failed, objection)
         }
-        // One that has opened before is not unsupported.
-        Tried::Unsupported(reason) if outcome.verified => (Status::Failed, reason),
         Tried::Unsupported(reason) => (Status::Unsupported, reason),
     };
     terminal::warn(bench.world, format_args!("{backend} is left out: {reason}"));
-    (outcome.status, outcome.reason, outcome.verified) = (status, Some(reason), false);
+    rule_out(outcome, status, reason);
     Ok(None)
 }

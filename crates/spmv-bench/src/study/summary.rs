@@ -1,15 +1,15 @@
 //! What rank 0 prints, with the labels that scripts written for PSBLAS look for.
 
-use profile_format::study::{BackendOutcome, Status, Study};
+use profile_format::study::{BackendOutcome, Schedule, Status, Study};
 
 use crate::engine::Engine;
 use crate::results::Results;
-use crate::terminal::{labelled, matrix_line};
+use crate::terminal::{labelled, matrix_line, verdicts_line};
 use crate::timing::median_of_slowest;
 use crate::world::World;
 
 pub(super) fn heading(study: &Study, engine: &Engine) -> String {
-    let Study { origin, configuration, environment, schedule, share, .. } = study;
+    let Study { origin, configuration, environment, share, .. } = study;
     [
         format!("Haloscope {}", environment.version),
         labelled("launch", &origin.launch),
@@ -18,35 +18,45 @@ pub(super) fn heading(study: &Study, engine: &Engine) -> String {
         labelled("device", engine.describe()),
         labelled("format", format_args!("{}: {}", configuration.format, share.layout)),
         labelled("MPI library", &environment.mpi_library),
-        labelled("rounds", schedule.rounds),
-        labelled("repetitions", schedule.block_products),
     ]
     .join("\n")
 }
 
-/// Collective. Times are medians over the rounds of the slowest rank's.
-pub(super) fn backends(world: &World, study: &Study, results: &Results) -> String {
+pub(super) fn schedule(schedule: &Schedule) -> String {
+    [labelled("rounds", schedule.rounds), labelled("repetitions", schedule.block_products)]
+        .join("\n")
+}
+
+/// A block for each backend. `details` has the lines for one that worked, given its place.
+pub(super) fn backends(
+    study: &Study,
+    results: &Results,
+    details: impl Fn(usize, &BackendOutcome) -> Vec<String>,
+) -> String {
     let mut lines = Vec::new();
-    for outcome in &study.backends {
+    for (place, outcome) in study.backends.iter().enumerate() {
         lines.extend([String::new(), labelled("comm backend", &outcome.name)]);
         let reason = outcome.reason.as_deref().unwrap_or_default();
         match outcome.status {
-            Status::Ok => lines.extend(times(world, study, outcome)),
+            Status::Ok => lines.extend(details(place, outcome)),
             Status::Unsupported => lines.push(labelled("unsupported", reason)),
             Status::Failed => lines.push(labelled("failed", reason)),
         }
     }
-    let root = results.root().to_string_lossy();
-    let root = shlex::try_quote(&root).unwrap_or_default();
     lines.extend([
         String::new(),
         labelled("results", results.path().display()),
-        labelled("verdicts", format_args!("analyzer report {root}")),
+        verdicts_line(results.root()),
     ]);
     lines.join("\n")
 }
 
-fn times(world: &World, study: &Study, outcome: &BackendOutcome) -> Vec<String> {
+pub(super) fn soaked(products: u64) -> Vec<String> {
+    vec![labelled("soaked", format_args!("{products} products, every halo and result intact"))]
+}
+
+/// Collective. Medians over the rounds of the slowest rank's times.
+pub(super) fn times(world: &World, study: &Study, outcome: &BackendOutcome) -> Vec<String> {
     let all = study.rounds.iter().flat_map(|round| &round.trials);
     let trials = all.filter(|trial| trial.backend == outcome.name && !trial.control);
     let products = f64::from(study.schedule.block_products);

@@ -1,5 +1,7 @@
 //! One opening of one backend: open, warm-up, timed blocks, close.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use profile_format::study::{Schedule, Trial};
 use spmv_core::{Backend, ErrorKind};
@@ -9,12 +11,15 @@ use tracing_regions::Recording;
 use super::Args;
 use crate::timing::{Rig, Work, seconds};
 use crate::verify::Verifier;
+use crate::watchdog;
 use crate::world::World;
 
 const PRODUCT_BLOCK_S: f64 = 10e-3;
 const EXCHANGE_BLOCK_S: f64 = 2e-3;
 /// Enough to use every link and both of a backend's alternating buffers.
 const WARMUP_PRODUCTS: u32 = 3;
+/// How many times longer than expected a block may keep the faster ranks waiting.
+const SLOWEST_BLOCK: f64 = 10.0;
 
 pub(super) struct Bench<'a> {
     pub(super) world: &'a World,
@@ -41,6 +46,8 @@ impl<'a> Bench<'a> {
         recording: Option<&'a Recording>,
         args: &Args,
     ) -> Result<Self> {
+        watchdog::reach("before the first trial");
+        watchdog::suspect(Some(Backend::P2p));
         // Where not even P2P can run, the trials will say so, backend by backend.
         let (products, exchanges) = match rig.operator.open(Backend::P2p) {
             Ok(()) => (Work::Product, Work::Exchange),
@@ -54,6 +61,9 @@ impl<'a> Bench<'a> {
             block_exchanges: rig.block_length(world, exchanges, EXCHANGE_BLOCK_S)?,
             seed: args.seed,
         };
+        let product_s = world.max(rig.block(world, products, 1)?);
+        let block_s = product_s * f64::from(schedule.block_products);
+        watchdog::allow(Duration::from_secs_f64(SLOWEST_BLOCK * block_s));
         Ok(Self { world, rig, verifier, recording, schedule })
     }
 
@@ -71,6 +81,8 @@ impl<'a> Bench<'a> {
     pub(super) fn trial(&mut self, backend: Backend, verify: bool) -> Result<Tried> {
         let Self { world, rig, schedule, .. } = self;
         world.barrier();
+        // Only now have all ranks left the backend before this one.
+        watchdog::suspect(Some(backend));
         let open_s = match seconds(|| rig.operator.open(backend)) {
             Ok(open_s) => open_s,
             Err(error) if error.kind() == ErrorKind::Device => return Err(error.into()),
