@@ -47,7 +47,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let printed = io::stdout().write_all(text.as_bytes());
     if *json {
         report.damage.iter().for_each(|damage| {
-            eprintln!("{}", render::terminal::wrapped(&damage.to_string(), "warning: "))
+            eprintln!("warning: {}", crate::words::printable(&damage.to_string()))
         });
     }
     written.with_context(|| {

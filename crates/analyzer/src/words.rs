@@ -26,6 +26,11 @@ pub(crate) fn whole(value: f64) -> String {
     text
 }
 
+/// A rank is a name, so its digits stay together.
+pub(crate) fn rank(rank: f64) -> String {
+    format!("{rank:.0}")
+}
+
 /// The unit that suits a time, and its length in seconds.
 pub(crate) fn time_unit(seconds: f64) -> (&'static str, f64) {
     match seconds.abs() {

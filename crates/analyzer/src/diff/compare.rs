@@ -6,7 +6,9 @@ use anyhow::ensure;
 use serde::Serialize;
 
 use crate::load::Damage;
-use crate::model::{EXCHANGE, FormatComparison, JSON_VERSION, PRODUCT, Report, Run, SETUP};
+use crate::model::{
+    EXCHANGE, FormatComparison, JSON_VERSION, PRODUCT, Report, RoundTimes, Run, SETUP,
+};
 use crate::stats::{Estimate, Interval, RISK, ratio, samples_needed};
 use crate::words::{change, count, list};
 
@@ -223,9 +225,7 @@ fn backend_changes(runs: [&Run; 2], across_launches: bool) -> Vec<Change> {
                     if label == "exchange" { backend.exchange_s } else { backend.product_s }
                         .is_some()
                 });
-                let value = |round: &crate::model::RoundTimes| {
-                    measure(round.sample(name).filter(|_| is_timed)?)
-                };
+                let value = |round: &RoundTimes| measure(round.sample(name).filter(|_| is_timed)?);
                 if across_launches {
                     run.timings.observe(value)
                 } else {
@@ -323,12 +323,12 @@ fn answer(runs: &[RunDiff]) -> String {
         match (largest(|row| row.verdict == "slower"), largest(|row| row.verdict == "faster")) {
             (Some(worst), _) => format!(
                 "{} got slower and {} faster. The worst is {worst}.",
-                count(tally("slower"), "time"),
+                count(tally("slower"), "result"),
                 tally("faster")
             ),
             (None, Some(best)) => format!(
                 "Nothing got measurably slower, and {} got faster. The best is {best}.",
-                count(tally("faster"), "time")
+                count(tally("faster"), "result")
             ),
             (None, None) => match largest(|row| row.interval.is_none()) {
                 Some(largest) => format!(
@@ -339,6 +339,6 @@ fn answer(runs: &[RunDiff]) -> String {
         };
     match tally("gone") {
         0 => answer,
-        gone => format!("{answer} {} can no longer be measured.", count(gone, "time")),
+        gone => format!("{answer} {} can no longer be measured.", count(gone, "result")),
     }
 }

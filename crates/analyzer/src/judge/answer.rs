@@ -15,7 +15,7 @@ pub(super) fn for_study(run: &mut Run, circumstances: Circumstances) {
         fastest(run),
     ) {
         (_, None) => (None, untimed(run)),
-        (_, Some((_, product_s))) if !circumstances.has_halo => {
+        (baseline_s, Some((_, product_s))) if !circumstances.has_halo => {
             let why = if run.ranks == Some(1) {
                 "One rank has no halo"
             } else {
@@ -25,7 +25,7 @@ pub(super) fn for_study(run: &mut Run, circumstances: Circumstances) {
                 None,
                 format!(
                     "{why}, so there is no backend to choose. A product takes {}.",
-                    seconds(run.compute_s.unwrap_or(product_s))
+                    seconds(baseline_s.unwrap_or(product_s))
                 ),
             )
         }
@@ -213,7 +213,7 @@ impl<'a> Adviser<'a> {
             let (name, speedup, share) =
                 (&backend.name, figure(speedup), percent(gain_s / self.baseline_s));
             answer += &format!(
-                " On its own, {name}'s exchange is {speedup} times as fast, which is worth at most {share} of a product."
+                " On its own, {name}'s exchange is {speedup} times as fast, which is worth about {share} of a product."
             );
         }
         answer
@@ -253,7 +253,7 @@ impl<'a> Adviser<'a> {
             pays.unwrap_or_default()
         );
         let agreeing = best.launch_verdicts.iter().filter(|verdict| verdict.pays_off()).count();
-        if agreeing > 0 {
+        if self.run.source == Source::Haloscope && !best.launch_verdicts.is_empty() {
             answer += &format!(
                 " Judged one by one, it pays off in {agreeing} of {}.",
                 count(best.launch_verdicts.len(), "launch")

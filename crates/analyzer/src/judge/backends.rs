@@ -8,8 +8,6 @@ use crate::model::{
 };
 use crate::stats::{Estimate, median, ratio};
 
-pub(super) const NO_HALO: &str = "there is no halo to exchange";
-
 /// What is known of a run besides its samples.
 #[derive(Clone, Copy)]
 pub(super) struct Circumstances {
@@ -42,7 +40,9 @@ pub(super) fn judge(run: &mut Run, outcomes: Vec<BackendOutcome>, circumstances:
     let efficiency = |backend: &Backend| {
         Efficiency::new(&backend.name, mean_compute_s?, run.compute_s?, backend.product_s?)
     };
-    run.efficiency = run.backends.iter().filter_map(efficiency).collect();
+    if run.ranks != Some(1) {
+        run.efficiency = run.backends.iter().filter_map(efficiency).collect();
+    }
 }
 
 struct Jury<'a> {
@@ -54,7 +54,9 @@ struct Jury<'a> {
 impl Jury<'_> {
     fn verdict(&self, challenger: Challenger, timings: &Timings, measure: Measure) -> BreakEven {
         match challenger {
-            _ if !self.circumstances.has_halo => BreakEven::unresolved(NO_HALO),
+            _ if !self.circumstances.has_halo => {
+                BreakEven::unresolved("there is no halo to exchange")
+            }
             Challenger::Named(BASELINE) => BreakEven::unresolved("it is the baseline"),
             _ => Contest { timings, measure, ..self.warm }.judge(challenger),
         }

@@ -1,6 +1,6 @@
 //! The verdicts: one challenger against the baseline, paired round by round.
 
-use crate::model::{BreakEven, Measure, RoundTimes, Sample, Timings, Verdict};
+use crate::model::{BreakEven, Measure, RoundTimes, Timings, Verdict};
 use crate::stats::{Estimate, RISK, samples_needed};
 use crate::words::{count, whole};
 
@@ -8,7 +8,7 @@ use crate::words::{count, whole};
 #[derive(Clone, Copy)]
 pub(super) enum Challenger<'a> {
     Named(&'a str),
-    /// The baseline's second trial of each round.
+    /// A backend's second trial of each round, which meets its own first, whatever the baseline.
     Control,
 }
 
@@ -60,10 +60,9 @@ impl Contest<'_> {
     }
 
     fn bout(&self, round: &RoundTimes, challenger: Challenger) -> Option<Bout> {
-        let baseline = round.sample(self.baseline)?;
-        let challenger: &Sample = match challenger {
-            Challenger::Named(name) => round.sample(name)?,
-            Challenger::Control => round.control()?,
+        let (challenger, baseline) = match challenger {
+            Challenger::Named(name) => (round.sample(name)?, round.sample(self.baseline)?),
+            Challenger::Control => (round.control()?, round.sample(&round.control()?.name)?),
         };
         Some(Bout {
             gain_s: (self.measure)(baseline)? - (self.measure)(challenger)?,
@@ -153,13 +152,11 @@ impl Contest<'_> {
         let width = gain.interval.map_or(f64::INFINITY, |interval| interval.high - interval.low);
         let needed = samples as f64 * (width / gain.median).powi(2).max(2.0);
         let units = if self.timings.across_launches() { "launches" } else { "rounds" };
-        let remedy = match needed {
-            ..1000.0 => {
-                format!("about {} {units}, or a larger halo,", whole((needed / 10.0).ceil() * 10.0))
-            }
-            _ => format!("a larger halo, or far more {units},"),
+        let more = match needed {
+            ..1000.0 => format!("about {}", whole((needed / 10.0).ceil() * 10.0)),
+            _ => "far more".to_owned(),
         };
-        format!("the difference is within the noise; {remedy} may resolve it")
+        format!("the difference is within the noise; try a larger halo, or {more} {units}")
     }
 }
 

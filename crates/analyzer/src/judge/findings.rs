@@ -3,7 +3,7 @@
 use profile_format::study::BASELINE;
 
 use crate::model::{Backend, Note, Run, Source, WHOLE_PROGRAM};
-use crate::stats::ratio;
+use crate::stats::{median, ratio};
 use crate::words::{bytes, percent, seconds};
 
 /// Below this share of the time, a cost is not worth a user's attention.
@@ -119,12 +119,14 @@ fn late_neighbour(run: &Run) -> Option<Note> {
     let of_chosen =
         run.waiting.iter().find(|row| chosen(run).is_some_and(|backend| backend.name == row.name));
     let waiting = of_chosen.or(run.waiting.iter().max_by_key(|row| row.waits))?;
-    let late = ratio(waiting.late_s, waiting.late_s + waiting.transfer_s)?;
+    let late_s = waiting.late_s + waiting.late_in_start_s;
+    let late = ratio(late_s, late_s + waiting.transfer_s)?;
+    let scope = if run.backends.is_empty() { "In" } else { "With" };
     Some(match waiting.latest_rank.filter(|_| late >= 0.5) {
         Some(rank) => Note::new(
             "late_neighbour",
             format!(
-                "In {}, {} of the waiting is for a neighbour that has not sent yet, most of all rank {rank}.",
+                "{scope} {}, {} of the waiting is for a neighbour that has not sent yet, most of all rank {rank}.",
                 waiting.name,
                 percent(late)
             ),
@@ -133,7 +135,7 @@ fn late_neighbour(run: &Run) -> Option<Note> {
         None => Note::new(
             "transfer",
             format!(
-                "In {}, {} of the waiting comes after every neighbour has sent, so it is transfer.",
+                "{scope} {}, {} of the waiting comes after every neighbour has sent, so it is transfer.",
                 waiting.name,
                 percent(1.0 - late)
             ),
@@ -192,8 +194,7 @@ fn cold_setup(run: &Run) -> Option<Note> {
 }
 
 fn recording_cost(run: &Run) -> Option<Note> {
-    let cost =
-        crate::stats::median(run.backends.iter().filter_map(|backend| backend.recording_cost))?;
+    let cost = median(run.backends.iter().filter_map(|backend| backend.recording_cost))?;
     let text = format!(
         "Recording slows a product by {}. The verdicts come from unrecorded blocks, but the profile includes it.",
         percent(cost)

@@ -1,5 +1,7 @@
 //! Runs from PSBLAS's printout and Score-P's profile.
 
+use std::path::Path;
+
 use profile_format::study::{BackendOutcome, Status};
 
 use super::backends::{self, Circumstances};
@@ -23,9 +25,10 @@ pub(super) fn runs(launch: &Foreign, products: Option<u64>) -> anyhow::Result<Ve
         ..Run::default()
     };
     let blocks = launch.printout.as_ref().map_or(&[][..], |printout| &printout.blocks);
+    let job = launch.path.ancestors().nth(2).unwrap_or(Path::new(""));
     let subjects = blocks.chunk_by(|a, b| a.subject == b.subject);
     let mut runs: Vec<Run> =
-        subjects.map(|blocks| printed_run(blank(), blocks, products)).collect();
+        subjects.map(|blocks| printed_run(blank(), job, blocks, products)).collect();
     if runs.is_empty() {
         runs.push(blank());
     }
@@ -33,14 +36,15 @@ pub(super) fn runs(launch: &Foreign, products: Option<u64>) -> anyhow::Result<Ve
     Ok(runs)
 }
 
-fn printed_run(blank: Run, blocks: &[Block], products: Option<u64>) -> Run {
+/// `job` is the folder that holds one `<N>ranks/run.out` for each rank count.
+fn printed_run(blank: Run, job: &Path, blocks: &[Block], products: Option<u64>) -> Run {
     let subject = &blocks[0].subject;
     let format = subject.gpu_format.clone().or(subject.cpu_format.clone());
     let device = format.as_ref().map(|_| if subject.gpu_format.is_some() { "cuda" } else { "cpu" });
     let name = ["run.out"].into_iter().chain(subject.matrix.as_deref()).chain(format.as_deref());
     let name = Vec::from_iter(name).join(", ");
     let mut run = Run {
-        series: name.clone(),
+        series: format!("{name} in {}", job.display()),
         name,
         source: Source::Psblas,
         device: device.map(str::to_owned),

@@ -34,14 +34,18 @@ pub(crate) fn report(results: &Results, products: Option<u64>) -> anyhow::Result
         };
         run.ranks = Some(launches[0].ranks);
         run.launches = launches.iter().map(|launch| launch.name.clone()).collect();
-        run.complete = !launches.iter().flat_map(|launch| &launch.damage).any(Damage::loses_data);
-        recorded::add_launches(&mut run, launches, &mut damage)?;
+
+        let mut timeline_damage = recorded::add_launches(&mut run, launches)?;
+        let known = launches.iter().flat_map(|launch| &launch.damage);
+        run.complete = !known.chain(&timeline_damage).any(Damage::loses_data);
+        damage.append(&mut timeline_damage);
         runs.push(run);
     }
     for launch in &results.foreign {
         runs.extend(foreign::runs(launch, products)?);
     }
-    runs.sort_by(|a, b| (&a.name, &a.series, a.ranks).cmp(&(&b.name, &b.series, b.ranks)));
+    tell_apart(&mut runs);
+    runs.sort_by(|a, b| (&a.series, a.ranks, &a.name).cmp(&(&b.series, b.ranks, &b.name)));
     runs.iter_mut().for_each(conclude);
 
     let compared = results.launches.iter().filter(|launch| !launch.comparisons.is_empty());
@@ -92,6 +96,16 @@ fn group(launches: &[Launch]) -> Vec<(Subject<'_>, Vec<&Launch>)> {
         }
     }
     groups
+}
+
+/// Runs that would have the same title, such as those of two PSBLAS jobs, also name a launch.
+fn tell_apart(runs: &mut [Run]) {
+    let titles = Vec::from_iter(runs.iter().map(Run::title));
+    for (run, title) in runs.iter_mut().zip(&titles) {
+        if titles.iter().filter(|other| *other == title).count() > 1 {
+            run.name += &format!(", {}", run.launches[0]);
+        }
+    }
 }
 
 fn conclude(run: &mut Run) {

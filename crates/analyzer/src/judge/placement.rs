@@ -7,7 +7,7 @@ use profile_format::study::{Placement, Study};
 
 use super::warnings;
 use crate::model::{Note, RankPlace};
-use crate::words::{bytes, count, list, named_ranks, ranges};
+use crate::words::{bytes, list, named_ranks, ranges};
 
 /// One rank of a launch.
 pub(super) struct Seat<'a> {
@@ -150,10 +150,7 @@ pub(super) fn one_node(ranks: &[Study]) -> Option<Note> {
     let is_local = *size > 1
         && ranks.len() == *size as usize
         && ranks.iter().all(|study| study.origin.host == *host);
-    let text = format!(
-        "All {} shared one node, so this result says nothing of a network.",
-        count(*size, "rank")
-    );
+    let text = "All ranks shared one node, so this result says nothing of a network.";
     is_local.then(|| {
         Note::new("one_node", text, "Repeat it across nodes before choosing for a cluster.")
     })

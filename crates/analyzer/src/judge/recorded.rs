@@ -13,11 +13,9 @@ use crate::words::list;
 
 const SLOWEST_RANKS: usize = 5;
 
-pub(super) fn add_launches(
-    run: &mut Run,
-    launches: &[&Launch],
-    damage: &mut Vec<Damage>,
-) -> anyhow::Result<()> {
+/// Returns the damage that only reading the timelines reveals.
+pub(super) fn add_launches(run: &mut Run, launches: &[&Launch]) -> anyhow::Result<Vec<Damage>> {
+    let mut damage = Vec::new();
     let recordings = launches
         .iter()
         .map(|launch| Recording { profiles: &launch.profiles, study: launch.studies.first() });
@@ -28,7 +26,7 @@ pub(super) fn add_launches(
     // Clocks and message numbers hold within a launch, so one launch's timelines speak for the run.
     let traced = launches.iter().filter(|launch| !launch.timelines.is_empty());
     if let Some(launch) = traced.max_by_key(|launch| launch.damage.is_empty())
-        && let Err(error) = add_timelines(run, launch, damage)
+        && let Err(error) = add_timelines(run, launch, &mut damage)
     {
         damage.push(Damage::new(
             &launch.folder,
@@ -36,7 +34,7 @@ pub(super) fn add_launches(
             format!("a timeline is damaged: {error}"),
         ));
     }
-    Ok(())
+    Ok(damage)
 }
 
 pub(super) fn add_profiles(run: &mut Run, launches: &[Recording]) -> anyhow::Result<()> {

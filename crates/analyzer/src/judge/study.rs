@@ -148,7 +148,7 @@ fn setting(launches: &[&Launch], ranks: &[Study], traffic: &[Traffic]) -> Settin
         ("partition", configuration.partition.clone()),
         ("halo", format!("{} in {}", bytes(halo_bytes), count(traffic.len(), "message"))),
         ("format", configuration.format.clone()),
-        ("layout", share.layout.clone()),
+        ("layout", format!("on rank {}, {}", ranks[0].origin.rank, share.layout)),
         ("overlap", if configuration.overlap { "yes" } else { "no" }.to_owned()),
         ("staging", configuration.staging.clone().unwrap_or_default()),
         ("window", configuration.window.clone()),

@@ -9,6 +9,8 @@ use quick_xml::events::{BytesStart, Event};
 
 #[derive(Debug, Default)]
 pub(super) struct Anchor {
+    /// The program that wrote the file.
+    pub(super) creator: String,
     pub(super) metrics: Vec<Metric>,
     pub(super) regions: HashMap<u32, Region>,
     /// The call tree in pre-order.
@@ -134,6 +136,10 @@ impl Parser {
                 if attribute(tag, "key")? == "Creating location group" =>
             {
                 anchor.groups[group].creator = Some(attribute(tag, "value")?);
+                Element::Other
+            }
+            (b"attr", _) if attribute(tag, "key")? == "Creator" => {
+                anchor.creator = attribute(tag, "value")?;
                 Element::Other
             }
             _ => Element::Other,

@@ -14,7 +14,7 @@ use super::cubex::{Archive, Values};
 /// The most call nodes times locations that a file may have.
 const MAX_VALUES: usize = 1 << 28;
 
-/// One profile a process, in rank order.
+/// One profile a process, in rank order. Its `program` is the tool that wrote the file.
 pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
     let file = fs::read(path)?;
     let archive = Archive::open(&file)?;
@@ -35,6 +35,7 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
         let process = &anchor.groups[owners[location.group]];
         let profile = profiles.entry(process.rank).or_insert_with(|| Profile {
             origin: Origin { rank: process.rank, host: process.host.clone(), ..Origin::default() },
+            program: anchor.creator.clone(),
             complete: true,
             regions: regions.clone(),
             ..Profile::default()

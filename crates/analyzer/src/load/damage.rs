@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
+use crate::words::{count, named_ranks};
+
 /// A file or folder that could not be used as it is.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Damage {
@@ -29,6 +31,23 @@ pub(crate) enum Harm {
 impl Damage {
     pub(crate) fn new(path: &Path, kind: Harm, cause: impl fmt::Display) -> Self {
         Self { path: path.to_owned(), kind, cause: format!("{cause:#}") }
+    }
+
+    /// Names the ranks below `ranks` that are not among `present`, which is in rising order.
+    pub(super) fn missing_ranks(
+        folder: &Path,
+        kind: &str,
+        present: &[u32],
+        ranks: u32,
+    ) -> Option<Self> {
+        let missing =
+            Vec::from_iter((0..ranks).filter(|rank| present.binary_search(rank).is_err()));
+        let cause = format!(
+            "the {kind} file is missing for {}, of {}",
+            named_ranks(&missing),
+            count(ranks, "rank")
+        );
+        (!missing.is_empty()).then(|| Self::new(folder, Harm::MissingRanks, cause))
     }
 
     /// Whether some measurement is missing because of it.

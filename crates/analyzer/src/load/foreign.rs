@@ -44,6 +44,11 @@ pub(super) fn load(files: &Files, launches: &[Launch], damage: &mut Vec<Damage>)
             add_cube(path, &mut found, damage);
         }
     }
+    // An export that lies among the results repeats them.
+    let is_export = |other: &Foreign| {
+        other.printout.is_none() && other.profiles[0].program.starts_with("Haloscope")
+    };
+    found.retain(|other| launches.is_empty() || !is_export(other));
     found
 }
 

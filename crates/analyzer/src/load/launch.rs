@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::find::{Files, folder};
 use super::{Damage, Harm};
-use crate::words::{count, list, named_ranks};
+use crate::words::{list, named_ranks};
 
 /// A file that claims more ranks than this is damaged.
 const MAX_RANKS: u32 = 1 << 24;
@@ -118,6 +118,11 @@ pub(super) fn load(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
         let timelines = files.timelines.iter().filter(|path| folder(path) == launch.folder);
         launch.timelines = timelines.cloned().collect();
     }
+    let orphans = files.timelines.iter().filter(|path| !tenants.contains_key(folder(path)));
+    damage.extend(
+        orphans
+            .map(|path| Damage::new(path, Harm::Unreadable, "its launch's profiles are missing")),
+    );
     launches
 }
 
@@ -174,19 +179,11 @@ fn take_roll<File: RankFile>(launch: &mut Launch) {
     let (ranks, folder) = (launch.ranks, launch.folder.clone());
     let files = File::list(launch);
     files.sort_by_key(|file| file.origin().rank);
-    let mut damage = Vec::new();
-
-    if !files.is_empty() && files.len() < ranks as usize {
-        let is_missing =
-            |rank: &u32| files.binary_search_by_key(rank, |file| file.origin().rank).is_err();
-        let missing = named_ranks(&Vec::from_iter((0..ranks).filter(is_missing)));
-        let cause = format!(
-            "the {} file is missing for {missing}, of {}",
-            File::KIND,
-            count(ranks, "rank")
-        );
-        damage.push(Damage::new(&folder, Harm::MissingRanks, cause));
+    if files.is_empty() {
+        return;
     }
+    let present = Vec::from_iter(files.iter().map(|file| file.origin().rank));
+    let mut damage = Vec::from_iter(Damage::missing_ranks(&folder, File::KIND, &present, ranks));
     let mut stopped: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
     for file in files.iter() {
         if let Some(cause) = file.stopped() {

@@ -44,7 +44,9 @@ pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
     let launches = launch::load(&files, &mut damage);
     let foreign = foreign::load(&files, &launches, &mut damage);
     if launches.is_empty() && foreign.is_empty() {
-        let named: String = damage.iter().take(20).map(|damage| format!("\n  {damage}")).collect();
+        let line =
+            |damage: &Damage| format!("\n  {}", crate::words::printable(&damage.to_string()));
+        let named: String = damage.iter().take(20).map(line).collect();
         bail!(
             "no results in {}. Looked at any depth for Haloscope's rank-*.study.json, \
              rank-*.profile.json and rank-*.formats.json, PSBLAS's run.out and Score-P's \

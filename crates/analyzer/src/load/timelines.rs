@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use super::{Damage, Harm, Launch};
 
 impl Launch {
-    /// The timelines that open and are this launch's, in rank order.
+    /// The timelines that open and are this launch's, in rank order. That they are short or missing
+    /// is left unsaid where the launch is already known to be damaged.
     pub(crate) fn open_timelines(&self, damage: &mut Vec<Damage>) -> Vec<Timeline> {
         let opened: Vec<_> = self.timelines.par_iter().map(|path| Timeline::open(path)).collect();
         let mut timelines = Vec::new();
@@ -24,6 +25,10 @@ impl Launch {
         }
         timelines.sort_by_key(|timeline| timeline.origin.rank);
         timelines.dedup_by_key(|timeline| timeline.origin.rank);
+        if !self.timelines.is_empty() && self.damage.is_empty() {
+            let present = Vec::from_iter(timelines.iter().map(|timeline| timeline.origin.rank));
+            damage.extend(Damage::missing_ranks(&self.folder, "timeline", &present, self.ranks));
+        }
         timelines
     }
 }

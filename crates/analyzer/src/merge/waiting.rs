@@ -1,6 +1,7 @@
 //! Splits waiting into a late neighbour and transfer, by pairing receives with their sends.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 use profile_format::Error;
 use profile_format::profile::Role;
@@ -13,10 +14,12 @@ use crate::model::{WHOLE_PROGRAM, Waiting};
 const SAMPLED_RANKS: usize = 64;
 
 /// A visit to a region whose role is to wait.
+#[derive(Clone, Default)]
 struct Wait {
     phase: Option<u32>,
-    begin_ns: u64,
-    end_ns: u64,
+    time_ns: Range<u64>,
+    /// The start of its transfers. One-sided backends block there until their neighbours arrive.
+    start_ns: Range<u64>,
     /// Each message's sender, and its number among that sender's messages to this rank.
     messages: Vec<(u32, usize)>,
 }
@@ -27,9 +30,11 @@ type SendTimes = HashMap<(u32, u32), Vec<u64>>;
 #[derive(Default)]
 struct Sums {
     waits: u64,
-    total_ns: f64,
-    /// The late part, by the rank that was late.
-    late_ns: BTreeMap<u32, f64>,
+    late_ns: f64,
+    transfer_ns: f64,
+    late_in_start_ns: f64,
+    /// Both late parts, by the rank that was late.
+    blame_ns: BTreeMap<u32, f64>,
 }
 
 /// One row a phase, from the timelines of one launch in rank order.
@@ -57,11 +62,7 @@ pub(crate) fn waiting(timelines: &[Timeline]) -> Result<Vec<Waiting>, Error> {
                 continue;
             };
             let phase = wait.phase.map_or(WHOLE_PROGRAM, |phase| &timeline.phases[phase as usize]);
-            let sums = phases.entry(phase).or_default();
-            sums.waits += 1;
-            sums.total_ns += (wait.end_ns - wait.begin_ns) as f64;
-            *sums.late_ns.entry(sender).or_default() +=
-                sent_ns.min(wait.end_ns).saturating_sub(wait.begin_ns) as f64;
+            phases.entry(phase).or_default().add(wait, sent_ns, sender);
         }
     }
     let uncertainty_ns = whole.iter().filter_map(|timeline| timeline.uncertainty_ns()).max();
@@ -69,19 +70,27 @@ pub(crate) fn waiting(timelines: &[Timeline]) -> Result<Vec<Waiting>, Error> {
 }
 
 impl Sums {
+    fn add(&mut self, wait: &Wait, sent_ns: u64, sender: u32) {
+        let before_send =
+            |time: &Range<u64>| sent_ns.min(time.end).saturating_sub(time.start) as f64;
+        let (late_ns, late_in_start_ns) = (before_send(&wait.time_ns), before_send(&wait.start_ns));
+        self.waits += 1;
+        self.late_ns += late_ns;
+        self.transfer_ns += (wait.time_ns.end - wait.time_ns.start) as f64 - late_ns;
+        self.late_in_start_ns += late_in_start_ns;
+        *self.blame_ns.entry(sender).or_default() += late_ns + late_in_start_ns;
+    }
+
     fn into_row(self, name: &str, uncertainty_ns: Option<u64>) -> Waiting {
-        let late_ns: f64 = self.late_ns.values().sum();
-        let latest = self
-            .late_ns
-            .into_iter()
-            .filter(|&(_, late)| late > 0.0)
-            .max_by(|a, b| a.1.total_cmp(&b.1));
+        let mean_s = |sum_ns: f64| 1e-9 * sum_ns / self.waits as f64;
+        let blamed = self.blame_ns.iter().filter(|&(_, &late)| late > 0.0);
         Waiting {
             name: name.to_owned(),
             waits: self.waits,
-            late_s: 1e-9 * late_ns / self.waits as f64,
-            transfer_s: 1e-9 * (self.total_ns - late_ns) / self.waits as f64,
-            latest_rank: latest.map(|(rank, _)| rank),
+            late_s: mean_s(self.late_ns),
+            transfer_s: mean_s(self.transfer_ns),
+            late_in_start_s: mean_s(self.late_in_start_ns),
+            latest_rank: blamed.max_by(|a, b| a.1.total_cmp(b.1)).map(|(&rank, _)| rank),
             clock_uncertainty_s: uncertainty_ns.map(|ns| 1e-9 * ns as f64),
         }
     }
@@ -97,27 +106,31 @@ fn last_send(wait: &Wait, rank: u32, sends: &SendTimes) -> Option<(u64, u32)> {
 }
 
 fn waits(timeline: &Timeline) -> Result<Vec<Wait>, Error> {
-    let is_wait = |region: u32| timeline.regions[region as usize].role == Some(Role::Wait);
+    let has = |role, region: u32| timeline.regions[region as usize].role == Some(role);
     let mut received: HashMap<u32, usize> = HashMap::new();
-    let mut arrived = vec![Vec::new(); timeline.locations.len()];
+    // What each thread has gathered for its next wait.
+    let mut next = vec![Wait::default(); timeline.locations.len()];
     let mut waits = Vec::new();
     for event in timeline.events()? {
         let event = event?;
-        let arrived = &mut arrived[event.location as usize];
+        let next = &mut next[event.location as usize];
         match event.kind {
-            EventKind::Enter { region } if is_wait(region) => arrived.clear(),
+            EventKind::Leave { region, entered_ns } if has(Role::Start, region) => {
+                next.start_ns = entered_ns..event.time_ns
+            }
+            EventKind::Enter { region } if has(Role::Wait, region) => next.messages.clear(),
             EventKind::Receive { peer, .. } => {
                 let count = received.entry(peer).or_default();
-                arrived.push((peer, *count));
+                next.messages.push((peer, *count));
                 *count += 1;
             }
-            EventKind::Leave { region, entered_ns } if is_wait(region) && !arrived.is_empty() => {
-                let messages = std::mem::take(arrived);
+            EventKind::Leave { region, entered_ns }
+                if has(Role::Wait, region) && !next.messages.is_empty() =>
+            {
                 waits.push(Wait {
                     phase: event.phase,
-                    begin_ns: entered_ns,
-                    end_ns: event.time_ns,
-                    messages,
+                    time_ns: entered_ns..event.time_ns,
+                    ..std::mem::take(next)
                 });
             }
             _ => {}

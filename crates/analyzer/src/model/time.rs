@@ -162,6 +162,8 @@ pub(crate) struct Waiting {
     pub(crate) late_s: f64,
     /// After that.
     pub(crate) transfer_s: f64,
+    /// The part of the start before it in which the last neighbour had not sent either.
+    pub(crate) late_in_start_s: f64,
     /// The rank that was waited for longest.
     pub(crate) latest_rank: Option<u32>,
     pub(crate) clock_uncertainty_s: Option<f64>,

@@ -17,7 +17,7 @@ fn block(block: &Block) -> String {
         Block::Text(text) => escaped(text),
         Block::Notes(list) => notes(list),
         Block::Table(rows) | Block::Detail(rows) | Block::Tree(rows) => table(rows),
-        Block::Chart(chart) => format!("![{0}]({1})\n\n{0}", chart.caption, chart.file),
+        Block::Chart(chart) => format!("![{0}]({0})\n\n{1}", chart.file, chart.caption),
     }
 }
 

@@ -1,6 +1,8 @@
 //! A page in at most 100 columns.
 
 use comfy_table::{CellAlignment, ContentArrangement, TableComponent, presets};
+use textwrap::core::Word;
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::page::{Block, Notes, Page, Table};
 use crate::words::printable;
@@ -32,13 +34,20 @@ fn block(block: &Block) -> Option<String> {
 /// `text` after `lead`, with its later lines indented as far.
 pub(crate) fn wrapped(text: &str, lead: &str) -> String {
     let indent = " ".repeat(lead.len());
-    textwrap::fill(
-        &printable(text),
-        textwrap::Options::new(WIDTH)
-            .initial_indent(lead)
-            .subsequent_indent(&indent)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation),
-    )
+    let options = Options::new(WIDTH)
+        .initial_indent(lead)
+        .subsequent_indent(&indent)
+        .word_separator(WordSeparator::Custom(words))
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::fill(&printable(text), options)
+}
+
+/// A path too long for a line breaks after a slash, so that no name in it is cut.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let parts = line
+        .split_inclusive(' ')
+        .flat_map(|word| word.split_inclusive(move |c| c == '/' && word.len() > WIDTH - 10));
+    Box::new(parts.map(Word::from))
 }
 
 fn notes(notes: &Notes) -> String {

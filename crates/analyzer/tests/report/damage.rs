@@ -108,3 +108,61 @@ fn the_answer_is_printed_even_if_the_report_cannot_be_written() {
     assert!(output.stdout.starts_with(b"Use MPI_PUT"));
     assert!(String::from_utf8(output.stderr).unwrap().contains("--out"));
 }
+
+#[test]
+fn a_timeline_that_is_missing_or_damaged() {
+    type Harm = fn(&Path) -> std::io::Result<()>;
+    let cases: [(Harm, &str); 2] = [
+        (|file| fs::remove_file(file), "missing for rank 1"),
+        (|file| fs::write(file, "?"), "not a Haloscope timeline"),
+    ];
+    for (harm, cause) in cases {
+        let (dir, plan) = (scratch(), Plan::default());
+        let launch = plan.save(dir.path());
+        crate::time::save_timelines(&plan, &launch, "halo::wait", 0, 0);
+        harm(&launch.join("rank-00001.timeline")).unwrap();
+        let report = report(dir.path());
+        assert_says(&report["damage"][0]["cause"], cause);
+        assert_eq!(report["runs"][0]["complete"], false);
+    }
+}
+
+#[test]
+fn an_export_among_the_results_is_not_counted_again() {
+    let report = harmed(|launch| {
+        drop(stdout(
+            analyzer("export", launch)
+                .args(["--format=cube", "--out"])
+                .arg(launch.join("../exports")),
+        ))
+    });
+    assert_eq!((items(&report["runs"]).len(), items(&report["damage"]).len()), (1, 0));
+}
+
+#[test]
+fn times_and_counts_that_make_no_sense_still_give_a_report() {
+    for (time, count) in [(0.0, 0), (0.0, 1), (-1.0, 1), (1e-300, u32::MAX), (1e308, 1)] {
+        let dir = scratch();
+        for ranks in [2, 3] {
+            Plan { ranks, rounds: 8, ..Plan::default() }.save_with(dir.path(), |study, profile| {
+                (study.schedule.block_products, study.schedule.block_exchanges) = (count, count);
+                for trial in study
+                    .rounds
+                    .iter_mut()
+                    .flat_map(|round| &mut round.trials)
+                    .step_by(ranks as usize - 1)
+                {
+                    (trial.open_s, trial.products_s, trial.exchanges_s) = (time, time, time);
+                }
+                for path in &mut profile.locations[0].paths {
+                    (path.visits, path.inclusive_s, path.exclusive_s) = (count.into(), time, time);
+                }
+            });
+        }
+        let mut command = analyzer("report", dir.path());
+        assert_eq!(
+            items(&json(command.timeout(std::time::Duration::from_secs(60)))["runs"]).len(),
+            2
+        );
+    }
+}

@@ -41,6 +41,16 @@ fn planted_times_give_their_verdicts_and_the_answer_comes_first() {
 }
 
 #[test]
+fn only_a_backend_that_is_as_fast_as_the_best_is_called_its_equal() {
+    let (dir, mut plan) = (scratch(), Plan::default());
+    plan.backends.push(("SHARED", 500e-6, 10e-6));
+    plan.save(dir.path());
+    let run = &report(dir.path())["runs"][0];
+    let other = if run["recommended"] == "SHARED" { "MPI_PUT" } else { "SHARED" };
+    assert_says(&run["answer"], &format!("product. {other} cannot be told apart"));
+}
+
+#[test]
 fn the_length_of_the_solve_decides_the_recommendation() {
     let dir = scratch();
     Plan::default().save(dir.path());

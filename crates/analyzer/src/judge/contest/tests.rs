@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::model::{LaunchTimes, PRODUCT};
+use crate::model::{LaunchTimes, PRODUCT, Sample};
 
 const STUDIES: usize = 1000;
 

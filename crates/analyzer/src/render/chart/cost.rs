@@ -1,5 +1,7 @@
 //! Total cost against the number of products, and where it crosses the baseline's.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
@@ -10,6 +12,8 @@ use super::canvas::{Canvas, Frame, TOP, WIDTH, past_names};
 use super::palette::{self, INK, MUTED, PAPER};
 use crate::model::{BreakEven, Run, Verdict};
 use crate::render::page::Chart;
+use crate::stats::ratio;
+use crate::words::shortened;
 
 const ROW: f64 = 19.0;
 const STEPS: usize = 120;
@@ -25,6 +29,15 @@ impl Cost {
     fn at(self, n: f64) -> f64 {
         self.setup_s + n * self.product_s
     }
+
+    /// The n at which it is `share` above `baseline`.
+    fn reaches(self, share: f64, baseline: Self) -> Option<f64> {
+        let factor = 1.0 + share;
+        ratio(
+            self.setup_s - factor * baseline.setup_s,
+            factor * baseline.product_s - self.product_s,
+        )
+    }
 }
 
 struct Curve<'a> {
@@ -32,6 +45,7 @@ struct Curve<'a> {
     colour: RGBColor,
     cost: Cost,
     break_even: &'a BreakEven,
+    recommended: bool,
 }
 
 pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Option<Chart>> {
@@ -63,8 +77,9 @@ pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Optio
     );
     let crossings = plot(relative.down.end + 18.0, ROW * curves.len() as f64 + 4.0, None);
 
-    let caption = "Set-up plus n products. Below the black line a backend is ahead of P2P. A band is the interval of the \
-                   gain, where that is resolved; a bar is the interval of the crossing.";
+    let caption = "Set-up plus n products. Below the black line a backend is ahead of P2P; a thin \
+                   curve is unresolved. The band is the interval of the recommended backend's \
+                   gain, and a bar the interval of a crossing.";
     let frame = Frame {
         stem: format!("{stem}-cost"),
         title: "When each backend pays off",
@@ -109,15 +124,21 @@ fn curves(run: &Run) -> Option<(Cost, Vec<Curve<'_>>)> {
             colour: palette::backend(&backend.name),
             cost,
             break_even,
+            recommended: run.recommended.as_ref() == Some(&backend.name),
         })
     }));
     (!curves.is_empty()).then_some((baseline, curves))
 }
 
 /// Wide enough for where the curves end. A costly set-up may begin far above.
-fn relative_limits(curves: &[Curve], baseline: Cost, last: f64) -> std::ops::Range<f64> {
+fn relative_limits(curves: &[Curve], baseline: Cost, last: f64) -> Range<f64> {
     let relative = |n: f64| curves.iter().map(move |curve| curve.cost.at(n) / baseline.at(n) - 1.0);
-    let ends = extent(relative(last).chain([-0.005, 0.005]));
+    let band = curves
+        .iter()
+        .filter(|curve| curve.recommended)
+        .filter_map(|curve| curve.break_even.gain_interval_s);
+    let band_ends = band.map(|gain| -gain.high / baseline.product_s);
+    let ends = extent(relative(last).chain(band_ends).chain([-0.005, 0.005]));
     let height = ends.end - ends.start;
     let all = extent(relative(1.0).chain([ends.start, ends.end]));
     all.start.max(ends.start - height) - 0.15 * height
@@ -130,31 +151,36 @@ fn draw_relative(
     curves: &[Curve],
     baseline: Cost,
     steps: &[f64],
-    limits: &std::ops::Range<f64>,
+    limits: &Range<f64>,
 ) -> Result<()> {
     let relative = |cost: Cost| steps.iter().map(move |&n| (n, cost.at(n) / baseline.at(n) - 1.0));
     let placed = |(n, share)| plot.at(n, share);
     plot.draw_grid(canvas)?;
-    for curve in curves.iter().filter(|curve| curve.break_even.verdict != Verdict::Unresolved) {
+    for curve in curves.iter().filter(|curve| curve.recommended) {
         let Some(gain) = curve.break_even.gain_interval_s else { continue };
         let edge =
             |gain_s: f64| relative(Cost { product_s: baseline.product_s - gain_s, ..curve.cost });
         canvas.polygon(
             edge(gain.low).chain(edge(gain.high).rev()).map(placed),
-            curve.colour.mix(0.13),
+            curve.colour.mix(0.18),
         )?;
     }
     let zero = plot.at(1.0, 0.0);
-    canvas.line([zero, (plot.across.end, zero.1)], palette::backend(BASELINE), 1.5)?;
     let mut ends = vec![(BASELINE, palette::backend(BASELINE), zero.1)];
     for curve in curves {
-        // A curve is monotonic, so it enters the plot once: start from the last point outside.
-        let outside = relative(curve.cost).take_while(|(_, share)| !limits.contains(share)).count();
-        let points =
-            Vec::from_iter(relative(curve.cost).skip(outside.saturating_sub(1)).map(placed));
+        // A curve is monotonic, so it enters the plot once.
+        let inside = relative(curve.cost).filter(|(_, share)| limits.contains(share));
+        let entry = [limits.start, limits.end]
+            .into_iter()
+            .filter_map(|share| Some((curve.cost.reaches(share, baseline)?, share)));
+        let points = Vec::from_iter(
+            entry.filter(|&(n, _)| (1.0..steps[STEPS]).contains(&n)).chain(inside).map(placed),
+        );
         ends.extend(points.last().map(|&(_, y)| (curve.name, curve.colour, y)));
-        canvas.line(points, curve.colour, 2.0)?;
+        let width = if curve.break_even.verdict == Verdict::Unresolved { 1.0 } else { 2.25 };
+        canvas.line(points, curve.colour, width)?;
     }
+    canvas.line([zero, (plot.across.end, zero.1)], palette::backend(BASELINE), 1.25)?;
     canvas.name_ends(plot.across.end, plot.down.end, ends)
 }
 
@@ -164,7 +190,7 @@ fn draw_crossings(canvas: &Canvas, plot: &Plot, curves: &[Curve]) -> Result<()> 
         let y = plot.down.start + ROW * (row as f64 + 0.5);
         canvas.row_name(name, plot.across.start, y)?;
         let is_open = break_even.verdict == Verdict::Unresolved;
-        let verdict = crate::words::shortened(&break_even.to_string(), 26).into_owned();
+        let verdict = shortened(&break_even.to_string(), 26).into_owned();
         canvas.label(
             &verdict,
             (plot.across.end + 12.0, y),
@@ -178,7 +204,9 @@ fn draw_crossings(canvas: &Canvas, plot: &Plot, curves: &[Curve]) -> Result<()> 
         }
         if let Some(n) = n {
             canvas.dot((n, y), 4.5, *colour)?;
-            canvas.dot((n, y), if is_open { 3.0 } else { 0.0 }, PAPER)?;
+            if is_open {
+                canvas.dot((n, y), 3.0, PAPER)?;
+            }
         }
     }
     Ok(())

@@ -18,10 +18,16 @@ pub(super) fn named(run: &Run, name: &str) -> Cell {
     }
 }
 
-pub(super) fn span(interval: Option<Interval>) -> Cell {
+fn span(interval: Option<Interval>) -> Cell {
     let Some(Interval { low, high }) = interval else { return Cell::text(NOT_MEASURED) };
     let (unit, length) = time_unit(low.abs().max(high.abs()));
-    Cell::number(low, |_| format!("{} to {} {unit}", figure(low / length), figure(high / length)))
+    let (from, to) = (low / length, high / length);
+    let ends = if figure(from) == figure(to) {
+        format!("{from:.2} to {to:.2}")
+    } else {
+        format!("{} to {}", figure(from), figure(to))
+    };
+    Cell::number(low, |_| format!("{ends} {unit}"))
 }
 
 fn status(status: Status) -> &'static str {
@@ -182,7 +188,11 @@ pub(super) fn formats(formats: &[Format]) -> [Option<Block>; 3] {
         .numbers("GFLOP/s", figure, |format| format.gflops)
         .numbers("GB/s", figure, |format| Some(1e-9 * format.bandwidth?.bytes_per_s))
         .numbers("of limit", percent, |format| format.bandwidth?.share)
-        .numbers("error", |error| format!("{error:.1e}"), |format| format.error)
+        .numbers(
+            "error",
+            |error| if error == 0.0 { figure(0.0) } else { format!("{error:.1e}") },
+            |format| format.error,
+        )
         .finish("The limit is the measured memory bandwidth; a matrix in cache can pass it.");
     let is_baseline = |format: &Format| matches!(format.name.as_str(), "CSR" | "CSRG");
     let conversion = Table::of("Conversion", timed())

@@ -3,20 +3,19 @@
 mod backends;
 mod time;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::chart;
 use super::page::{Block, Cell, Notes, Page, Section, Table};
 use crate::load::Damage;
-use crate::model::{FormatComparison, Note, Report, Run};
-use crate::words::{NOT_MEASURED, percent, seconds, whole};
+use crate::model::{Backend, FormatComparison, Note, Report, Run};
+use crate::words::{NOT_MEASURED, list, percent, rank, seconds, whole};
 
-/// The rows that all call trees of a page may have together, and likewise its lists of regions.
+/// The rows that all call trees of a page may have together.
 const TREE_ROWS: usize = 3000;
-const REGION_ROWS: usize = 1000;
 
 pub(crate) fn page(report: &Report) -> anyhow::Result<Page> {
-    let mut sections = Vec::from_iter(damage(&report.damage));
+    let mut sections = Vec::new();
     if report.runs.len() > 1 {
         sections.push(overview(&report.runs)?);
     }
@@ -27,6 +26,9 @@ pub(crate) fn page(report: &Report) -> anyhow::Result<Page> {
         sections.push(run_section(run, &stem, report)?);
     }
     sections.extend(report.formats.iter().map(|comparison| formats_section(comparison, report)));
+    if let Some(files) = damage(&report.damage) {
+        sections.insert(if report.complete { sections.len() } else { 0 }, files);
+    }
     Ok(Page { answer: report.answer.clone(), sections })
 }
 
@@ -58,7 +60,7 @@ pub(crate) fn damage(damage: &[Damage]) -> Option<Section> {
         (!items.is_empty()).then_some(Block::Notes(Notes { title, alarming: loses_data, items }))
     };
     let blocks = Vec::from_iter(
-        [list("The results are incomplete", true), list("Nothing was lost to these", false)]
+        [list("The results are incomplete", true), list("Noticed, with no result lost", false)]
             .into_iter()
             .flatten(),
     );
@@ -66,7 +68,7 @@ pub(crate) fn damage(damage: &[Damage]) -> Option<Section> {
 }
 
 fn overview(runs: &[Run]) -> anyhow::Result<Section> {
-    fn chosen(run: &Run) -> Option<&crate::model::Backend> {
+    fn chosen(run: &Run) -> Option<&Backend> {
         run.backend(run.recommended.as_deref()?)
     }
     let table = Table::of("Runs", runs)
@@ -91,15 +93,25 @@ fn overview(runs: &[Run]) -> anyhow::Result<Section> {
     let mut blocks = Vec::from_iter(table.map(Block::Table));
 
     let mut stems = Stems::default();
-    let mut studies =
-        Vec::from_iter(runs.iter().filter(|run| run.rounds > 0 && run.ranks.is_some()));
-    studies.sort_by_key(|run| (&run.series, run.ranks));
-    for series in studies.chunk_by(|a, b| a.series == b.series) {
-        if series[0].ranks != series[series.len() - 1].ranks {
-            blocks.push(Block::Chart(chart::scaling(series, &stems.unique("scaling".to_owned()))?));
-        }
+    for series in scaling_series(runs) {
+        blocks.push(Block::Chart(chart::scaling(&series, &stems.unique("scaling".to_owned()))?));
     }
     Ok(Section { title: "Overview".to_owned(), blocks })
+}
+
+/// Each configuration that was timed at several rank counts. Threads may fall as ranks rise, but
+/// where one rank count was run with several thread counts, each has a series of its own.
+fn scaling_series(runs: &[Run]) -> Vec<Vec<&Run>> {
+    let studies = Vec::from_iter(runs.iter().filter(|run| run.rounds > 0 && run.ranks.is_some()));
+    let mut all: BTreeMap<_, Vec<&Run>> = BTreeMap::new();
+    for series in studies.chunk_by(|a, b| a.series == b.series) {
+        let repeats_ranks = series.windows(2).any(|pair| pair[0].ranks == pair[1].ranks);
+        for run in series {
+            let threads = run.setting.get("threads").filter(|_| repeats_ranks);
+            all.entry((&run.series, threads)).or_default().push(run);
+        }
+    }
+    all.into_values().filter(|series| series[0].ranks != series[series.len() - 1].ranks).collect()
 }
 
 fn notes(title: &'static str, alarming: bool, notes: &[Note]) -> Option<Block> {
@@ -116,7 +128,9 @@ fn lead(answer: &str, report: &Report) -> Option<Block> {
 fn run_section(run: &Run, stem: &str, report: &Report) -> anyhow::Result<Section> {
     // The terminal shows a study's verdicts, but a program's regions.
     let for_programs = if run.backends.is_empty() { Block::Table } else { Block::Detail };
-    let runs = report.runs.len();
+    // At one rank every backend does the same.
+    let for_halos =
+        if run.ranks == Some(1) && !run.backends.is_empty() { Block::Detail } else { Block::Table };
     let blocks = [
         lead(&run.answer, report),
         backends::times(run, report.products).map(Block::Table),
@@ -129,17 +143,16 @@ fn run_section(run: &Run, stem: &str, report: &Report) -> anyhow::Result<Section
         chart::spread(run, stem)?.map(Block::Chart),
         backends::cold(run).map(Block::Detail),
         time::exposure(run).map(Block::Table),
-        time::breakdown(run).map(Block::Table),
+        time::breakdown(run).map(for_halos),
         chart::breakdown(run, stem)?.map(Block::Chart),
         time::streams(run).map(Block::Table),
         time::waiting(run).map(Block::Table),
         chart::timeline(run, stem)?.map(Block::Chart),
         chart::traffic(run, stem)?.map(Block::Chart),
         time::slowest_ranks(run).map(for_programs),
-        time::regions(run, if run.backends.is_empty() { 20 } else { (REGION_ROWS / runs).min(50) })
-            .map(for_programs),
-        time::call_tree(run, TREE_ROWS / runs).map(Block::Tree),
-        placement(run).map(Block::Table),
+        time::regions(run).map(for_programs),
+        time::call_tree(run, TREE_ROWS / report.runs.len()).map(Block::Tree),
+        placement(run).map(for_halos),
         setting(run).map(Block::Detail),
     ];
     Ok(Section { title: run.title(), blocks: blocks.into_iter().flatten().collect() })
@@ -154,7 +167,7 @@ fn placement(run: &Run) -> Option<Table> {
         ""
     };
     Table::of_first(8, "Placement", first_launch)
-        .numbers("rank", whole, |place| f64::from(place.rank))
+        .numbers("rank", rank, |place| f64::from(place.rank))
         .text("host", |place| &place.host)
         .text("CPUs", |place| &place.cpus)
         .numbers("threads", whole, |place| f64::from(place.threads))
@@ -171,7 +184,7 @@ fn placement(run: &Run) -> Option<Table> {
 }
 
 fn setting(run: &Run) -> Option<Table> {
-    let launches = ("launches", crate::words::list(&run.launches));
+    let launches = ("launches", list(&run.launches));
     Table::of("What was run", run.setting.0.iter().chain([&launches]))
         .text("fact", |(name, _)| name.replace('_', " "))
         .text("value", |(_, value)| value)

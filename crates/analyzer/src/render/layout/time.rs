@@ -4,10 +4,10 @@ use super::backends::named;
 use crate::model::{Breakdown, CallNode, Category, Efficiency, Run};
 use crate::render::page::{Cell, Table};
 use crate::stats::ratio;
-use crate::words::{bytes, change, percent, seconds, whole};
+use crate::words::{bytes, change, percent, rank, seconds, whole};
 
-/// The most phases that a table shows.
-const PHASES: usize = 20;
+/// The most phases or regions that a table shows.
+const ROWS: usize = 20;
 
 pub(super) fn exposure(run: &Run) -> Option<Table> {
     if run.ranks == Some(1) {
@@ -51,7 +51,7 @@ pub(super) fn breakdown(run: &Run) -> Option<Table> {
     let rows = rows.filter(|&(_, slowest)| !slowest || run.ranks != Some(1));
     let parts = |(row, slowest): (&Breakdown, bool)| if slowest { row.slowest } else { row.mean };
     let per_product = run.compute_s.is_some();
-    let mut table = Table::of_first(2 * PHASES, "Communication against compute", rows)
+    let mut table = Table::of_first(2 * ROWS, "Communication against compute", rows)
         .cells(if per_product { "backend" } else { "phase" }, |(row, _)| named(run, &row.name))
         .text("rank", |(row, slowest)| {
             if slowest { format!("slowest: {}", row.slowest_rank) } else { "mean".to_owned() }
@@ -80,7 +80,7 @@ pub(super) fn breakdown(run: &Run) -> Option<Table> {
 }
 
 pub(super) fn streams(run: &Run) -> Option<Table> {
-    Table::of_first(PHASES, "GPU streams", &run.streams)
+    Table::of_first(ROWS, "GPU streams", &run.streams)
         .text("stream", |work| &work.stream)
         .text("work", |work| &work.name)
         .numbers("visits", whole, |work| work.visits as f64)
@@ -99,28 +99,29 @@ pub(super) fn waiting(run: &Run) -> Option<Table> {
                 .to_owned()
         }
     };
-    Table::of_first(PHASES, "Waiting", &run.waiting)
+    Table::of_first(ROWS, "Waiting", &run.waiting)
         .cells(if run.backends.is_empty() { "phase" } else { "backend" }, |row| {
             named(run, &row.name)
         })
         .numbers("waits", whole, |row| row.waits as f64)
         .numbers("late neighbour", seconds, |row| row.late_s)
         .numbers("transfer", seconds, |row| row.transfer_s)
-        .numbers("latest rank", whole, |row| row.latest_rank.map(f64::from))
-        .finish(&format!("The mean wait, before and after its last neighbour had sent. {clocks}"))
+        .numbers("late during start", seconds, |row| row.late_in_start_s)
+.numbers("latest rank", rank, |row| row.latest_rank.map(f64::from))
+        .finish(&format!("The mean wait, before and after its last neighbour had sent. One-sided backends wait for a late neighbour as they start. {clocks}"))
 }
 
 pub(super) fn slowest_ranks(run: &Run) -> Option<Table> {
     Table::of("Slowest ranks", &run.slowest_ranks)
-        .numbers("rank", whole, |slow| f64::from(slow.rank))
+        .numbers("rank", rank, |slow| f64::from(slow.rank))
         .text("host", |slow| &slow.host)
         .numbers("compute", seconds, |slow| slow.compute_s)
         .numbers("against the mean", change, |slow| slow.above_mean)
         .finish("")
 }
 
-pub(super) fn regions(run: &Run, limit: usize) -> Option<Table> {
-    Table::of_first(limit, "Regions", &run.regions)
+pub(super) fn regions(run: &Run) -> Option<Table> {
+    Table::of_first(ROWS, "Regions", &run.regions)
         .text("region", |region| &region.name)
         .text("stream", |region| region.stream.as_deref().unwrap_or_default())
         .if_any()
@@ -151,7 +152,7 @@ pub(super) fn call_tree(run: &Run, limit: usize) -> Option<Table> {
         .numbers("min", seconds, |node| node.min_s)
         .numbers("mean", seconds, |node| node.mean_s)
         .numbers("max", seconds, |node| node.max_s)
-        .numbers("max on rank", whole, |node| f64::from(node.max_rank))
+        .numbers("max on rank", rank, |node| f64::from(node.max_rank))
         .numbers("mean exclusive", seconds, |node| node.mean_exclusive_s)
         .finish("A rank's inclusive time, with its minimum, mean and maximum over ranks.")
 }
