@@ -1,7 +1,8 @@
 //! What one region costs, against its yardstick in the same run.
 //!
 //! A process makes one recording, so each case runs in a process of its own. Batches of the case
-//! and of its yardstick alternate, and the figures are medians.
+//! and of its yardstick alternate. A busy neighbour slows ordinary code far more than it slows a
+//! clock read, so the ratio is given for the medians and for the fastest batches.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -45,10 +46,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let filter = scratch.path().join("cost.filt");
     fs::write(&filter, "SCOREP_REGION_NAMES_BEGIN EXCLUDE cost::excluded # optional")?;
     println!("The yardstick is two clock reads; for a layer, a layer that only reads the clock.");
-    println!(
-        "{:20} {:>9} {:>12} {:>6} {:>6} {:>7}",
-        "case", "ns", "yardstick ns", "ratio", "lost", "target"
-    );
+    println!("case                  median ns yardstick ns  ratio  fastest   lost  target");
     for (case, mode, target) in CASES {
         let mut child = Command::new(env::current_exe()?);
         let child = child.env("COST_CASE", case).env("TRACE", mode).env("TRACE_FILTER", &filter);
@@ -68,7 +66,7 @@ fn measure(case: &str) -> Result<(), Box<dyn Error>> {
         let ours = Dispatch::new(tracing_subscriber::registry().with(layer));
         let bare = Dispatch::new(tracing_subscriber::registry().with(ReadsClock));
         let under = |dispatch| dispatcher::with_default(dispatch, || batch(region));
-        (recording, medians(|| [under(&ours), under(&bare)]))
+        (recording, alternate(|| [under(&ours), under(&bare)]))
     } else {
         let recording = settings.init()?;
         match case {
@@ -83,14 +81,16 @@ fn measure(case: &str) -> Result<(), Box<dyn Error>> {
             "with bytes and peer" => batch(|| visit!("send", bytes = 8, peer = 1)),
             _ => batch(region),
         };
-        (recording, medians(|| [ours(), batch(|| (read_clock(), read_clock()).0)]))
+        (recording, alternate(|| [ours(), batch(|| (read_clock(), read_clock()).0)]))
     };
     recording.finish()?;
     // Dropping events would be cheap, so the figure counts only if none were.
     let profile = Profile::load(&results.path().join("1ranks/cost/rank-00000.profile.json"));
     let losses = if case == "floor" { Default::default() } else { profile?.losses };
     let lost = losses.visits + losses.events;
-    print!("{ours:9.1} {yardstick:12.1} {:6.2} {lost:6}", ours / yardstick);
+    let (fastest, [ours, yardstick]) =
+        (ours[0] / yardstick[0], [ours[BATCHES / 2], yardstick[BATCHES / 2]]);
+    print!("{ours:10.1} {yardstick:12.1} {:6.2} {fastest:8.2} {lost:6}", ours / yardstick);
     Ok(())
 }
 
@@ -101,10 +101,13 @@ fn product() {
     visit!("wait", role = "wait");
 }
 
-fn medians(pair: impl Fn() -> [f64; 2]) -> [f64; 2] {
-    let mut pairs: Vec<_> = (0..BATCHES).map(|_| pair()).collect();
+/// Each side's times, in rising order.
+fn alternate(pair: impl Fn() -> [f64; 2]) -> [[f64; BATCHES]; 2] {
+    let pairs = [(); BATCHES].map(|()| pair());
     [0, 1].map(|side| {
-        pairs.select_nth_unstable_by(BATCHES / 2, |a, b| a[side].total_cmp(&b[side])).1[side]
+        let mut times = pairs.map(|pair| pair[side]);
+        times.sort_by(f64::total_cmp);
+        times
     })
 }
 

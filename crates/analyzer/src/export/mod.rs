@@ -62,6 +62,15 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         let context = || format!("cannot export {} to {}", launch.folder.display(), out.display());
         written.extend(export(launch, *format, out).with_context(context)?);
     }
+    if *format == Format::Cube
+        && !written.is_empty()
+        && out.canonicalize()?.starts_with(dir.canonicalize()?)
+    {
+        eprintln!(
+            "warning: move the export out of {}, or its report will count it as a run",
+            dir.display()
+        );
+    }
     let (what, mode) =
         if *format == Format::Cube { ("profile", "profile") } else { ("timeline", "trace") };
     ensure!(!written.is_empty(), "{} has no {what} of ours; run with TRACE={mode}", dir.display());

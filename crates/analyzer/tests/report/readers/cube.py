@@ -3,7 +3,7 @@
 import json
 import sys
 
-from pycubexr import CubexParser  # type: ignore[import-untyped]
+from pycubexr import CubexParser
 
 
 def main() -> None:

@@ -3,10 +3,8 @@
 import sys
 from pathlib import Path
 
-from google.protobuf.json_format import MessageToJson  # type: ignore[import-untyped]
-from perfetto.protos.perfetto.trace import (  # type: ignore[import-untyped]
-    perfetto_trace_pb2,
-)
+from google.protobuf.json_format import MessageToJson
+from perfetto.protos.perfetto.trace import perfetto_trace_pb2
 
 
 def main() -> None:
