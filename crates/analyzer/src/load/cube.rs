@@ -89,25 +89,18 @@ fn regions(anchor: &Anchor) -> anyhow::Result<(Vec<Region>, Vec<u32>)> {
     Ok((regions, region_of_node))
 }
 
-/// As in the POP metrics, whatever is outside MPI and synchronisation counts as compute.
+/// As in the POP metrics, whatever is outside MPI and the GPU's driver counts as compute.
 fn role(region: &anchor::Region) -> Role {
+    const WAITS: [&str; 4] = ["MPI_Wait", "MPI_Test", "MPI_Win_wait", "MPI_Barrier"];
+    const STARTS: [&str; 4] = ["MPI_Isend", "MPI_Irecv", "MPI_Ineighbor", "MPI_Start"];
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| region.name.starts_with(prefix));
-    let is_gpu_call = matches!(region.paradigm.as_str(), "cuda" | "hip");
-    match () {
-        () if region.role.contains("barrier")
-            || starts(&["MPI_Wait", "MPI_Test", "MPI_Win_wait"]) =>
-        {
-            Role::Wait
-        }
-        () if starts(&["MPI_Isend", "MPI_Irecv", "MPI_Ineighbor", "MPI_Start"])
-            || region.role == "rma" =>
-        {
-            Role::Start
-        }
-        () if region.paradigm == "mpi" || starts(&["MPI_"]) => Role::Communication,
-        () if is_gpu_call && region.name.to_lowercase().contains("synchronize") => Role::DeviceWait,
-        () if is_gpu_call && region.name.contains("Memcpy") => Role::Copy,
-        () => Role::Compute,
+    match region.paradigm.as_str() {
+        "cuda" | "hip" if region.name.to_lowercase().contains("synchronize") => Role::DeviceWait,
+        "cuda" | "hip" if region.name.contains("Memcpy") => Role::Copy,
+        _ if starts(&WAITS) => Role::Wait,
+        _ if starts(&STARTS) || region.role == "rma" => Role::Start,
+        paradigm if paradigm == "mpi" || starts(&["MPI_"]) => Role::Communication,
+        _ => Role::Compute,
     }
 }
 

@@ -61,16 +61,17 @@ fn repeats_a_launch(printout: &Printout, launches: &[Launch]) -> bool {
 
 fn from_printout(path: &Path, printout: Printout) -> Foreign {
     let untimed = printout.blocks.iter().filter(|block| block.product_s.is_none());
-    let cut_off = untimed.map(|block| {
+    let untimed = untimed.map(|block| {
         Damage::new(path, Harm::Stopped, format!("the block of {} has no time", block.backend))
     });
+    let cut_off = printout.cut_off.then(|| Damage::new(path, Harm::Unreadable, "it is cut off"));
     let absolute = std::path::absolute(path).unwrap_or_default();
     Foreign {
         path: path.to_owned(),
         ranks: absolute
             .ancestors()
             .find_map(|above| name(above).strip_suffix("ranks")?.parse().ok()),
-        damage: cut_off.collect(),
+        damage: untimed.chain(cut_off).collect(),
         printout: Some(printout),
         profiles: Vec::new(),
     }

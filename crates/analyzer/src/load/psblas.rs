@@ -1,5 +1,8 @@
 //! What PSBLAS's benchmark prints: `label : value` lines, one block a backend.
 
+use std::fs;
+use std::path::Path;
+
 use anyhow::Context;
 
 /// The contents of a `run.out`.
@@ -8,6 +11,8 @@ pub(crate) struct Printout {
     /// The launch that it names, if `spmv-bench` printed it.
     pub(crate) launch: Option<String>,
     pub(crate) emulated: bool,
+    /// Whether it ends within a time.
+    pub(super) cut_off: bool,
     pub(crate) blocks: Vec<Block>,
 }
 
@@ -39,7 +44,11 @@ pub(super) fn parse(text: &str) -> Printout {
         match (label.as_str(), printout.blocks.last_mut()) {
             ("launch", _) if ours => printout.launch = Some(value.to_owned()),
             ("matrix file" | "matrix", _) => {
-                subject.matrix = value.rsplit('/').next().map(Into::into)
+                subject.matrix = value
+                    .split(", ")
+                    .next()
+                    .and_then(|path| path.rsplit('/').next())
+                    .map(Into::into)
             }
             ("idim", _) => subject.matrix = Some(format!("dim {value}")),
             ("cpu matrix fmt", _) => subject.cpu_format = Some(value.to_uppercase()),
@@ -80,8 +89,8 @@ fn time(value: &str) -> Option<f64> {
     number.parse().ok().filter(|time: &f64| time.is_finite() && *time >= 0.0)
 }
 
-pub(super) fn read(path: &std::path::Path) -> anyhow::Result<Printout> {
-    let bytes = std::fs::read(path)?;
+pub(super) fn read(path: &Path) -> anyhow::Result<Printout> {
+    let bytes = fs::read(path)?;
     let text = String::from_utf8_lossy(&bytes);
     // A last line without its end may have lost its exponent, and would read as another number.
     let (whole, last) = text.rsplit_once('\n').context("it is empty or cut off")?;
@@ -89,7 +98,8 @@ pub(super) fn read(path: &std::path::Path) -> anyhow::Result<Printout> {
         .trim_end()
         .rsplit_once(['E', 'e', 'D', 'd'])
         .is_some_and(|(_, exponent)| exponent.len() == 3);
-    Ok(parse(if last_is_whole { &text } else { whole }))
+    let cut_off = !last_is_whole && last.contains(" time");
+    Ok(Printout { cut_off, ..parse(if cut_off { whole } else { &text }) })
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use profile_format::Error;
+use profile_format::profile::Region;
 use profile_format::timeline::{EventKind, Timeline};
 
 use super::PRODUCT_REGION;
@@ -115,14 +116,8 @@ impl Cut {
                 _ => continue,
             };
             if time.start < self.window.end && time.end > self.window.start {
-                let region = &timeline.regions[region as usize];
-                spans.entry(event.location).or_default().push(Span {
-                    name: region.name.clone(),
-                    category: Category::of(region.role),
-                    depth,
-                    begin_s: self.seconds(time.start),
-                    end_s: self.seconds(time.end),
-                });
+                let span = self.span(&timeline.regions[region as usize], depth, &time);
+                spans.entry(event.location).or_default().push(span);
             }
         }
         for (location, spans) in spans {
@@ -133,6 +128,17 @@ impl Cut {
             self.lanes.push(Lane { label, spans: self.tidied(spans) });
         }
         Ok(())
+    }
+
+    fn span(&self, region: &Region, depth: usize, time_ns: &Range<u64>) -> Span {
+        let (begin_s, end_s) = (self.seconds(time_ns.start), self.seconds(time_ns.end));
+        Span {
+            name: region.name.clone(),
+            category: Category::of(region.role),
+            depth,
+            begin_s,
+            end_s,
+        }
     }
 
     /// Drops the callers that fill the whole window, and the shortest spans of a crowded lane.

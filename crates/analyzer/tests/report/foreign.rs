@@ -144,7 +144,8 @@ fn our_own_printout_counts_only_without_its_launch() {
 fn a_time_that_is_cut_off_is_not_read_as_another_number() {
     let (dir, text) = (scratch(), printout("", true));
     write(dir.path().join("2ranks/run.out"), &text[..text.rfind("E-").unwrap()]);
-    assert!(named(&report(dir.path())["runs"][0]["backends"], "MPI_PUT")["setup_s"].is_null());
+    let run = &report(dir.path())["runs"][0];
+    assert!(named(&run["backends"], "MPI_PUT")["setup_s"].is_null() && run["complete"] == false);
 }
 
 #[test]

@@ -5,11 +5,11 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, Plot, extent};
-use super::canvas::{Frame, MARGIN, TOP, WIDTH, past_names};
+use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names};
 use super::palette::{self, MUTED};
 use crate::model::{Category, Parts, Run};
 use crate::render::page::Chart;
-use crate::words::percent;
+use crate::words::{NOT_MEASURED, percent};
 
 const ROW: f64 = 30.0;
 const MAX_ROWS: usize = 12;
@@ -26,7 +26,7 @@ pub(crate) fn breakdown(run: &Run, stem: &str) -> Result<Option<Chart>> {
         return Ok(None);
     }
     let plot = Plot {
-        across: past_names(bars.iter().map(|&(name, _)| name))..WIDTH - MARGIN - 100.0,
+        across: past_names(bars.iter().map(|&(name, _)| name))..WIDTH - MARGIN - 110.0,
         down: TOP + 32.0..TOP + 32.0 + ROW * bars.len() as f64,
         x: Axis::time(
             if run.compute_s.is_some() { "time a product" } else { "time" },
@@ -46,35 +46,35 @@ pub(crate) fn breakdown(run: &Run, stem: &str) -> Result<Option<Chart>> {
         caption,
         height: plot.down.end + 52.0,
     };
-    let chart = frame.draw(|canvas| {
-        let is_used =
-            |category: &Category| bars.iter().any(|(_, parts)| parts.get(*category).is_some());
-        canvas.legend(
-            Category::ALL
-                .into_iter()
-                .filter(is_used)
-                .map(|category| (category.name(), palette::category(category))),
-        )?;
-        canvas.label(
-            "communication",
-            (WIDTH - MARGIN, plot.down.start - 8.0),
-            MUTED,
-            HPos::Right,
-        )?;
-        plot.draw_axes(canvas)?;
-        for (row, (name, parts)) in bars.iter().enumerate() {
-            let y = plot.down.start + ROW * (row as f64 + 0.5);
-            canvas.row_name(name, plot.across.start, y)?;
-            for (colour, from_s, to_s) in stacked(parts) {
-                canvas.rectangle((plot.x(from_s), y - 10.0), (plot.x(to_s), y + 10.0), colour)?;
-            }
-            let share =
-                parts.communication_share().map_or(crate::words::NOT_MEASURED.to_owned(), percent);
-            canvas.label(&share, (WIDTH - MARGIN, y), palette::INK, HPos::Right)?;
+    frame.draw(|canvas| draw(canvas, &plot, &bars)).map(Some)
+}
+
+fn draw(canvas: &Canvas, plot: &Plot, bars: &[(&str, Parts)]) -> Result<()> {
+    let is_used =
+        |category: &Category| bars.iter().any(|(_, parts)| parts.get(*category).is_some());
+    canvas.legend(
+        Category::ALL
+            .into_iter()
+            .filter(is_used)
+            .map(|category| (category.name(), palette::category(category))),
+    )?;
+    canvas.label(
+        "all communication",
+        (WIDTH - MARGIN, plot.down.start - 8.0),
+        MUTED,
+        HPos::Right,
+    )?;
+    plot.draw_axes(canvas)?;
+    for (row, (name, parts)) in bars.iter().enumerate() {
+        let y = plot.down.start + ROW * (row as f64 + 0.5);
+        canvas.row_name(name, plot.across.start, y)?;
+        for (colour, from_s, to_s) in stacked(parts) {
+            canvas.rectangle((plot.x(from_s), y - 10.0), (plot.x(to_s), y + 10.0), colour)?;
         }
-        Ok(())
-    });
-    chart.map(Some)
+        let share = parts.communication_share().map_or(NOT_MEASURED.to_owned(), percent);
+        canvas.label(&share, (WIDTH - MARGIN, y), palette::INK, HPos::Right)?;
+    }
+    Ok(())
 }
 
 /// Without a profile there are two parts: compute alone, and exposed communication.

@@ -50,9 +50,7 @@ struct Curve<'a> {
 
 pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Option<Chart>> {
     let Some((baseline, curves)) = curves(run) else { return Ok(None) };
-    let crossings = curves.iter().filter_map(|curve| curve.break_even.high.or(curve.break_even.n));
-    let farthest = crossings.chain(products).max().unwrap_or(0) as f64;
-    let last = 10f64.powf((5.0 * farthest).clamp(1e3, 1e12).log10().ceil());
+    let last = horizon(&curves, products);
     let names_width = past_names(run.timed_backends().map(|backend| backend.name.as_str()));
     let plot = |top: f64, height: f64, y| Plot {
         across: names_width.max(92.0)..WIDTH - 20.0 - names_width.max(150.0),
@@ -60,21 +58,17 @@ pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Optio
         x: Axis::logarithmic("products in a solve", 1.0..last, tick_label),
         y,
     };
-    let costs = || curves.iter().map(|curve| curve.cost).chain([baseline]);
-    let totals = plot(
-        TOP,
-        130.0,
-        Some(Axis::logarithmic_time(
-            "total time",
-            extent(costs().flat_map(|cost| [cost.at(1.0), cost.at(last)])),
-        )),
-    );
+    let costs = || {
+        curves
+            .iter()
+            .map(|curve| (curve.colour, curve.cost))
+            .chain([(palette::backend(BASELINE), baseline)])
+    };
+    let times = extent(costs().flat_map(|(_, cost)| [cost.at(1.0), cost.at(last)]));
+    let totals = plot(TOP, 130.0, Some(Axis::logarithmic_time("total time", times)));
     let limits = relative_limits(&curves, baseline, last);
-    let relative = plot(
-        totals.down.end + 18.0,
-        220.0,
-        Some(Axis::linear("total time against P2P (%)", limits.clone(), 0.01)),
-    );
+    let percentages = Axis::linear("total time against P2P (%)", limits.clone(), 0.01);
+    let relative = plot(totals.down.end + 18.0, 220.0, Some(percentages));
     let crossings = plot(relative.down.end + 18.0, ROW * curves.len() as f64 + 4.0, None);
 
     let caption = "Set-up plus n products. Below the black line a backend is ahead of P2P; a thin \
@@ -90,11 +84,7 @@ pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Optio
     let steps = Vec::from_iter((0..=STEPS).map(|step| last.powf(step as f64 / STEPS as f64)));
     let chart = frame.draw(|canvas| {
         totals.draw_grid(canvas)?;
-        for (colour, cost) in curves
-            .iter()
-            .map(|curve| (curve.colour, curve.cost))
-            .chain([(palette::backend(BASELINE), baseline)])
-        {
+        for (colour, cost) in costs() {
             canvas.line(steps.iter().map(|&n| totals.at(n, cost.at(n))), colour, 1.5)?;
         }
         draw_relative(canvas, &relative, &curves, baseline, &steps, &limits)?;
@@ -104,6 +94,13 @@ pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Optio
         canvas.label("your solve", (x, totals.down.start - 8.0), MUTED, HPos::Center)
     });
     chart.map(Some)
+}
+
+/// A power of ten well past every crossing, and past the user's solve.
+fn horizon(curves: &[Curve], products: Option<u64>) -> f64 {
+    let crossings = curves.iter().filter_map(|curve| curve.break_even.high.or(curve.break_even.n));
+    let farthest = crossings.chain(products).max().unwrap_or(0) as f64;
+    10f64.powf((5.0 * farthest).clamp(1e3, 1e12).log10().ceil())
 }
 
 /// The challengers' curves come from their paired differences, as their verdicts do.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::axis::{Axis, Plot, extent};
-use super::canvas::{Frame, TOP, WIDTH, past_names};
+use super::canvas::{Canvas, Frame, TOP, WIDTH, past_names};
 use super::palette::{self, MUTED};
 use crate::model::{Backend, Run};
 use crate::render::page::Chart;
@@ -45,33 +45,33 @@ pub(crate) fn scaling(series: &[&Run], stem: &str) -> Result<Chart> {
         caption: "Medians with their 95% intervals. The dashed line halves the time when ranks times threads double.",
         height: plot.down.end + 52.0,
     };
-    frame.draw(|canvas| {
-        plot.draw_axes(canvas)?;
-        let ideal_end = plot.at(ranks.end, ideal_s);
-        canvas.dashes(plot.at(ranks.start, start_s), ideal_end, MUTED)?;
-        let mut ends = vec![("ideal", MUTED, ideal_end.1)];
-        for (place, (name, points)) in lines.iter().enumerate() {
-            let colour = palette::backend(name);
-            // Side by side, so that the intervals of one rank count do not cover each other.
-            let at = |ranks, time| {
-                let (x, y) = plot.at(ranks, time);
-                (x + 3.0 * (place as f64 - (lines.len() - 1) as f64 / 2.0), y)
-            };
-            canvas.line(points.iter().map(|&(ranks, _, time)| at(ranks, time)), colour, 1.5)?;
-            for &(ranks, backend, time) in points {
-                let whisker = backend
-                    .product_interval_s
-                    .into_iter()
-                    .flat_map(|interval| [interval.low, interval.high]);
-                canvas.line(whisker.map(|time| at(ranks, time)), colour, 1.0)?;
-                canvas.dot(at(ranks, time), 3.0, colour)?;
-            }
-            ends.extend(
-                points.last().map(|&(ranks, _, time)| (*name, colour, plot.at(ranks, time).1)),
-            );
+    frame.draw(|canvas| draw(canvas, &plot, &lines, [(ranks.start, start_s), (ranks.end, ideal_s)]))
+}
+
+fn draw(canvas: &Canvas, plot: &Plot, lines: &[Line], ideal: [(f64, f64); 2]) -> Result<()> {
+    plot.draw_axes(canvas)?;
+    let [ideal_start, ideal_end] = ideal.map(|(ranks, time)| plot.at(ranks, time));
+    canvas.dashes(ideal_start, ideal_end, MUTED)?;
+    let mut ends = vec![("ideal", MUTED, ideal_end.1)];
+    for (place, (name, points)) in lines.iter().enumerate() {
+        let colour = palette::backend(name);
+        // Side by side, so that the intervals of one rank count do not cover each other.
+        let at = |ranks, time| {
+            let (x, y) = plot.at(ranks, time);
+            (x + 3.0 * (place as f64 - (lines.len() - 1) as f64 / 2.0), y)
+        };
+        canvas.line(points.iter().map(|&(ranks, _, time)| at(ranks, time)), colour, 1.5)?;
+        for &(ranks, backend, time) in points {
+            let whisker = backend
+                .product_interval_s
+                .into_iter()
+                .flat_map(|interval| [interval.low, interval.high]);
+            canvas.line(whisker.map(|time| at(ranks, time)), colour, 1.0)?;
+            canvas.dot(at(ranks, time), 3.0, colour)?;
         }
-        canvas.name_ends(plot.across.end + 12.0, plot.down.end, ends)
-    })
+        ends.extend(points.last().map(|&(ranks, _, time)| (*name, colour, plot.at(ranks, time).1)));
+    }
+    canvas.name_ends(plot.across.end + 12.0, plot.down.end, ends)
 }
 
 fn workers(run: &Run) -> f64 {

@@ -7,7 +7,7 @@ use plotters::style::text_anchor::HPos;
 use super::axis::{Axis, Plot};
 use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names, text_width};
 use super::palette::{self, INK};
-use crate::model::{Category, Lane, Run, Span};
+use crate::model::{Category, Excerpt, Lane, Run, Span};
 use crate::render::page::Chart;
 use crate::words::shortened;
 
@@ -51,33 +51,35 @@ pub(crate) fn timeline(run: &Run, stem: &str) -> Result<Option<Chart>> {
         caption,
         height: plot.down.end + 52.0,
     };
-    let chart = frame.draw(|canvas| {
-        let is_used = |category: &Category| {
-            excerpt.lanes.iter().flat_map(shown).any(|span| span.category == *category)
+    frame.draw(|canvas| draw(canvas, &plot, excerpt, &tops)).map(Some)
+}
+
+/// `tops` is where each lane begins.
+fn draw(canvas: &Canvas, plot: &Plot, excerpt: &Excerpt, tops: &[f64]) -> Result<()> {
+    let is_used = |category: &Category| {
+        excerpt.lanes.iter().flat_map(shown).any(|span| span.category == *category)
+    };
+    canvas.legend(
+        Category::ALL
+            .into_iter()
+            .filter(is_used)
+            .map(|category| (category.name(), palette::category(category))),
+    )?;
+    plot.draw_axes(canvas)?;
+    for (lane, &top) in excerpt.lanes.iter().zip(tops) {
+        canvas.row_name(&lane.label, plot.across.start, top + height(lane) / 2.0)?;
+        shown(lane).try_for_each(|span| draw_span(canvas, plot, span, top))?;
+    }
+    for &[(from, sent_s), (to, received_s)] in &excerpt.messages {
+        // From edge to edge, so that the lines cross no label of their own two lanes.
+        let edge = |lane: usize, other| {
+            tops[lane] + if lane < other { height(&excerpt.lanes[lane]) } else { 0.0 }
         };
-        canvas.legend(
-            Category::ALL
-                .into_iter()
-                .filter(is_used)
-                .map(|category| (category.name(), palette::category(category))),
-        )?;
-        plot.draw_axes(canvas)?;
-        for (lane, &top) in excerpt.lanes.iter().zip(&tops) {
-            canvas.row_name(&lane.label, plot.across.start, top + height(lane) / 2.0)?;
-            shown(lane).try_for_each(|span| draw_span(canvas, &plot, span, top))?;
-        }
-        for &[(from, sent_s), (to, received_s)] in &excerpt.messages {
-            // From edge to edge, so that the lines cross no label of their own two lanes.
-            let edge = |lane: usize, other| {
-                tops[lane] + if lane < other { height(&excerpt.lanes[lane]) } else { 0.0 }
-            };
-            let end = (plot.x(received_s), edge(to, from));
-            canvas.line([(plot.x(sent_s), edge(from, to)), end], INK.mix(0.45), 0.75)?;
-            canvas.dot(end, 2.0, INK)?;
-        }
-        Ok(())
-    });
-    chart.map(Some)
+        let end = (plot.x(received_s), edge(to, from));
+        canvas.line([(plot.x(sent_s), edge(from, to)), end], INK.mix(0.45), 0.75)?;
+        canvas.dot(end, 2.0, INK)?;
+    }
+    Ok(())
 }
 
 fn draw_span(canvas: &Canvas, plot: &Plot, span: &Span, lane_top: f64) -> Result<()> {

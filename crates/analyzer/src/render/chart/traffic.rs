@@ -11,6 +11,7 @@ use super::canvas::{Canvas, Frame, TOP, text_width};
 use super::palette::{self, INK, MUTED};
 use crate::model::Run;
 use crate::render::page::Chart;
+use crate::stats::ratio;
 use crate::words::{bytes, count, whole};
 
 /// With more ranks than this, a cell holds several.
@@ -25,7 +26,6 @@ pub(crate) fn traffic(run: &Run, stem: &str) -> Result<Option<Chart>> {
         *cells.entry((message.from / group * group, message.to / group * group)).or_default() +=
             message.bytes as f64;
     }
-    let sizes = extent(cells.values().copied());
     let side = (90.0 * f64::from(ranks)).min(384.0);
     let plot = Plot {
         across: LEFT..LEFT + side,
@@ -41,36 +41,36 @@ pub(crate) fn traffic(run: &Run, stem: &str) -> Result<Option<Chart>> {
         caption,
         height: plot.down.end + 52.0,
     };
-    let chart = frame.draw(|canvas| {
-        plot.draw_axes(canvas)?;
-        canvas.rectangle((LEFT - 0.5, TOP - 0.5), (LEFT + side + 0.5, TOP + side + 0.5), MUTED)?;
-        canvas.rectangle(
-            (LEFT + 0.5, TOP + 0.5),
-            (LEFT + side - 0.5, TOP + side - 0.5),
-            palette::PAPER,
-        )?;
-        for (&(from, to), &size) in &cells {
-            let (low, high) = (
-                plot.at(to.into(), (from + group).into()),
-                plot.at((to + group).into(), from.into()),
-            );
-            let colour = palette::heat(
-                crate::stats::ratio((size / sizes.start).ln(), (sizes.end / sizes.start).ln())
-                    .unwrap_or(1.0),
-            );
-            canvas.rectangle(low, high, colour)?;
-            if text_width("00.0 MB") < high.0 - low.0 {
-                canvas.label(
-                    &bytes(size),
-                    (low.0.midpoint(high.0), low.1.midpoint(high.1)),
-                    palette::text_on(colour),
-                    HPos::Center,
-                )?;
-            }
+    frame.draw(|canvas| draw(canvas, &plot, &cells, group)).map(Some)
+}
+
+/// A cell is named by its first sender and its first receiver, and holds `group` of each.
+fn draw(canvas: &Canvas, plot: &Plot, cells: &BTreeMap<(u32, u32), f64>, group: u32) -> Result<()> {
+    let (sizes, side) = (extent(cells.values().copied()), plot.down.end - TOP);
+    plot.draw_axes(canvas)?;
+    canvas.rectangle((LEFT - 0.5, TOP - 0.5), (LEFT + side + 0.5, TOP + side + 0.5), MUTED)?;
+    canvas.rectangle(
+        (LEFT + 0.5, TOP + 0.5),
+        (LEFT + side - 0.5, TOP + side - 0.5),
+        palette::PAPER,
+    )?;
+    for (&(from, to), &size) in cells {
+        let (low, high) =
+            (plot.at(to.into(), (from + group).into()), plot.at((to + group).into(), from.into()));
+        let colour = palette::heat(
+            ratio((size / sizes.start).ln(), (sizes.end / sizes.start).ln()).unwrap_or(1.0),
+        );
+        canvas.rectangle(low, high, colour)?;
+        if text_width("00.0 MB") < high.0 - low.0 {
+            canvas.label(
+                &bytes(size),
+                (low.0.midpoint(high.0), low.1.midpoint(high.1)),
+                palette::text_on(colour),
+                HPos::Center,
+            )?;
         }
-        draw_key(canvas, LEFT + side + 36.0, &sizes, group)
-    });
-    chart.map(Some)
+    }
+    draw_key(canvas, LEFT + side + 36.0, &sizes, group)
 }
 
 /// Rank r fills the stretch from r to r + 1, and is named in the middle of it.

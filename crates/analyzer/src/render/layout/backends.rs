@@ -52,6 +52,7 @@ fn verdict_cell(break_even: &BreakEven) -> Cell {
 pub(super) fn times(run: &Run, products: Option<u64>) -> Option<Table> {
     let samples = match run.timings.launches.len() {
         0 => String::new(),
+        1 if run.rounds == 1 => "One sample of the slowest rank.".to_owned(),
         1 => format!("Medians of {} of the slowest rank.", count(run.rounds, "sample")),
         launches => {
             format!("Medians over {}, each reduced to its own median.", count(launches, "launch"))

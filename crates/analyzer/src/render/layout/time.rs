@@ -39,8 +39,8 @@ pub(super) fn exposure(run: &Run) -> Option<Table> {
     }
     table
         .numbers("load balance", percent, |row| row.load_balance)
-        .numbers("communication", percent, |row| row.communication_efficiency)
-        .numbers("parallel", percent, |row| row.parallel_efficiency)
+        .numbers("comm. efficiency", percent, |row| row.communication_efficiency)
+        .numbers("parallel efficiency", percent, |row| row.parallel_efficiency)
         .numbers("recording", change, |row| backend(row)?.recording_cost)
         .if_any()
         .finish(&footnote.unwrap_or_default())
