@@ -4,6 +4,7 @@
 //
 // Only calls that carry doubles count, which are those that carry halos.
 
+#include <fenv.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,6 +26,7 @@ static void strike(const char* function, const void* values, MPI_Datatype type) 
     if (calls > call) return;
     if (!strcmp(kind, "flip")) *(unsigned char*)values ^= 1;  // far too little for a tolerance to see
     if (!strcmp(kind, "spoil")) *(double*)values += 1;
+    if (!strcmp(kind, "round")) fesetround(FE_UPWARD);
     if (!strcmp(kind, "stop")) raise(SIGSTOP);
     if (!strcmp(kind, "kill")) raise(SIGKILL);
     while (!strcmp(kind, "hang")) pause();

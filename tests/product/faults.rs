@@ -111,6 +111,15 @@ fn a_soak_names_the_rank_host_peer_and_product_of_one_flipped_bit() {
 }
 
 #[test]
+fn a_soak_names_a_result_that_differs_in_its_last_bits() {
+    let folder = scratch();
+    let flags = "--generate fem3:4 --seconds 100 --backends P2P --threads 1";
+    let ended = study(2, "round MPI_Isend 1 7", flags, &folder).run();
+    assert!(ended.stderr.contains("from the same x and halo"), "{}", ended.stderr);
+    ended.fails(1, "mismatch in product 7: rank 1 on host");
+}
+
+#[test]
 fn another_mpis_launcher_is_named() {
     let (launcher, name) = match is_open_mpi() {
         true => ("mpiexec.mpich", "MPICH's launcher"),

@@ -83,7 +83,7 @@ impl Launch {
             let library = concat!(env!("CARGO_TARGET_TMPDIR"), "/libfaults.so");
             let compiler = Launch::new().arg(env::var("MPICC").unwrap_or("mpicc".to_owned()));
             let source = workspace().join("tests/cluster/faults.c");
-            compiler.arg(source).words("-Wall -shared -fPIC -o").arg(library).run().succeeds();
+            compiler.arg(source).words("-Wall -shared -fPIC -lm -o").arg(library).run().succeeds();
             format!("LD_PRELOAD={library}")
         });
         self.arg("env").arg(&*PRELOAD).arg(format!("FAULT={fault}"))

@@ -51,9 +51,10 @@ pub(crate) fn verdicts_line(root: &Path) -> String {
 
 /// A bar that shows only on a terminal, and clears itself. It draws when moved, on no thread of its own.
 pub(crate) fn progress(world: &World, task: &'static str, steps: u64) -> ProgressBar {
-    if !world.is_root() {
-        return ProgressBar::hidden();
-    }
+    if world.is_root() { progress_alone(task, steps) } else { ProgressBar::hidden() }
+}
+
+pub(crate) fn progress_alone(task: &'static str, steps: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {bar:40} {percent:>3}%, {eta} left");
     let style = style.expect("the template is valid");
     ProgressBar::new(steps)

@@ -1,6 +1,7 @@
 //! Launches probes, also from within a launch.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{Read, Seek};
 use std::process::Command;
 use std::time::Duration;
@@ -31,6 +32,7 @@ pub(super) struct Examiner {
     layout: Layout,
     limit: Duration,
     parent: Option<Parent>,
+    arguments: Vec<OsString>,
 }
 
 impl Examiner {
@@ -55,7 +57,13 @@ impl Examiner {
                 launcher = launcher.with_flag("-host").with_flag(format!("{first},{last}"));
             }
         }
-        Self { launcher, layout, limit: args.timeout, parent }
+        // Flags that place ranks are meant for the user's own launch, where there is one.
+        let gpu = args.device.gpu.map(|gpu| format!("--gpu={gpu}").into());
+        let arguments = match parent {
+            None => env::args_os().skip(1).collect(),
+            Some(_) => ["doctor".into()].into_iter().chain(gpu).collect(),
+        };
+        Self { launcher, layout, limit: args.timeout, parent, arguments }
     }
 
     /// How probes start, for people.
@@ -88,8 +96,7 @@ impl Examiner {
 
     fn command(&self, probe: &Probe) -> Result<Command> {
         let mut command = self.launcher.command(self.layout, &[])?;
-        // The same flags, so that probes are placed as the user asked.
-        command.args(env::args_os().skip(1)).arg("--probe").arg(serde_json::to_string(probe)?);
+        command.args(&self.arguments).arg("--probe").arg(serde_json::to_string(probe)?);
         if self.parent.is_some() {
             let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
             names.filter(|name| ties_to_launch(name)).for_each(|name| _ = command.env_remove(name));

@@ -92,7 +92,9 @@ fn examine(args: &Args, launch: Option<(Parent, Vec<RankPlace>)>) -> Result<()> 
         staged: has_gpus.then(|| probe(backend, Buffers::Staged)),
         device: has_gpus.then(|| probe(backend, Buffers::Device)),
     };
-    let backends = cli::each_once(&args.backends).iter().map(findings).collect();
+    let backends = cli::each_once(&args.backends);
+    let bar = terminal::progress_alone("probing", backends.len() as u64);
+    let backends = bar.wrap_iter(backends.iter()).map(findings).collect();
     let report = Report {
         mpi_library: environment::mpi_library(),
         variables: environment::describe().variables,

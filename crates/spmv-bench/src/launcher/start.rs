@@ -1,6 +1,6 @@
 //! Starting a launch from outside MPI, with a time limit.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -42,7 +42,12 @@ impl FromStr for Launcher {
 impl Launcher {
     /// `srun` in a Slurm job, else [MPI's own](Self::of_mpi).
     pub(crate) fn usual() -> Self {
-        if env::var_os("SLURM_JOB_ID").is_some() { Self::named("srun") } else { Self::of_mpi() }
+        match (env::var_os("SLURM_JOB_ID"), env::var_os("SLURM_STEP_ID")) {
+            (None, _) => Self::of_mpi(),
+            (Some(_), None) => Self::named("srun"),
+            // The shell of `srun --pty` holds the job's CPUs, and a plain step would wait for them.
+            (Some(_), Some(_)) => Self::named("srun").with_flag("--overlap"),
+        }
     }
 
     /// Where several MPIs are installed, `mpirun` may be any one's.
@@ -92,13 +97,10 @@ impl Launcher {
 
 /// The command as a shell would take it.
 pub(crate) fn quoted(command: &Command) -> String {
+    // shlex would also quote for `=` and `,`, which most flags have.
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=,.:/".contains(c);
     let quote = |word: &OsStr| match word.to_string_lossy() {
-        // shlex also quotes = and a comma, which most flags have.
-        word if shlex::try_quote(&word.replace(['=', ','], "_"))
-            .is_ok_and(|it| !it.contains(['\'', '"'])) =>
-        {
-            word.into_owned()
-        }
+        word if !word.is_empty() && word.chars().all(is_plain) => word.into_owned(),
         word => shlex::try_quote(&word).unwrap_or_default().into_owned(),
     };
     let words = iter::once(command.get_program()).chain(command.get_args());
@@ -123,7 +125,7 @@ pub(crate) fn run(command: &mut Command, log: &File, limit: Duration) -> Result<
             Ok(())
         })
     };
-    let program: OsString = command.get_program().into();
+    let program = command.get_program().to_owned();
     let cannot =
         || format!("cannot start {}; name the launcher with --launcher", program.display());
     let mut child = command.spawn().with_context(cannot)?;

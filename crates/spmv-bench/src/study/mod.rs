@@ -1,4 +1,4 @@
-//! The study: every backend, verified and timed in shuffled rounds. `docs/method.md` says why so.
+//! The study: every backend, verified and timed in shuffled rounds. `docs/spmv-bench.md` has the method.
 
 mod ledger;
 mod rounds;

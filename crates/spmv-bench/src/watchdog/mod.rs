@@ -20,6 +20,8 @@ use crate::world::{self, World};
 use roll_call::{Answer, RollCall};
 
 const LONGEST_TICK: Duration = Duration::from_millis(250);
+/// How long the other ranks wait for the words of the one that reports a stall.
+const LISTENING_TICKS: u32 = 20;
 /// How long the rank that reports a stall leaves the others to save their results.
 const TIME_TO_SAVE: Duration = Duration::from_secs(2);
 /// A rank that has seen a stall is gone after this, even if its files or MPI hang as well.
@@ -127,28 +129,32 @@ fn end(limit: Duration, roll_call: &RollCall, rescue: impl Fn(&Stall)) -> ! {
     // SAFETY: it only sets a timer.
     unsafe { libc::alarm(LAST_RESORT_S) };
     if roll_call.call() {
-        let stall = describe(limit, roll_call);
+        let stall = describe(limit, &roll_call.tally());
         roll_call.announce(&stall);
         eprintln!("error: {}. If it was only slow, raise --timeout.", stall.message);
         rescue(&stall);
         thread::sleep(TIME_TO_SAVE);
     } else {
-        thread::sleep(TIME_TO_SAVE / 4);
-        rescue(&roll_call.announcement().unwrap_or_else(|| describe(limit, roll_call)));
+        let listen = |_| {
+            thread::sleep(LONGEST_TICK);
+            roll_call.announcement()
+        };
+        let heard = (0..LISTENING_TICKS).find_map(listen);
+        rescue(&heard.unwrap_or_else(|| describe(limit, "another rank has the details")));
+        // The rank that reports will end this one sooner, if it can.
         thread::sleep(TIME_TO_SAVE * 4);
     }
     world::abort()
 }
 
-fn describe(limit: Duration, roll_call: &RollCall) -> Stall {
+fn describe(limit: Duration, tally: &str) -> Stall {
     let step = step();
     let backend = step.backend.map(|backend| backend.to_string());
     let message = format!(
-        "{} stalled {} and timed out after {} s: {}",
+        "{} stalled {} and timed out after {} s: {tally}",
         backend.as_deref().unwrap_or("the launch"),
         step.when,
         limit.as_secs_f64(),
-        roll_call.tally()
     );
     Stall { backend, message }
 }
