@@ -112,10 +112,11 @@ fn in_a_browser_tables_sort_the_tree_folds_and_no_labels_overlap() {
     let mut chromium = Command::new("chromium");
     chromium.args([
         "--headless",
-        "--no-sandbox",
         "--disable-background-networking",
         "--host-resolver-rules=MAP * ~NOTFOUND",
     ]);
+    // SAFETY: it only reads the user's id. Chromium has no sandbox for root.
+    chromium.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
     chromium
         .args(["--window-size=1200,900", "--dump-dom"])
         .arg(format!("--user-data-dir={}", dir.path().join("browser").display()));

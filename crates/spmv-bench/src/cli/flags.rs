@@ -25,8 +25,9 @@ pub(crate) struct MatrixFlags {
     /// stencil7, stencil27 or fem3 on an N³ grid, or powerlaw with N rows
     #[arg(long, value_name = "KIND:N")]
     pub(crate) generate: Option<Generator>,
-    /// block (consecutive rows, balanced by entries) or graph (METIS)
-    #[arg(long, value_name = "HOW", default_value_t)]
+    /// Consecutive rows balanced by entries, or METIS's parts of the graph
+    #[arg(long, value_name = "HOW", default_value_t, ignore_case = true,
+          value_parser = one_of(Partition::ALL, Partition::name))]
     pub(crate) partition: Partition,
 }
 

@@ -121,9 +121,10 @@ impl Report {
             (None, Some(_)) => "never".to_owned(),
             (None, None) => "n/a".to_owned(),
         };
-        let mut columns: Vec<(&str, &dyn Fn(&Row) -> String)> = Vec::new();
+        type Column<'a> = (&'a str, &'a dyn Fn(&Row) -> String);
+        let mut columns: Vec<Column> = Vec::new();
         let host_x = |row: &Row| number(row.host_x_product_s, 1e6, 1);
-        let always: [(&str, &dyn Fn(&Row) -> String); 10] = [
+        let always: [Column; 10] = [
             ("\nformat", &|row| row.name.clone()),
             ("product\nµs", &|row| number(row.product_s, 1e6, 1)),
             ("\nGFLOP/s", &|row| number(row.gflops, 1.0, 2)),

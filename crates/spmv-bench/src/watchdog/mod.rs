@@ -117,7 +117,9 @@ fn await_stall(limit: Duration, roll_call: &RollCall, done: &Receiver<()>) -> bo
             answer.get_or_insert_with(|| roll_call.answer(in_product));
             let allowance = if in_product { Duration::ZERO } else { step().allowance };
             if quiet > limit.saturating_add(allowance) || roll_call.is_called() {
-                answer.map(Answer::keep);
+                if let Some(answer) = answer {
+                    Answer::keep(answer);
+                }
                 return true;
             }
         }

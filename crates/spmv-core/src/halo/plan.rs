@@ -148,13 +148,15 @@ mod tests {
             let asked: Vec<_> = ghosts.iter().map(|ghosts| requests(ghosts, &starts)).collect();
 
             let mut landed: Vec<_> = ghosts.iter().map(|ghosts| vec![u64::MAX; ghosts.len()]).collect();
-            for owner in 0..ranks.len() {
+            for (owner, first) in starts[..ranks.len()].iter().enumerate() {
                 let sends = replies(asked.iter().map(|(links, _)| {
                     links.iter().find(|link| link.rank == owner).map_or((0, 0), |link| (link.count, link.offset))
                 }));
                 for link in sends {
-                    for place in link.remote_offset..link.remote_offset + link.count {
-                        landed[link.rank][place] = starts[owner] + u64::from(asked[link.rank].1[place]);
+                    let places = link.remote_offset..link.remote_offset + link.count;
+                    let wanted = &asked[link.rank].1[places.clone()];
+                    for (ghost, &local) in landed[link.rank][places].iter_mut().zip(wanted) {
+                        *ghost = first + u64::from(local);
                     }
                 }
             }

@@ -1,44 +1,23 @@
 //! Which rank owns which rows and columns.
 
-use std::fmt;
 use std::ops::Range;
-use std::str::FromStr;
 
 use super::block::MAX_LOCAL;
+use crate::choice::choice;
 use crate::comm::Comm;
 use crate::{Error, Result};
 
-/// How rows are dealt to ranks. In a square matrix x is split like y; in any other, evenly.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Partition {
-    /// Runs of consecutive rows with about as many entries each.
-    #[default]
-    Block,
-    /// METIS's parts of the graph of `A + Aᵀ`, balanced by entries, which shrinks the halo of a
-    /// badly ordered matrix. Rank 0 holds the whole graph while METIS runs.
-    ///
-    /// A rectangular matrix has no such graph, and is split as by [`Block`](Self::Block).
-    Graph,
-}
-
-impl FromStr for Partition {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        [Self::Block, Self::Graph]
-            .into_iter()
-            .find(|partition| partition.to_string().eq_ignore_ascii_case(name))
-            .ok_or_else(|| Error::input(format!("unknown partition {name:?}: use block or graph")))
-    }
-}
-
-impl fmt::Display for Partition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Block => "block",
-            Self::Graph => "graph",
-        })
+choice! {
+    /// How rows are dealt to ranks. In a square matrix x is split like y; in any other, evenly.
+    pub enum Partition {
+        /// Runs of consecutive rows with about as many entries each.
+        #[default]
+        Block = "block",
+        /// METIS's parts of the graph of `A + Aᵀ`, balanced by entries, which shrinks the halo of a
+        /// badly ordered matrix. Rank 0 holds the whole graph while METIS runs.
+        ///
+        /// A rectangular matrix has no such graph, and is split as by [`Block`](Self::Block).
+        Graph = "graph",
     }
 }
 
