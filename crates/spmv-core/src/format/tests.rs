@@ -225,5 +225,5 @@ fn names_parse_in_any_case_and_a_wrong_one_lists_them() {
         assert_eq!(format.name().to_lowercase().parse(), Ok(format));
     }
     let error = "HYB".parse::<CpuFormat>().unwrap_err().to_string();
-    assert!(error.contains("\"HYB\"") && error.contains("AUTO, COO, CSR, ELL, HLL, HDIA"));
+    assert!(error.contains("'HYB'") && error.contains("AUTO, COO, CSR, ELL, HLL, HDIA"));
 }
