@@ -47,7 +47,10 @@ fn a_fault_on_one_rank_ends_them_all() {
     let folder = scratch();
     let with_second_rank = |prefix: &str, arguments: &str| {
         let launch = Launch::bench(1, "--dim 4 : -n 1").words(prefix);
-        launch.arg(SPMV_BENCH).words(arguments).within(&folder).run()
+        let ended = launch.arg(SPMV_BENCH).words(arguments).within(&folder).run();
+        let by_agreement = !ended.stderr.to_lowercase().contains("mpi_abort");
+        assert!(by_agreement, "{}", ended.stderr);
+        ended
     };
     with_second_rank("env TRACE=porfile", "--dim 4").fails(1, "on rank 1");
     with_second_rank("env TRACE=profile", "--dim 4").fails(1, "differ in TRACE");

@@ -65,9 +65,10 @@ fn sixteen_ranks_work_oversubscribed() {
 #[test]
 fn across_two_hosts_the_share_of_communication_rises_as_the_link_slows() {
     let two_hosts = workspace().join("tests/cluster/two-hosts");
-    let privilege = "--net --pid --fork --mount-proc tc qdisc add dev lo root tbf rate 1mbit burst 4kb latency 1s";
+    let privileged =
+        "mount -t sysfs sysfs /sys && tc qdisc add dev lo root tbf rate 1mbit burst 4kb latency 1s";
     if !Command::new("unshare")
-        .args(privilege.split(' '))
+        .args(["--net", "--pid", "--fork", "--mount-proc", "sh", "-c", privileged])
         .output()
         .is_ok_and(|it| it.status.success())
     {

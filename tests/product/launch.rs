@@ -84,7 +84,7 @@ impl Launch {
             let compiler = Launch::new().arg(env::var("MPICC").unwrap_or("mpicc".to_owned()));
             let source = workspace().join("tests/cluster/faults.c");
             compiler.arg(source).words("-Wall -shared -fPIC -lm -o").arg(library).run().succeeds();
-            format!("LD_PRELOAD={library}")
+            format!("LD_PRELOAD={library}:{}", env::var("LD_PRELOAD").unwrap_or_default())
         });
         self.arg("env").arg(&*PRELOAD).arg(format!("FAULT={fault}"))
     }

@@ -59,6 +59,16 @@ struct Envelope<Kind, Body> {
 }
 
 /// A result file that one rank writes into its launch's folder.
+///
+/// ```
+/// use profile_format::{Document, profile::Profile};
+///
+/// let folder = tempfile::tempdir()?;
+/// let path = Profile::default().save(folder.path())?;
+/// assert!(path.ends_with("rank-00000.profile.json"));
+/// assert_eq!(Profile::load(&path)?.origin().rank, 0);
+/// # Ok::<(), profile_format::Error>(())
+/// ```
 pub trait Document: Serialize + DeserializeOwned {
     /// The kind's name, in the file and in the file's name.
     const KIND: &'static str;

@@ -143,8 +143,9 @@ impl World {
     }
 
     fn first_failure(&self, own: Option<&anyhow::Error>) -> Option<Agreed> {
-        let first = self.reduce(own.map_or(u32::MAX, |_| self.rank()), SystemOperation::min());
-        if first == u32::MAX {
+        // Not `u32::MAX` for none: MPICH 4.0 would take it for −1.
+        let first = self.reduce(own.map_or(self.size(), |_| self.rank()), SystemOperation::min());
+        if first == self.size() {
             return None;
         }
         let own = own.map(Agreed::from).unwrap_or(Agreed { exit_code: 0, text: String::new() });

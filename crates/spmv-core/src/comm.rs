@@ -30,6 +30,16 @@ impl Comm {
         all
     }
 
+    /// Goes through signed numbers, because MPICH 4.0 compares unsigned ones as if they were.
+    pub(crate) fn min(&self, own: u64) -> u64 {
+        const SIGN: u64 = 1 << 63;
+        self.reduce((own ^ SIGN) as i64, SystemOperation::min()) as u64 ^ SIGN
+    }
+
+    pub(crate) fn max(&self, own: u64) -> u64 {
+        !self.min(!own)
+    }
+
     /// The sum over all ranks of each element.
     pub(crate) fn sum_each(&self, own: &[u64]) -> Vec<u64> {
         let mut all = vec![0; own.len()];
@@ -52,7 +62,7 @@ impl Comm {
     /// Turns any rank's error into every rank's, so that none is left waiting in a collective.
     pub(crate) fn agree<T>(&self, own: Result<T>) -> Result<T> {
         let vote = if own.is_err() { self.rank() } else { self.size() };
-        let first = self.reduce(vote as u64, SystemOperation::min()) as usize;
+        let first = self.min(vote as u64) as usize;
         if first == self.size() {
             return own;
         }

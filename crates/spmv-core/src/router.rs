@@ -2,7 +2,6 @@
 //! nor MPI's 32-bit counts grow with their number.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use mpi::collective::SystemOperation;
 use mpi::datatype::{Partition, PartitionMut};
 use mpi::traits::CommunicatorCollectives;
 
@@ -64,6 +63,6 @@ impl<'a, T: Pod> Router<'a, T> {
             &mut PartitionMut::new(incoming, &received[..], offsets(&received)),
         );
         (self.receive)(&self.incoming);
-        self.comm.reduce(u32::from(more), SystemOperation::max()) == 1
+        self.comm.max(more.into()) == 1
     }
 }

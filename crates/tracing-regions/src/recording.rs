@@ -16,6 +16,16 @@ const PATIENCE: Duration = Duration::from_secs(10);
 ///
 /// Results are saved every few seconds, and at once when a signal, a panic or `exit` ends the
 /// program. Only a recording that was finished, or dropped without a panic, is marked complete.
+///
+/// ```
+/// let recording = tracing_regions::init()?;
+/// recording.pause();
+/// tracing::info_span!("warm_up").in_scope(|| { /* not recorded */ });
+/// recording.resume();
+/// tracing::info_span!("solve").in_scope(|| { /* recorded */ });
+/// recording.finish()?;
+/// # Ok::<(), tracing_regions::Error>(())
+/// ```
 #[must_use = "the recording ends when this is dropped"]
 pub struct Recording(Option<Running>);
 

@@ -15,6 +15,13 @@ use crate::pool::ThreadPool;
 use crate::{CpuFormat, Matrix, Result, Storage};
 
 /// A rank's persistent threads. The caller is the first of them, and the only one to call MPI.
+///
+/// ```
+/// let cpu = spmv_core::Cpu::new(2)?;
+/// assert_eq!(cpu.threads(), 2);
+/// println!("{:.1} GB/s from the cache", cpu.memory_bandwidth(1 << 20) / 1e9);
+/// # Ok::<(), spmv_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Cpu(Rc<ThreadPool>);
 

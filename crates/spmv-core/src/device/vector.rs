@@ -5,6 +5,21 @@ use crate::{Error, Result};
 
 /// A rank's part of a vector, in the memory of the device that multiplies it.
 /// [`Operator::vector`](crate::Operator::vector) makes one.
+///
+/// ```
+/// # use spmv_core::{Cpu, CpuFormat, Matrix, Operator};
+/// # let mpi = mpi::initialize().unwrap();
+/// let matrix = Matrix::from_rows(&mpi.world(), 2, [[(1, 2.0)], [(0, 3.0)]])?;
+/// let mut a = Operator::on_cpu(&matrix, &Cpu::new(1)?, CpuFormat::Auto)?;
+///
+/// let (mut x, mut y) = (a.vector(&[1.0, 1.0])?, a.vector(&[0.0, 0.0])?);
+/// for _ in 0..3 {
+///     a.multiply_resident(1.0, &x, 0.0, &mut y)?;
+///     std::mem::swap(&mut x, &mut y);
+/// }
+/// assert_eq!(x.to_vec()?, [12.0, 18.0]);
+/// # Ok::<(), spmv_core::Error>(())
+/// ```
 pub struct Vector(pub(super) Place);
 
 pub(super) enum Place {

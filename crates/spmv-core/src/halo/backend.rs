@@ -6,6 +6,13 @@ use crate::choice::choice;
 
 choice! {
     /// The MPI calls that move a halo.
+    ///
+    /// ```
+    /// use spmv_core::Backend;
+    ///
+    /// assert_eq!("mpi_put".parse(), Ok(Backend::Put));
+    /// assert_eq!(Backend::default().name(), "P2P");
+    /// ```
     pub enum Backend {
         /// `MPI_Irecv`, `MPI_Isend` and a wait.
         #[default]

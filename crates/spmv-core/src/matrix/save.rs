@@ -5,8 +5,6 @@ use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use mpi::collective::SystemOperation;
-
 use super::Matrix;
 use crate::read::binary::Header;
 use crate::{Error, Result};
@@ -48,7 +46,7 @@ impl Matrix {
             |act: &dyn Fn() -> io::Result<()>| if comm.rank() == 0 { act() } else { Ok(()) };
 
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let stamp = comm.reduce(now, SystemOperation::max());
+        let stamp = comm.max(now);
         let draft = Draft(path.with_added_extension(format!("{stamp:x}.part")));
         agree(on_root(&|| File::create_new(&draft.0).map(drop)))?;
         let saved = agree(write(self, &draft).and_then(|()| draft.open()?.sync_all()))

@@ -29,7 +29,7 @@ pub(super) fn read_market(comm: Rc<Comm>, source: &Source, progress: Progress) -
     let pieces = comm.agree(header.scan(source, share, &tick))?;
 
     let mut tallies = market::tallies(&pieces);
-    let chunks = comm.reduce(tallies.len() as u64, SystemOperation::max());
+    let chunks = comm.max(tallies.len() as u64);
     tallies.resize(chunks as usize, market::Tally::default());
     let tallies = comm.sum_each(tallies.as_flattened());
     let entries = comm.agree(header.settle(source, pieces, tallies.as_chunks().0))?;
@@ -122,6 +122,6 @@ fn given_twice(comm: &Comm, layout: &Layout, entries: &Entries) -> Result<Option
         let local_row = marks.starts.partition_point(|&start| start <= at) as u64 - 1;
         (layout.row_starts[comm.rank()] + local_row) << 32 | u64::from(marks.columns[at])
     });
-    let first = comm.reduce(own, SystemOperation::min());
+    let first = comm.min(own);
     Ok((first != u64::MAX).then_some(((first >> 32) as u32, first as u32)))
 }

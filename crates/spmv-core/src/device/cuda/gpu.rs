@@ -18,6 +18,23 @@ use crate::comm::Comm;
 /// A rank's GPU, with the kernels compiled for it. Clones share it.
 ///
 /// The driver and NVRTC are loaded here and not before, so one binary also runs without them.
+///
+/// ```
+/// use spmv_core::{Cpu, CpuFormat, Gpu, GpuFormat, GpuOptions, Matrix, Operator, Partition};
+///
+/// let mpi = mpi::initialize().unwrap();
+/// let matrix = Matrix::generate(&mpi.world(), &"stencil27:8".parse()?, Partition::Block)?;
+/// let mut options = GpuOptions::default();
+/// options.format = GpuFormat::Hlg;
+///
+/// // Whether to do without a GPU is the caller's choice. All ranks get the same answer.
+/// let a = match Gpu::for_rank(&mpi.world()) {
+///     Ok(gpu) => Operator::on_gpu(&matrix, &gpu, options)?,
+///     Err(_) => Operator::on_cpu(&matrix, &Cpu::new(1)?, CpuFormat::Hll)?,
+/// };
+/// assert!(a.storage().bytes >= 12 * 22 * 22 * 22);
+/// # Ok::<(), spmv_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Gpu(Rc<Shared>);
 

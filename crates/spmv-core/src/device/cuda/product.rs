@@ -13,7 +13,7 @@ use super::{Gpu, Staging};
 use crate::comm::Comm;
 use crate::device::vector::Place;
 use crate::device::{Device, Steps, Vector};
-use crate::format::gpu::{self, Balanced, Stored};
+use crate::format::gpu::{self, Balanced, Operands, Stored};
 use crate::halo::{Halo, Plan};
 use crate::{Error, GpuFormat, Matrix, Result, Storage, Window};
 
@@ -117,30 +117,23 @@ impl CudaDevice {
         Ok((device, storage))
     }
 
-    fn product(
-        &mut self,
-        steps: Steps,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()> {
+    fn product(&mut self, steps: Steps, operands: Operands) -> Result<()> {
         self.gpu.bind()?;
         if self.clock.is_full() {
             self.report_stream_times()?;
         }
         if steps != Steps::ComputeOnly {
-            self.queue_packs(x)?;
+            self.queue_packs(operands.x)?;
             if steps == Steps::Overlapped {
-                self.queue_owned_block(alpha, x, beta, y)?;
+                self.queue_owned_block(operands)?;
             }
             self.exchange()?;
         }
         if matches!(steps, Steps::InTurn | Steps::ComputeOnly) {
-            self.queue_owned_block(alpha, x, beta, y)?;
+            self.queue_owned_block(operands)?;
         }
         if steps != Steps::ExchangeOnly {
-            self.queue_ghost_block(alpha, y)?;
+            self.queue_ghost_block(operands)?;
         }
         Ok(())
     }
@@ -183,17 +176,18 @@ impl CudaDevice {
         Ok(())
     }
 
-    fn queue_owned_block(&mut self, alpha: f64, x: Address, beta: f64, y: Address) -> Result<()> {
+    fn queue_owned_block(&mut self, operands: Operands) -> Result<()> {
         let (stream, owned) = (self.gpu.compute(), &self.blocks.owned);
         // SAFETY: x and y have the matrix's lengths, and wait for the device before they go.
-        queue!(self.clock, stream, "kernel"::"owned" as "compute", unsafe { owned.multiply(stream, alpha, x, beta, y) })
+        queue!(self.clock, stream, "kernel"::"owned" as "compute", unsafe { owned.multiply(stream, operands) })
     }
 
-    fn queue_ghost_block(&mut self, alpha: f64, y: Address) -> Result<()> {
+    fn queue_ghost_block(&mut self, operands: Operands) -> Result<()> {
         let Some(ghost) = &self.blocks.ghost else { return Ok(()) };
-        let (stream, ghosts) = (self.gpu.compute(), self.blocks.ghosts.address());
+        let stream = self.gpu.compute();
+        let operands = Operands { x: self.blocks.ghosts.address(), ..operands.adding() };
         // SAFETY: as for the owned block.
-        queue!(self.clock, stream, "kernel"::"ghost" as "compute", unsafe { ghost.multiply(stream, alpha, ghosts, 1.0, y) })
+        queue!(self.clock, stream, "kernel"::"ghost" as "compute", unsafe { ghost.multiply(stream, operands) })
     }
 }
 
@@ -210,7 +204,8 @@ impl Device for CudaDevice {
         beta: f64,
         y: &mut Vector,
     ) -> Result<()> {
-        self.product(steps, alpha, x.on(&self.gpu)?.address(), beta, y.on(&self.gpu)?.address())
+        let (x, y) = (x.on(&self.gpu)?.address(), y.on(&self.gpu)?.address());
+        self.product(steps, Operands { alpha, x, beta, y })
     }
 
     fn multiply_host(
@@ -231,7 +226,8 @@ impl Device for CudaDevice {
         if beta != 0.0 {
             device_y.write(y)?;
         }
-        self.product(steps, alpha, device_x.address(), beta, device_y.address())?;
+        let operands = Operands { alpha, x: device_x.address(), beta, y: device_y.address() };
+        self.product(steps, operands)?;
         self.synchronize()?;
         device_y.read(y)?;
         self.mirrors = Some([device_x, device_y]);

@@ -2,8 +2,6 @@
 
 use std::ptr;
 
-use mpi::collective::SystemOperation;
-
 use super::driver::{Event, Kernel};
 use super::memory::{Address, DeviceArray, PinnedArray, copy_to_device, copy_to_host};
 use super::stream_time::{StreamClock, queue};
@@ -37,7 +35,7 @@ pub(super) fn ghosts_by_stage(matrix: &Matrix, options: GpuOptions) -> Vec<Vec<u
         Staging::Host | Staging::Direct => usize::MAX,
     };
     let mut stages = cut(messages.map(<[u64]>::len), chunk);
-    let most = matrix.comm.reduce(stages.len() as u64, SystemOperation::max());
+    let most = matrix.comm.max(stages.len() as u64);
     stages.resize(most as usize, Vec::new());
     stages
 }

@@ -1,8 +1,8 @@
 //! CSRG: CSR cut into tasks of about equal size, however skewed the rows are.
 
-use super::{Stored, WARP};
+use super::{Operands, Stored, WARP};
 use crate::csr::Csr;
-use crate::device::cuda::{Address, DeviceArray, Kernel, Stream};
+use crate::device::cuda::{DeviceArray, Kernel, Stream};
 use crate::{Gpu, Result};
 
 /// What a warp stages in shared memory: `BATCH * WARP` in the kernel.
@@ -114,15 +114,8 @@ impl Balanced {
 }
 
 impl Stored for Balanced {
-    unsafe fn multiply(
-        &self,
-        stream: &Stream,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()> {
-        let (alpha, beta, sums) = (alpha.to_bits(), beta.to_bits(), self.partial_sums.address());
+    unsafe fn multiply(&self, stream: &Stream, operands: Operands) -> Result<()> {
+        let ([alpha, x, beta, y], sums) = (operands.arguments(), self.partial_sums.address());
         let (tasks, long_rows) = (self.tasks.len(), self.long_rows.len());
         let product = [
             tasks as u64,

@@ -5,7 +5,7 @@ use std::ptr;
 
 use cudarc::cusparse::sys::{self, cusparseSpMVAlg_t, cusparseStatus_t};
 
-use super::Stored;
+use super::{Operands, Stored};
 use crate::csr::Csr;
 use crate::device::cuda::{Address, DeviceArray, Stream};
 use crate::format::{HACK, Sliced};
@@ -187,14 +187,8 @@ impl Cusparse {
 
 impl Stored for Cusparse {
     /// Runs on the compute stream, which is the only one that products are given.
-    unsafe fn multiply(
-        &self,
-        _: &Stream,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()> {
+    unsafe fn multiply(&self, _: &Stream, operands: Operands) -> Result<()> {
+        let Operands { alpha, x, beta, y } = operands;
         // SAFETY: the caller's.
         unsafe {
             call!(cusparseDnVecSetValues(self.x, pointer(x)))?;

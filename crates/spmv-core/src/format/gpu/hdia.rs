@@ -1,8 +1,8 @@
 //! HDIAG: the CPU's hacks of diagonals, on the device.
 
-use super::Stored;
+use super::{Operands, Stored};
 use crate::csr::Csr;
-use crate::device::cuda::{Address, DeviceArray, Kernel, Stream};
+use crate::device::cuda::{DeviceArray, Kernel, Stream};
 use crate::format::Hdia;
 use crate::{Gpu, Result};
 
@@ -30,23 +30,17 @@ impl HdiaOnGpu {
 }
 
 impl Stored for HdiaOnGpu {
-    unsafe fn multiply(
-        &self,
-        stream: &Stream,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()> {
+    unsafe fn multiply(&self, stream: &Stream, operands: Operands) -> Result<()> {
+        let [alpha, x, beta, y] = operands.arguments();
         let arguments = [
             self.rows as u64,
             self.starts.address(),
             self.offsets.address(),
             self.masks.address(),
             self.values.address(),
-            alpha.to_bits(),
+            alpha,
             x,
-            beta.to_bits(),
+            beta,
             y,
         ];
         // SAFETY: the arguments follow hdia.cu; x and y are the caller's.

@@ -1,9 +1,9 @@
 //! HYBG: ELL for as many entries as most rows have, and balanced CSR for what is left.
 
 use super::sliced::SlicedOnGpu;
-use super::{Balanced, Stored};
+use super::{Balanced, Operands, Stored};
 use crate::csr::Csr;
-use crate::device::cuda::{Address, Stream};
+use crate::device::cuda::Stream;
 use crate::format::Sliced;
 use crate::{Gpu, Result};
 
@@ -39,18 +39,11 @@ impl Hybrid {
 }
 
 impl Stored for Hybrid {
-    unsafe fn multiply(
-        &self,
-        stream: &Stream,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()> {
+    unsafe fn multiply(&self, stream: &Stream, operands: Operands) -> Result<()> {
         // SAFETY: the caller's.
         unsafe {
-            self.regular.multiply(stream, alpha, x, beta, y)?;
-            self.remainder.multiply(stream, alpha, x, 1.0, y)
+            self.regular.multiply(stream, operands)?;
+            self.remainder.multiply(stream, operands.adding())
         }
     }
 

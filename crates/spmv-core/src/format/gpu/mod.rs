@@ -64,20 +64,34 @@ impl GpuFormat {
     }
 }
 
+/// All of `y = αAx + βy` but A, with the vectors in device memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands {
+    pub(crate) alpha: f64,
+    pub(crate) x: Address,
+    pub(crate) beta: f64,
+    pub(crate) y: Address,
+}
+
+impl Operands {
+    /// For a further part of the matrix, which adds to what the first left in y.
+    pub(crate) fn adding(self) -> Self {
+        Self { beta: 1.0, ..self }
+    }
+
+    /// α, x, β and y, as kernels take them.
+    fn arguments(self) -> [u64; 4] {
+        [self.alpha.to_bits(), self.x, self.beta.to_bits(), self.y]
+    }
+}
+
 /// A block in device memory.
 pub(crate) trait Stored {
     /// Queues `y = αAx + βy`.
     ///
     /// # Safety
     /// x and y must have the block's columns and rows, and outlive the queued work.
-    unsafe fn multiply(
-        &self,
-        stream: &Stream,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()>;
+    unsafe fn multiply(&self, stream: &Stream, operands: Operands) -> Result<()>;
 
     /// What a product reads of the block.
     fn bytes(&self) -> usize;

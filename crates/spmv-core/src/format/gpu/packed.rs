@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Stored, WARP};
+use super::{Operands, Stored, WARP};
 use crate::csr::Csr;
-use crate::device::cuda::{Address, DeviceArray, Kernel, Stream};
+use crate::device::cuda::{DeviceArray, Kernel, Stream};
 use crate::format::hdia::{Diagonal, DiagonalFinder};
 use crate::format::pieces;
 use crate::{Gpu, Result};
@@ -173,23 +173,17 @@ pub(super) struct Packed {
 }
 
 impl Stored for Packed {
-    unsafe fn multiply(
-        &self,
-        stream: &Stream,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()> {
+    unsafe fn multiply(&self, stream: &Stream, operands: Operands) -> Result<()> {
+        let [alpha, x, beta, y] = operands.arguments();
         let arguments = [
             self.rows as u64,
             self.slices.address(),
             self.steps.address(),
             self.indices.address(),
             self.values.address(),
-            alpha.to_bits(),
+            alpha,
             x,
-            beta.to_bits(),
+            beta,
             y,
         ];
         // SAFETY: the arguments follow packed.cu; x and y are the caller's.

@@ -1,8 +1,8 @@
 //! ELG and HLG: the CPU's sliced layout, on the device.
 
-use super::Stored;
+use super::{Operands, Stored};
 use crate::csr::Csr;
-use crate::device::cuda::{Address, DeviceArray, Kernel, Stream};
+use crate::device::cuda::{DeviceArray, Kernel, Stream};
 use crate::format::Sliced;
 use crate::{Gpu, Result};
 
@@ -32,14 +32,8 @@ impl SlicedOnGpu {
 }
 
 impl Stored for SlicedOnGpu {
-    unsafe fn multiply(
-        &self,
-        stream: &Stream,
-        alpha: f64,
-        x: Address,
-        beta: f64,
-        y: Address,
-    ) -> Result<()> {
+    unsafe fn multiply(&self, stream: &Stream, operands: Operands) -> Result<()> {
+        let [alpha, x, beta, y] = operands.arguments();
         let arguments = [
             self.rows as u64,
             self.height as u64,
@@ -47,9 +41,9 @@ impl Stored for SlicedOnGpu {
             self.lengths.address(),
             self.columns.address(),
             self.values.address(),
-            alpha.to_bits(),
+            alpha,
             x,
-            beta.to_bits(),
+            beta,
             y,
         ];
         // SAFETY: the arguments follow sliced.cu; x and y are the caller's.

@@ -1,9 +1,9 @@
 //! For columns scattered over an x that outgrows the L2 cache: strips of columns, one after
 //! another, each with a piece of x that stays in the cache.
 
-use super::{Balanced, Stored};
+use super::{Balanced, Operands, Stored};
 use crate::csr::Csr;
-use crate::device::cuda::{Address, Stream};
+use crate::device::cuda::Stream;
 use crate::{Gpu, Result};
 
 /// The cache is two halves that each keep their own copy, and the matrix streams through it too.
@@ -56,18 +56,11 @@ impl Strips {
 }
 
 impl Stored for Strips {
-    unsafe fn multiply(
-        &self,
-        stream: &Stream,
-        alpha: f64,
-        x: Address,
-        mut beta: f64,
-        y: Address,
-    ) -> Result<()> {
+    unsafe fn multiply(&self, stream: &Stream, mut operands: Operands) -> Result<()> {
         for strip in &self.0 {
             // SAFETY: the caller's.
-            unsafe { strip.multiply(stream, alpha, x, beta, y) }?;
-            beta = 1.0;
+            unsafe { strip.multiply(stream, operands) }?;
+            operands = operands.adding();
         }
         Ok(())
     }
