@@ -108,15 +108,23 @@ impl Halo {
         self.exchange.take().map_or(Ok(()), Exchange::close)
     }
 
+    // A small exchange takes a microsecond, so the calls on its path are inlined.
+    #[inline]
     fn exchange(&mut self) -> Result<&mut dyn Exchange> {
-        let exchange = match self.exchange.take() {
-            Some(open) => open,
-            None => self.connect(Backend::P2p, Window::Create)?,
-        };
-        Ok(self.exchange.insert(exchange).as_mut())
+        match self.exchange {
+            Some(ref mut open) => Ok(open.as_mut()),
+            None => self.fall_back_on_p2p(),
+        }
+    }
+
+    #[cold]
+    fn fall_back_on_p2p(&mut self) -> Result<&mut dyn Exchange> {
+        let p2p = self.connect(Backend::P2p, Window::Create)?;
+        Ok(self.exchange.insert(p2p).as_mut())
     }
 
     /// Where to pack the next exchange, and where its ghosts will land.
+    #[inline]
     pub(crate) fn buffers(&mut self) -> Result<Buffers> {
         Ok(self.exchange()?.buffers())
     }
@@ -126,6 +134,7 @@ impl Halo {
         self.exchange.as_ref()?.supplied()
     }
 
+    #[inline]
     pub(crate) fn start(&mut self) -> Result<()> {
         let _region = info_span!(target: "halo", "start", role = "start").entered();
         for link in &self.plan.sends {
@@ -135,6 +144,7 @@ impl Halo {
         self.exchange()?.start()
     }
 
+    #[inline]
     pub(crate) fn finish(&mut self) -> Result<()> {
         let _region = info_span!(target: "halo", "wait", role = "wait").entered();
         self.exchange()?.finish()?;
