@@ -18,7 +18,8 @@ pub(crate) fn figure(value: f64) -> String {
 
 /// `value` rounded, with its thousands set apart.
 pub(crate) fn whole(value: f64) -> String {
-    let mut text = format!("{value:.0}");
+    // An empty sum is -0, and adding 0 drops that sign.
+    let mut text = format!("{:.0}", value.round_ties_even() + 0.0);
     let sign = usize::from(text.starts_with('-'));
     for place in (sign + 1..=text.len().saturating_sub(3)).rev().step_by(3) {
         text.insert(place, ',');
@@ -50,7 +51,7 @@ pub(crate) fn bytes(bytes: f64) -> String {
     let units = [("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)];
     match units.into_iter().find(|&(_, size)| bytes >= 0.9995 * size) {
         Some((unit, size)) => format!("{} {unit}", figure(bytes / size)),
-        None => format!("{bytes:.0} B"),
+        None => format!("{} B", whole(bytes)),
     }
 }
 
@@ -138,6 +139,13 @@ mod tests {
         assert_eq!(bytes(999_700.0), "1.00 MB");
         assert_eq!(whole(-123_456.4), "-123,456");
         assert_eq!(whole(999.6), "1,000");
+    }
+
+    #[test]
+    fn zero_has_no_sign() {
+        assert_eq!(bytes(-0.0), "0 B");
+        assert_eq!(whole(-0.4), "0");
+        assert_eq!(seconds(-0.0), "0 s");
     }
 
     #[test]
