@@ -3,7 +3,7 @@
 use mpi::traits::Communicator;
 use spmv_core::{Backend, Cpu, CpuFormat, Operator};
 
-use crate::launch::{Launch, on_ranks};
+use crate::launch::{Launch, as_rank, on_ranks};
 use crate::shapes::{STRUCTURE, TRAFFIC};
 
 on_ranks!(every_backend_and_window_carries_any_traffic, 1..=4, Launch::new(), |world| {
@@ -44,3 +44,22 @@ on_ranks!(ghosts_that_differ_from_x_are_traced_to_their_owner, 3..=3, Launch::ne
     let expected: &[usize] = if world.rank() == 1 { &[] } else { &[1] };
     assert_eq!(operator.damaged_peers(&x).unwrap(), expected);
 });
+
+#[test]
+fn a_panic_on_one_rank_ends_the_job() {
+    let is_rank = as_rank(|world| {
+        // The tests' own hook would abort.
+        drop(std::panic::take_hook());
+        let matrix = TRAFFIC[4].on(world).matrix;
+        let mut operator =
+            Operator::on_cpu(&matrix, &Cpu::new(1).unwrap(), CpuFormat::Csr).unwrap();
+        let x = vec![1.0; matrix.local_cols() + world.rank() as usize];
+        operator.multiply(1.0, &x, 0.0, &mut vec![0.0; matrix.local_rows()]).unwrap();
+    });
+    if !is_rank {
+        let test = concat!(module_path!(), "::a_panic_on_one_rank_ends_the_job");
+        let ended = Launch::new().this_test(test, 2);
+        assert_ne!(ended.code, Some(0));
+        assert!(ended.stderr.contains("x and y must have"), "{}", ended.stderr);
+    }
+}

@@ -1,6 +1,7 @@
 //! The library's own communicator, with the few collectives that set-up needs.
 
 use std::ops::Deref;
+use std::{process, thread};
 
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
@@ -81,6 +82,17 @@ impl Comm {
             0 => Error::new(kind, message),
             _ => Error::new(kind, format!("{message} (on rank {first})")),
         })
+    }
+}
+
+impl Drop for Comm {
+    /// Unwinding would go on to finalize MPI, which waits for ranks that are waiting for this one.
+    /// The launcher ends them when this one exits. `MPI_Abort` would not let a recording save.
+    fn drop(&mut self) {
+        const PANIC_EXIT_CODE: i32 = 101;
+        if thread::panicking() && self.size() > 1 {
+            process::exit(PANIC_EXIT_CODE);
+        }
     }
 }
 

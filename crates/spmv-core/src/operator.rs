@@ -17,6 +17,9 @@ use crate::{Backend, Cpu, CpuFormat, Error, Gpu, GpuOptions, Matrix, Result, Vec
 /// [`Matrix::local_cols`] and [`Matrix::local_rows`] entries. With `β = 0`, what y held is
 /// ignored. The backend is P2P unless another is [open](Self::open).
 ///
+/// On several ranks, a panic that drops an operator or its matrix exits the process, because the
+/// other ranks would wait for this one for ever.
+///
 /// ```
 /// use spmv_core::{Backend, Cpu, CpuFormat, Matrix, Operator, Partition};
 ///
