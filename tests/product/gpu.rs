@@ -1,6 +1,9 @@
 //! The CUDA path. `scripts/gpu-check` runs the tests in `anywhere` on a real GPU; all else, and
 //! those too by default, run on the double of the driver.
 
+use std::env;
+use std::path::PathBuf;
+
 use mpi::topology::SimpleCommunicator;
 use profile_format::profile::Profile;
 use profile_format::study::{Status, Study};
@@ -196,11 +199,21 @@ fn a_missing_driver_or_nvrtc_is_named() {
         return eprintln!("skipped: CUDA is installed, so it cannot be found missing");
     }
     let arguments = "check --dim 4 --gpu=TRUE";
-    Launch::bench(2, arguments).env("LD_LIBRARY_PATH", "").run().fails(1, "no CUDA driver");
+    // The path may also be where MPI is.
+    let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let has_cuda = |folder: &PathBuf| {
+        let mut files = folder.read_dir().into_iter().flatten().flatten();
+        files.any(|file| {
+            let name = file.file_name().to_string_lossy().into_owned();
+            name.starts_with("libcuda.so") || name.starts_with("libnvrtc.so")
+        })
+    };
+    let path = env::join_paths(env::split_paths(&path).filter(|it| !has_cuda(it))).unwrap();
+    Launch::bench(2, arguments).env("LD_LIBRARY_PATH", &path).run().fails(1, "no CUDA driver");
 
     let only_the_driver =
-        r#"cp "$EMULATED_GPU_FOLDER/libcuda.so" . && LD_LIBRARY_PATH=. exec "$@""#;
-    let launch = Launch::new().emulated_gpu().words("sh -c").arg(only_the_driver).arg("sh");
+        r#"cp "$EMULATED_GPU_FOLDER/libcuda.so" . && LD_LIBRARY_PATH=.:$0 exec "$@""#;
+    let launch = Launch::new().emulated_gpu().words("sh -c").arg(only_the_driver).arg(path);
     let folder = scratch();
     launch.arg(SPMV_BENCH).words(arguments).within(&folder).run().fails(1, "NVRTC was not found");
 }
