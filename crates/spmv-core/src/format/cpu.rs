@@ -56,8 +56,7 @@ impl CpuMatrix {
                 CpuFormat::Hdia => Segment::new(Hacks::from(Hdia::new(csr, all)), csr, rows),
             }]
         });
-        let description =
-            format!("{name} with {} kernels: {}.", tuning.isa.name(), parts.summary(csr));
+        let description = format!("{}; {} kernels", parts.summary(csr), tuning.isa.name());
         Ok(Self { parts, description })
     }
 
