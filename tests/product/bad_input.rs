@@ -57,3 +57,9 @@ fn a_fault_on_one_rank_ends_them_all() {
     with_second_rank("", "--dim 4 --rounds 2").fails(1, "differ in their flags");
     with_second_rank("", "--dum 4").fails(2, "--dum");
 }
+
+#[test]
+fn a_wrong_times_variable_is_named_and_troubles_only_the_study() {
+    Launch::bench(2, "--dim 4").env("TIMES", "many").run().fails(2, "TIMES=many");
+    Launch::bench(1, "check --dim 4").env("TIMES", "many").run().succeeds();
+}

@@ -66,6 +66,10 @@ fn every_backend_is_verified_timed_profiled_and_reported() {
     let run = &report.within(&folder).run().json()["runs"][0];
     assert_eq!((&run["ranks"], &run["complete"]), (&2.into(), &true.into()));
     assert_eq!(run["backends"].as_array().unwrap().len(), names.len());
+    for (place, printed) in values(&output, "setup time [s]").iter().enumerate() {
+        let reported = run["backends"][place]["setup_s"].as_f64().unwrap();
+        assert!((printed.parse::<f64>().unwrap() / reported - 1.0).abs() < 1e-4, "{output}");
+    }
     let waits =
         run["regions"].as_array().unwrap().iter().find(|region| region["name"] == "halo::wait");
     assert_eq!(waits.unwrap()["visits"], 2 * 3 * 7 * names.len());

@@ -59,6 +59,21 @@ fn failed_and_hung_points_are_recorded_and_only_they_are_run_again() {
 }
 
 #[test]
+fn a_changed_matrix_or_deleted_results_are_run_again() {
+    let folder = scratch();
+    let launches = || {
+        sweep("true", "--ranks 1 --out r -- --matrix a.mtx", &folder).run().succeeds();
+        attempts(&folder).matches("ok").count()
+    };
+    let matrix = fs::File::create(folder.path().join("a.mtx")).unwrap();
+    assert_eq!([launches(), launches()], [1, 1]);
+    matrix.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!(launches(), 2);
+    fs::remove_dir_all(folder.path().join("r/1ranks")).unwrap();
+    assert_eq!(launches(), 3);
+}
+
+#[test]
 fn a_dry_run_prints_what_a_shell_would_run_and_writes_nothing() {
     let folder = scratch();
     let own_flags = if is_open_mpi() { "--map-by ppr:4:node" } else { "-ppn 4" };

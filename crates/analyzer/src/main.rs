@@ -3,6 +3,10 @@
 //! Data goes one way: `load` reads files, `merge` reduces them over ranks, `judge` makes the
 //! `model` of a report, and `render` writes that model in each output format.
 
+// Unlike the standard one, it does not panic when a reader such as `head` has left.
+#[macro_use(eprintln)]
+extern crate anstream;
+
 mod diff;
 mod export;
 mod filter;

@@ -26,7 +26,7 @@ pub struct Origin {
 #[non_exhaustive]
 pub enum Error {
     /// The operating system refused.
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     /// The file ends early.
     #[error("the file is cut off")]

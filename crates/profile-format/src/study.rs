@@ -224,3 +224,12 @@ pub struct Trial {
     /// Closing.
     pub close_s: f64,
 }
+
+impl Trial {
+    /// Opening, what the warm-up took beyond as many steady products, and closing.
+    pub fn setup_s(&self, schedule: &Schedule) -> f64 {
+        let product_s = self.products_s / f64::from(schedule.block_products.max(1));
+        let steady_warmup_s = f64::from(schedule.warmup_products) * product_s;
+        self.open_s + (self.warmup_s - steady_warmup_s).max(0.0) + self.close_s
+    }
+}

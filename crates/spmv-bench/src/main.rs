@@ -1,5 +1,9 @@
 //! Times and verifies MPI halo backends and sparse formats. `docs/spmv-bench.md` is the manual.
 
+// Unlike the standard one, it does not panic when a reader such as `head` has left.
+#[macro_use(eprintln)]
+extern crate anstream;
+
 mod check;
 mod cli;
 mod convert;
@@ -20,7 +24,6 @@ mod verify;
 mod watchdog;
 mod world;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -45,8 +48,9 @@ fn main() -> ExitCode {
         Some(Command::Sweep(args)) => world::alone(sweep::run(&args)),
         Some(Command::Doctor(args)) => doctor::main(&args),
         Some(Command::Completions { shell }) => {
-            clap_complete::generate(shell, &mut Cli::command(), "spmv-bench", &mut io::stdout());
-            ExitCode::SUCCESS
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "spmv-bench", &mut script);
+            world::alone(terminal::print_alone(String::from_utf8_lossy(&script)))
         }
     }
 }

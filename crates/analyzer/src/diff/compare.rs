@@ -127,6 +127,10 @@ pub(super) fn diff(
         list(&only_before),
         list(&only_after)
     );
+    ensure!(
+        runs.iter().any(|run| !run.changes.is_empty()),
+        "there is nothing to compare: the runs that both folders have were not timed"
+    );
     Ok(Diff {
         version: JSON_VERSION,
         answer: answer(&runs),

@@ -14,7 +14,7 @@ pub(super) fn for_study(run: &mut Run, circumstances: Circumstances) {
         run.backend(BASELINE).and_then(|baseline| baseline.product_s),
         fastest(run),
     ) {
-        (_, None) => (None, untimed(run)),
+        (_, None) => (None, untimed(run, circumstances)),
         (baseline_s, Some((_, product_s))) if !circumstances.has_halo => {
             let why = if run.ranks == Some(1) {
                 "One rank has no halo"
@@ -57,7 +57,12 @@ fn fastest(run: &Run) -> Option<(&str, f64)> {
     timed.min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-fn untimed(run: &Run) -> String {
+fn untimed(run: &Run, circumstances: Circumstances) -> String {
+    let intact = run.backends.iter().filter(|it| it.status == Status::Ok && it.verified);
+    let intact = list(intact.map(|backend| &backend.name));
+    if circumstances.is_soak && !intact.is_empty() {
+        return format!("A soak times nothing. Every halo and result was intact with {intact}.");
+    }
     let why = if run.backends.iter().all(|backend| backend.status != Status::Ok) {
         "no backend could be used"
     } else {
@@ -225,11 +230,11 @@ impl<'a> Adviser<'a> {
             .challengers()
             .find_map(|backend| backend.break_even.reason.as_deref())
             .unwrap_or_default();
-        let lead = |backend: &Backend| match (products, backend.break_even.extra_setup_s) {
-            (Some(products), Some(extra_s)) => {
-                Some(backend.break_even.gain_s? - extra_s / products as f64)
-            }
-            _ => backend.break_even.gain_s,
+        let lead = |backend: &Backend| {
+            // In noise, paired rounds can lean one way and the medians that we quote the other.
+            let gain_s = backend.break_even.gain_s?.min(self.baseline_s - backend.product_s?);
+            let debt_s = backend.break_even.extra_setup_s.zip(products);
+            Some(gain_s - debt_s.map_or(0.0, |(extra_s, products)| extra_s / products as f64))
         };
         let solve = products
             .map(|products| format!(" for {}", count(products, "product")))

@@ -12,6 +12,7 @@ use crate::stats::{Estimate, median, ratio};
 #[derive(Clone, Copy)]
 pub(super) struct Circumstances {
     pub(super) has_halo: bool,
+    pub(super) is_soak: bool,
     pub(super) entries: Option<u64>,
     /// The length of the solve that the user asked about.
     pub(super) products: Option<u64>,
@@ -75,7 +76,7 @@ impl Jury<'_> {
 
     fn times(&self, name: &str) -> Backend {
         let timings = self.warm.timings;
-        let Circumstances { has_halo, entries, products } = self.circumstances;
+        let Circumstances { has_halo, entries, products, .. } = self.circumstances;
         let product = timings.measure(name, PRODUCT);
         let exchange = timings.measure(name, EXCHANGE).filter(|_| has_halo);
         let exposed = timings
@@ -103,7 +104,8 @@ impl Jury<'_> {
             exposed_s: exposed.map(|exposed| exposed.median),
             exposed_interval_s: exposed.and_then(|exposed| exposed.interval),
             hidden_share: exposed
-                .zip(exchange)
+                // An exchange that outlasts the whole product was disturbed.
+                .zip(exchange.filter(|it| product_s.is_some_and(|whole| !it.surely_above(whole))))
                 .and_then(|(exposed, exchange)| hidden_share(exposed, exchange.median)),
             gflops: entries
                 .zip(product_s)

@@ -72,7 +72,8 @@ fn printed_run(blank: Run, job: &Path, blocks: &[Block], products: Option<u64>) 
         }
     }
     // PSBLAS prints rank 0's sizes as the global ones, so they give no rate.
-    let circumstances = Circumstances { has_halo: run.ranks != Some(1), entries: None, products };
+    let circumstances =
+        Circumstances { has_halo: run.ranks != Some(1), is_soak: false, entries: None, products };
     backends::judge(&mut run, outcomes, circumstances);
     answer::for_study(&mut run, circumstances);
     run.warnings.extend(run.emulated.then(warnings::emulated));

@@ -43,8 +43,9 @@ pub(super) fn run(
         ..Run::default()
     };
     let has_halo = !run.traffic.is_empty() || fullest.studies.len() < fullest.ranks as usize;
+    let is_soak = launches.iter().flat_map(|it| &it.studies).all(|it| it.schedule.rounds == 0);
     let circumstances =
-        Circumstances { has_halo, entries: Some(configuration.matrix.entries), products };
+        Circumstances { has_halo, is_soak, entries: Some(configuration.matrix.entries), products };
     backends::judge(&mut run, outcomes(launches), circumstances);
     answer::for_study(&mut run, circumstances);
     let shares = fullest

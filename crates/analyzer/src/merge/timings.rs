@@ -60,11 +60,9 @@ fn measured(time: f64) -> Option<f64> {
 /// A trial's set-up, and its time for one product, one exchange and one recorded product.
 fn per_product(trial: &Trial, schedule: &Schedule) -> [f64; 4] {
     let each = |total, count: u32| ratio(total, count.into()).unwrap_or(UNTIMED);
-    let product_s = each(trial.products_s, schedule.block_products);
-    let steady_warmup_s = f64::from(schedule.warmup_products) * product_s.max(0.0);
     [
-        trial.open_s + (trial.warmup_s - steady_warmup_s).max(0.0) + trial.close_s,
-        product_s,
+        trial.setup_s(schedule),
+        each(trial.products_s, schedule.block_products),
         each(trial.exchanges_s, schedule.block_exchanges),
         each(trial.recorded_s.unwrap_or(UNTIMED), schedule.block_products),
     ]

@@ -84,6 +84,10 @@ fn flatten(path: &str, value: Value, row: &mut Row) {
 /// Writes nothing for no rows.
 fn save(path: &Path, rows: &[Row]) -> anyhow::Result<()> {
     if rows.is_empty() {
+        // An earlier report's table would pass for this one's.
+        if path.exists() {
+            std::fs::remove_file(path)?;
+        }
         return Ok(());
     }
     let columns = columns(rows);

@@ -138,3 +138,27 @@ fn help_version_and_completions() {
     assert!(said(&["--version"]).contains(env!("CARGO_PKG_VERSION")));
     assert!(said(&["completions", "bash"]).contains("--threshold"));
 }
+
+#[test]
+fn a_reader_that_has_left_is_no_error() {
+    let dir = scratch();
+    Plan::default().save(dir.path());
+    let closed = std::io::pipe().unwrap().1;
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_analyzer"));
+    command.arg("report").arg(dir.path()).stdout(closed.try_clone().unwrap()).stderr(closed);
+    assert!(command.status().unwrap().success());
+}
+
+#[test]
+fn no_table_of_an_earlier_report_stays() {
+    let dir = scratch();
+    let launch = Plan::default().save(dir.path());
+    let (stray, damage) =
+        (launch.join("rank-00002.study.json"), dir.path().join("report/damage.csv"));
+    fs::write(&stray, "{").unwrap();
+    report(dir.path());
+    assert!(damage.exists());
+    fs::remove_file(stray).unwrap();
+    report(dir.path());
+    assert!(!damage.exists());
+}

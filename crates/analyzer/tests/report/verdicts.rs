@@ -168,3 +168,42 @@ fn formats_are_merged_over_ranks_and_their_conversion_is_judged() {
     assert_near(&auto["bandwidth"]["share"], 0.5, 1e-9);
     assert!(named(&report["formats"][0]["formats"], "ELL")["product_s"].is_null());
 }
+
+#[test]
+fn a_soak_is_reported_as_one_and_cannot_pass_a_diff() {
+    let dir = scratch();
+    let backends = Plan::default().backends[..2].to_vec();
+    Plan { rounds: 0, backends, ..Plan::default() }
+        .save_with(dir.path(), |study, _| study.cold.clear());
+    assert_eq!(
+        report(dir.path())["runs"][0]["answer"],
+        "A soak times nothing. Every halo and result was intact with P2P and NEIGHBOR."
+    );
+    assert!(complaint(analyzer("diff", dir.path()).arg(dir.path()), 1).contains("not timed"));
+}
+
+#[test]
+fn a_backend_with_the_higher_median_never_looks_best() {
+    let dir = scratch();
+    let backends = Plan::default().backends[..2].to_vec();
+    // NEIGHBOR wins two rounds of three, and has the higher median.
+    let blocks_s = [[1.0, 0.9], [2.0, 2.5], [3.0, 2.9]];
+    Plan { rounds: 3, backends, ..Plan::default() }.save_with(dir.path(), |study, _| {
+        for (round, blocks_s) in study.rounds.iter_mut().zip(blocks_s) {
+            round.trials.iter_mut().zip(blocks_s).for_each(|(trial, time)| trial.products_s = time);
+        }
+    });
+    let answer = report(dir.path())["runs"][0]["answer"].to_string();
+    assert!(answer.contains("P2P looks best"), "{answer}");
+}
+
+#[test]
+fn an_exchange_that_outlasts_the_product_hides_nothing() {
+    let dir = scratch();
+    Plan::default().save_with(dir.path(), |study, _| {
+        study.rounds.iter_mut().for_each(|round| round.trials[0].exchanges_s *= 10.0);
+    });
+    let backends = &report(dir.path())["runs"][0]["backends"];
+    assert!(named(backends, "P2P")["hidden_share"].is_null());
+    assert_near(&named(backends, "NEIGHBOR")["hidden_share"], 0.5, 0.05);
+}

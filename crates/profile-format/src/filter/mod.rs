@@ -27,7 +27,7 @@ const MAX_MIB: u64 = 64;
 #[non_exhaustive]
 pub enum Error {
     /// The operating system refused.
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     /// The file is far larger than any filter.
     #[error("a filter may be {MAX_MIB} MiB at most")]

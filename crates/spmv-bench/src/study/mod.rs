@@ -39,8 +39,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "A,B", value_delimiter = ',', ignore_case = true,
           value_parser = one_of(Backend::ALL, Backend::name))]
     backends: Vec<Backend>,
-    /// Products in a timed block [default: about 10 ms of them]
-    #[arg(long, visible_alias = "iters", env = "TIMES", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    /// Products in a timed block [default: TIMES, else about 10 ms of them]
+    #[arg(long, visible_alias = "iters", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     times: Option<u32>,
     /// Rounds, each of which times every backend once
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=MOST_ROUNDS))]
@@ -68,10 +68,22 @@ impl Args {
     pub(crate) fn backends(&self) -> Vec<Backend> {
         cli::each_once(&self.backends)
     }
+
+    /// The block length that the flag or `TIMES` ask for. The other commands never read it.
+    pub(crate) fn times(&self) -> Result<Option<u32>> {
+        let variable = std::env::var("TIMES").unwrap_or_default();
+        match (self.times, variable.trim()) {
+            (None, text) if !text.is_empty() => match text.parse() {
+                Ok(times @ 1..) => Ok(Some(times)),
+                _ => Err(cli::usage(format!("TIMES={variable} is no number of products"))),
+            },
+            (flag, _) => Ok(flag),
+        }
+    }
 }
 
 pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
-    world.expect_alike("their flags or TIMES", args)?;
+    world.expect_alike("their flags or TIMES", &(args, world.agree(args.times())?))?;
     let settings = results::recording_settings(world)?;
     let seat = Seat::find(world, &args.device, args.format.wants_gpu(&args.device))?;
     let root =

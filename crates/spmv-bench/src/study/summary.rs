@@ -1,6 +1,6 @@
 //! What rank 0 prints, with the labels that scripts written for PSBLAS look for.
 
-use profile_format::study::{BackendOutcome, Schedule, Status, Study};
+use profile_format::study::{BackendOutcome, Schedule, Status, Study, Trial};
 
 use crate::engine::Engine;
 use crate::results::Results;
@@ -60,15 +60,10 @@ pub(super) fn times(world: &World, study: &Study, outcome: &BackendOutcome) -> V
     let all = study.rounds.iter().flat_map(|round| &round.trials);
     let trials = all.filter(|trial| trial.backend == outcome.name && !trial.control);
     let products = f64::from(study.schedule.block_products);
-    let warmups = f64::from(study.schedule.warmup_products);
-    let setups = trials.clone().map(|trial| {
-        let [open, warmup, block, close] =
-            [trial.open_s, trial.warmup_s, trial.products_s, trial.close_s]
-                .map(|own| world.max(own));
-        open + (warmup - warmups * block / products).max(0.0) + close
-    });
+    let setups = trials.clone().map(|trial| trial.setup_s(&study.schedule));
     let setup = median_of_slowest(world, setups).unwrap_or(f64::NAN);
-    let recorded = median_of_slowest(world, trials.clone().filter_map(|trial| trial.recorded_s));
+    let slowdown = |trial: &Trial| Some(world.max(trial.recorded_s?) / world.max(trial.products_s));
+    let recorded = median_of_slowest(world, trials.clone().filter_map(slowdown));
     let total = median_of_slowest(world, trials.map(|trial| trial.products_s)).unwrap_or(f64::NAN);
     let mut lines = vec![
         labelled("total time [s]", fortran_exponent(total)),
@@ -76,7 +71,7 @@ pub(super) fn times(world: &World, study: &Study, outcome: &BackendOutcome) -> V
         labelled("setup time [s]", fortran_exponent(setup)),
         labelled("verified", format_args!("within {:.1e}", outcome.error.unwrap_or(f64::NAN))),
     ];
-    let cost = |recorded: f64| format!("{:+.1}% a product", 100.0 * (recorded / total - 1.0));
+    let cost = |recorded: f64| format!("{:+.1}% a product", 100.0 * (recorded - 1.0));
     lines.extend(recorded.map(|recorded| labelled("when recorded", cost(recorded))));
     lines
 }

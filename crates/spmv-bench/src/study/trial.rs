@@ -57,7 +57,7 @@ impl<'a> Bench<'a> {
         let schedule = Schedule {
             rounds: args.rounds,
             warmup_products: WARMUP_PRODUCTS,
-            block_products: args.times.unwrap_or(sized),
+            block_products: args.times()?.unwrap_or(sized),
             block_exchanges: rig.block_length(world, exchanges, EXCHANGE_BLOCK_S)?,
             seed: args.seed,
         };

@@ -4,6 +4,7 @@ mod state;
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -59,12 +60,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     let study = study_args(&args.flags)?;
     let limit = args.timeout + study.seconds.unwrap_or_default();
-    let (points, state) = (points(args), State::load(&args.out)?);
+    let (points, state) = (points(args, &study), State::load(&args.out)?);
     let mut failures = 0;
     for (number, point) in iter::zip(1.., &points) {
         let progress = format!("[{number}/{}] {}", points.len(), describe(point));
         let mut command = command(args, point, study.backends())?;
-        if state.has_done(point) {
+        // A log lies beside its results, and goes when they are deleted.
+        if state.successes(point).any(|log| args.out.join(log).exists()) {
             eprintln!("{progress}: done before");
         } else if args.dry_run {
             terminal::print_alone(launcher::quoted(&command))?;
@@ -97,11 +99,12 @@ fn study_args(flags: &[String]) -> Result<study::Args> {
     if cli.study.matrix.matrix.is_none() {
         cli.study.matrix.generator()?;
     }
+    cli.study.times()?;
     Ok(cli.study)
 }
 
 /// Every size once before any is repeated, so that a job that runs out of time has them all.
-fn points(args: &Args) -> Vec<Point> {
+fn points(args: &Args, study: &study::Args) -> Vec<Point> {
     let per_node = args.ranks_per_node.iter().copied().map(Some);
     let per_node = per_node.chain(args.ranks_per_node.is_empty().then_some(None));
     let mut sizes = Vec::new();
@@ -113,12 +116,15 @@ fn points(args: &Args) -> Vec<Point> {
         }
     }
     let variables = study_variables();
+    let modified = study.matrix.matrix.as_ref().and_then(|file| file.metadata().ok());
+    let modified = modified.map(|file| format!("{}.{:09}", file.mtime(), file.mtime_nsec()));
     let point = |launch, &(ranks, ranks_per_node)| Point {
         ranks,
         ranks_per_node,
         launch,
         flags: args.flags.clone(),
         variables: variables.clone(),
+        matrix_modified: modified.clone(),
     };
     (1..=args.launches)
         .flat_map(|launch| sizes.iter().map(move |size| point(launch, size)))

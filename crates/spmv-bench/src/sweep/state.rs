@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 const KIND: &str = "sweep";
 const VERSION: u32 = 1;
 
-/// One launch of a sweep. Other flags or variables make other points, which may share a folder.
+/// One launch of a sweep. Other flags, variables or matrices make other points, which may share a folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Point {
     pub(super) ranks: u32,
@@ -20,6 +20,8 @@ pub(super) struct Point {
     pub(super) flags: Vec<String>,
     /// As `NAME=value`.
     pub(super) variables: Vec<String>,
+    /// When the matrix's file was last written, in seconds since 1970.
+    pub(super) matrix_modified: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -76,8 +78,10 @@ impl State {
         Ok(serde_json::from_value(file.data)?)
     }
 
-    pub(super) fn has_done(&self, point: &Point) -> bool {
-        self.attempts.iter().any(|attempt| attempt.status == Status::Ok && attempt.point == *point)
+    /// The logs of the attempts at `point` that succeeded.
+    pub(super) fn successes(&self, point: &Point) -> impl Iterator<Item = &Path> {
+        let successes = self.attempts.iter().filter(|attempt| attempt.status == Status::Ok);
+        successes.filter(move |attempt| attempt.point == *point).map(|attempt| &*attempt.log)
     }
 
     /// Adds to the file as it is now, since other jobs may be sweeping into the same folder.
@@ -106,7 +110,8 @@ mod tests {
     fn version_1_is_read_and_a_later_one_refused() {
         let state = State::from_json(VERSION_1.as_bytes()).unwrap();
         let point = &state.attempts[0].point;
-        assert!(state.has_done(point) && !state.has_done(&Point { launch: 2, ..point.clone() }));
+        assert!(state.successes(point).eq([Path::new("2ranks/launch-1.log")]));
+        assert_eq!(state.successes(&Point { launch: 2, ..point.clone() }).count(), 0);
         let later = VERSION_1.replace(r#""version": 1"#, r#""version": 2"#);
         assert!(State::from_json(later.as_bytes()).is_err());
     }
