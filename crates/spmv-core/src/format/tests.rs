@@ -134,7 +134,7 @@ fn auto_recognises_each_kind_of_structure() {
     ];
     for (csr, layout, most_bytes_an_entry) in cases {
         let mut matrix = auto(&csr);
-        assert!(matrix.describe().contains(&format!(": {layout} (")), "{}", matrix.describe());
+        assert!(matrix.describe().starts_with(&format!("{layout} (")), "{}", matrix.describe());
         let bytes_an_entry = matrix.bytes() as f64 / csr.entries() as f64;
         assert!(bytes_an_entry < most_bytes_an_entry, "{layout}: {bytes_an_entry}");
         assert_multiplies(layout, &csr, |a, x, b, y| matrix.multiply(&pool(1), a, x, b, y));
