@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use spmv_core::Backend;
 
-use crate::cli::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
 use crate::engine::Engine;
+use crate::flags::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
 use crate::placement::Seat;
 use crate::terminal::{self, labelled};
 use crate::watchdog::{self, Stall};

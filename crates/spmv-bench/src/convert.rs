@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::cli::{MatrixFlags, usage};
+use crate::flags::{MatrixFlags, usage};
 use crate::input;
 use crate::terminal::{self, labelled};
 use crate::world::World;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use profile_format::study::{self, Placement};
 use spmv_core::{Cpu, CpuFormat, Gpu, GpuOptions, Matrix, Operator, Staging};
 
-use crate::cli::{self, DeviceFlags, FormatFlags, HaloFlags};
+use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags};
 use crate::placement::{self, Seat};
 use crate::world::World;
 
@@ -30,7 +30,7 @@ impl Engine {
             return Ok(Self::Gpu(seat.gpu(world)?, options));
         }
         if halo.staging != Staging::default() {
-            return Err(cli::usage(format!("--staging {} needs --gpu=TRUE", halo.staging)));
+            return Err(flags::usage(format!("--staging {} needs --gpu=TRUE", halo.staging)));
         }
         Ok(Self::Cpu(seat.cpu(world)?, format.cpu.unwrap_or_default()))
     }

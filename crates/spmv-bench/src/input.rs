@@ -4,7 +4,7 @@ use anyhow::Result;
 use profile_format::study::MatrixSummary;
 use spmv_core::Matrix;
 
-use crate::cli::MatrixFlags;
+use crate::flags::MatrixFlags;
 use crate::terminal;
 use crate::world::World;
 

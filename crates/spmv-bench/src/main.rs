@@ -10,6 +10,7 @@ mod convert;
 mod doctor;
 mod engine;
 mod environment;
+mod flags;
 mod formats;
 mod input;
 mod launcher;

@@ -14,7 +14,7 @@ use clap::value_parser;
 use profile_format::study::Status;
 use spmv_core::Backend;
 
-use crate::cli::{self, DeviceFlags, one_of};
+use crate::flags::{self, DeviceFlags, one_of};
 use crate::launcher::{Launcher, Parent};
 use crate::world::{self, World};
 use crate::{environment, terminal};
@@ -49,7 +49,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "COMMAND", env = "MPIEXEC")]
     launcher: Option<Launcher>,
     /// A probe that takes this long has hung
-    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = cli::seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = flags::seconds)]
     timeout: Duration,
     /// Be one rank of this probe
     #[arg(long, hide = true, value_parser = |json: &str| serde_json::from_str::<Probe>(json))]
@@ -92,7 +92,7 @@ fn examine(args: &Args, launch: Option<(Parent, Vec<RankPlace>)>) -> Result<()> 
         staged: has_gpus.then(|| probe(backend, Buffers::Staged)),
         device: has_gpus.then(|| probe(backend, Buffers::Device)),
     };
-    let backends = cli::each_once(&args.backends);
+    let backends = flags::each_once(&args.backends);
     let bar = terminal::progress_alone("probing", backends.len() as u64);
     let backends = bar.wrap_iter(backends.iter()).map(findings).collect();
     let report = Report {

@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use spmv_core::{CpuFormat, ErrorKind, Gpu, GpuOptions, Matrix, Partition, Staging};
 
-use crate::cli::DeviceFlags;
 use crate::engine::Engine;
+use crate::flags::DeviceFlags;
 use crate::placement::Seat;
 use crate::verify::{self, Verifier};
 use crate::world::World;

@@ -13,8 +13,8 @@ use profile_format::formats::Comparison;
 use profile_format::study::Status;
 use spmv_core::{CpuFormat, GpuFormat, GpuOptions};
 
-use crate::cli::{DeviceFlags, FormatFlags, MatrixFlags};
 use crate::engine::Engine;
+use crate::flags::{DeviceFlags, FormatFlags, MatrixFlags};
 use crate::placement::Seat;
 use crate::results::{self, Results};
 use crate::world::World;

@@ -1,6 +1,5 @@
 //! Which CPUs and which GPU a rank has, and how many threads it runs.
 
-mod maps;
 mod plan;
 mod system;
 mod topology;
@@ -11,10 +10,9 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use spmv_core::{Cpu, Gpu};
 
-use crate::cli::{self, Bind, DeviceFlags};
+use crate::flags::{self, Bind, DeviceFlags};
 use crate::launcher::{Kind, Parent};
 use crate::world::World;
-pub(crate) use maps::Map;
 pub(crate) use system::{cache_bytes, host_cpus};
 use topology::Topology;
 
@@ -79,7 +77,7 @@ impl Seat {
 fn choose_gpu(flags: &DeviceFlags, place: usize, wanted: bool) -> Result<Option<(usize, String)>> {
     if !wanted {
         return match flags.gpu_map {
-            Some(_) => Err(cli::usage("--gpu-map needs --gpu=TRUE")),
+            Some(_) => Err(flags::usage("--gpu-map needs --gpu=TRUE")),
             None => Ok(None),
         };
     }

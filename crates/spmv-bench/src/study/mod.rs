@@ -18,8 +18,8 @@ use profile_format::study::{
 use spmv_core::{Backend, Matrix, Operator};
 use tracing_regions::Settings;
 
-use crate::cli::{self, DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
 use crate::engine::{self, Engine};
+use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
 use crate::placement::Seat;
 use crate::results::{self, Results};
 use crate::timing::Rig;
@@ -49,7 +49,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Soak: time nothing, but repeat products for this long, and check every halo and result
-    #[arg(long, value_name = "N", value_parser = cli::seconds)]
+    #[arg(long, value_name = "N", value_parser = flags::seconds)]
     pub(crate) seconds: Option<Duration>,
     /// Results go to a new folder under DIR/<N>ranks/ [default: TRACE_DIR, else haloscope-results]
     #[arg(long, value_name = "DIR")]
@@ -66,7 +66,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn backends(&self) -> Vec<Backend> {
-        cli::each_once(&self.backends)
+        flags::each_once(&self.backends)
     }
 
     /// The block length that the flag or `TIMES` ask for. The other commands never read it.
@@ -75,7 +75,7 @@ impl Args {
         match (self.times, variable.trim()) {
             (None, text) if !text.is_empty() => match text.parse() {
                 Ok(times @ 1..) => Ok(Some(times)),
-                _ => Err(cli::usage(format!("TIMES={variable} is no number of products"))),
+                _ => Err(flags::usage(format!("TIMES={variable} is no number of products"))),
             },
             (flag, _) => Ok(flag),
         }

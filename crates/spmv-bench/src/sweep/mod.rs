@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, value_parser};
 use spmv_core::Backend;
 
-use crate::cli::{self, Cli};
+use crate::flags;
 use crate::launcher::{self, Ending, Launcher, Layout, Parent};
 use crate::{study, terminal};
 use state::{Attempt, Point, State, Status};
@@ -41,7 +41,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "COMMAND", env = "MPIEXEC")]
     launcher: Option<Launcher>,
     /// A launch that takes this long, besides any soak, is stopped and recorded as hung
-    #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = cli::seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = flags::seconds)]
     timeout: Duration,
     /// Print the commands that are still to run, and run none
     #[arg(long)]
@@ -56,7 +56,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     if Parent::find().is_some_and(|parent| parent.ranks > 1) {
-        return Err(cli::usage("sweep starts the launcher itself, so run it without one"));
+        return Err(flags::usage("sweep starts the launcher itself, so run it without one"));
     }
     let study = study_args(&args.flags)?;
     let limit = args.timeout + study.seconds.unwrap_or_default();
@@ -91,16 +91,22 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 /// Refuses now what every launch would refuse.
 fn study_args(flags: &[String]) -> Result<study::Args> {
-    let cli =
-        Cli::try_parse_from(iter::once("spmv-bench").chain(flags.iter().map(String::as_str)))?;
-    if cli.command.is_some() || cli.study.out.is_some() {
-        return Err(cli::usage("after -- come the study's flags, without --out or a command"));
+    #[derive(Parser)]
+    #[command(no_binary_name = true, args_override_self = true)]
+    struct Launch {
+        #[command(flatten)]
+        study: study::Args,
     }
-    if cli.study.matrix.matrix.is_none() {
-        cli.study.matrix.generator()?;
+
+    let Launch { study } = Launch::try_parse_from(flags)?;
+    if study.out.is_some() {
+        return Err(flags::usage("--out is the sweep's own flag, so it goes before --"));
     }
-    cli.study.times()?;
-    Ok(cli.study)
+    if study.matrix.matrix.is_none() {
+        study.matrix.generator()?;
+    }
+    study.times()?;
+    Ok(study)
 }
 
 /// Every size once before any is repeated, so that a job that runs out of time has them all.

@@ -7,8 +7,8 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use spmv_core::{CpuFormat, Generator, GpuFormat, GpuOptions, Partition, Staging, Window};
 
+use super::map::Map;
 use super::one_of;
-use crate::placement::Map;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Matrix")]

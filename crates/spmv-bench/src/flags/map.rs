@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
-use crate::{cli, ranges};
+use super::usage;
+use crate::ranges;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Map(Vec<Vec<usize>>);
@@ -35,7 +36,7 @@ impl FromStr for Map {
 
 impl Map {
     /// Parses a table of single numbers.
-    pub(crate) fn of_gpus(text: &str) -> Result<Self, String> {
+    pub(super) fn of_gpus(text: &str) -> Result<Self, String> {
         let map: Self = text.parse()?;
         match map.0.iter().find(|entry| entry.len() > 1) {
             Some(entry) => Err(format!("a rank uses one GPU, not {}", ranges::format(entry))),
@@ -44,11 +45,10 @@ impl Map {
     }
 
     /// The entry for a rank's place on its node. `flag` names the table.
-    pub(super) fn entry(&self, flag: &str, place: usize) -> Result<&[usize]> {
+    pub(crate) fn entry(&self, flag: &str, place: usize) -> Result<&[usize]> {
         let entries = self.0.len();
-        let too_short = || {
-            cli::usage(format!("{flag} needs an entry for each rank of a node, and has {entries}"))
-        };
+        let too_short =
+            || usage(format!("{flag} needs an entry for each rank of a node, and has {entries}"));
         self.0.get(place).map(Vec::as_slice).ok_or_else(too_short)
     }
 }
