@@ -25,6 +25,7 @@ pub(super) trait Index: Copy + Default + Into<u32> + Send + Sync + 'static {
     fn narrowed(column: u32) -> Self;
 
     /// Four columns, in as few loads as can be: loads are what a gather runs out of.
+    #[cfg(target_arch = "x86_64")]
     fn unpack(columns: &[Self; 4]) -> [usize; 4];
 }
 
@@ -33,6 +34,7 @@ impl Index for u16 {
         column as Self
     }
 
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     fn unpack(columns: &[Self; 4]) -> [usize; 4] {
         let bits: u64 = bytemuck::cast(*columns);
@@ -46,6 +48,7 @@ impl Index for u32 {
         column
     }
 
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     fn unpack(columns: &[Self; 4]) -> [usize; 4] {
         let [low, high]: [u64; 2] = bytemuck::cast(*columns);
