@@ -96,6 +96,7 @@ fn wrong_flags_are_refused_before_any_launch() {
         |launcher, flags| sweep(launcher, "--ranks 1 --out r --", &folder).words(flags).run();
     with("true", "--dum 4").fails(2, "--dum");
     with("true", "").fails(2, "name a matrix");
-    with("true", "--dim 4 --out s").fails(2, "without --out");
+    with("true", "--dim 4 --out s").fails(2, "goes before --");
+    with("true", "check --dim 4").fails(2, "unexpected argument 'check'");
     with("no-such-launcher", "--dim 4").fails(1, "cannot start no-such-launcher");
 }
