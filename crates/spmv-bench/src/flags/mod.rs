@@ -13,7 +13,7 @@ pub(crate) use groups::{Bind, DeviceFlags, FormatFlags, HaloFlags, MatrixFlags};
 
 /// Wrong usage that only shows once the flags are taken together. It ends with exit code 2.
 pub(crate) fn usage(message: impl std::fmt::Display) -> anyhow::Error {
-    clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).into()
+    clap::Error::raw(ErrorKind::ArgumentConflict, message).into()
 }
 
 /// Parses a length of time.
