@@ -1,11 +1,12 @@
 //! What runs a rank's products: its threads or its GPU, with a format.
 
 use anyhow::Result;
+use job_env::host;
 use profile_format::study::{self, Placement};
 use spmv_core::{Cpu, CpuFormat, Gpu, GpuOptions, Matrix, Operator, Staging};
 
 use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags};
-use crate::placement::{self, Seat};
+use crate::placement::Seat;
 use crate::world::World;
 
 #[derive(Clone)]
@@ -95,7 +96,7 @@ impl Engine {
         let mut placement = Placement {
             cpus: seat.cpus.iter().map(|&cpu| cpu as u32).collect(),
             bound_by: seat.bound_by.to_owned(),
-            host_cpus: placement::host_cpus(),
+            host_cpus: host::cpus() as u32,
             ..Placement::default()
         };
         placement.cpus.sort_unstable();
@@ -103,7 +104,7 @@ impl Engine {
         match self {
             Self::Cpu(cpu, _) => {
                 placement.threads = cpu.threads() as u32;
-                placement.cache_bytes = placement::cache_bytes();
+                placement.cache_bytes = host::cache_bytes();
                 // Large processors have a cache for every few cores, hence the floor for a thread.
                 let past_cache = |cache| {
                     (8 * cache as usize / seat.node_ranks).max(cpu.threads().min(256) << 24)

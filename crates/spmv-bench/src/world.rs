@@ -78,8 +78,8 @@ impl World {
 
     fn start(job: Result<impl FnOnce(&Self) -> Result<()>>) -> ExitCode {
         let parent = Parent::find();
-        if let Some(foreboding) = parent.and_then(Parent::foreboding) {
-            eprintln!("warning: {foreboding}");
+        if let Some(warning) = parent.and_then(Parent::warning) {
+            eprintln!("warning: {warning}");
         }
         let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled)
             .expect("MPI is started only here");
@@ -87,9 +87,9 @@ impl World {
             && let Some(mismatch) = parent.mismatch(universe.world().size() as u32)
         {
             // They cannot agree on one message, so the others wait in silence for the first to speak.
-            match parent.rank {
-                0 => eprintln!("error: {mismatch}"),
-                _ => thread::sleep(PATIENCE),
+            match parent.is_speaker() {
+                true => eprintln!("error: {mismatch}"),
+                false => thread::sleep(PATIENCE),
             }
             return ExitCode::from(FAILED);
         }

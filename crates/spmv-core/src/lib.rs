@@ -28,7 +28,6 @@
 //! - Drop matrices and operators before MPI is finalized.
 //! - Products emit plain `tracing` spans, which the `tracing-regions` crate records.
 
-mod affinity;
 mod choice;
 mod comm;
 mod csr;

@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
-use crate::affinity::Pinned;
+use job_env::affinity::Pinned;
+
 use crate::error::{Error, Result};
 
 /// Polls between two offers of the core to another thread, about a microsecond's worth.

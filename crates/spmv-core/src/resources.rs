@@ -1,13 +1,12 @@
 //! The memory and cores that one rank may use while it loads a matrix.
 
-use std::fs;
-use std::path::Path;
 use std::thread;
 
 use bytemuck::Zeroable;
+use job_env::affinity::unpinned;
+use job_env::{host, limits};
 use mpi::traits::Communicator;
 
-use crate::affinity::unpinned;
 use crate::comm::Comm;
 use crate::{Error, Result};
 
@@ -34,11 +33,10 @@ impl Resources {
     pub(crate) fn of(comm: &Comm) -> Self {
         let on_node = comm.split_shared(0).size() as usize;
         let allowed = unpinned(thread::available_parallelism).map_or(1, usize::from);
-        // SAFETY: `sysconf` only reads a setting.
-        let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize;
-        let (node, process) = (node_memory(), address_space().unwrap_or(f64::INFINITY));
+        let bytes = |limit: Option<u64>| limit.map_or(f64::INFINITY, |bytes| bytes as f64);
+        let (node, process) = (bytes(limits::node_memory()), bytes(limits::address_space()));
         Self {
-            cores: allowed.min(online / on_node).max(1),
+            cores: allowed.min(host::cpus() / on_node).max(1),
             ranks: comm.size(),
             memory: process.min(node / on_node as f64),
             memory_alone: process.min(node),
@@ -118,37 +116,4 @@ fn in_units(bytes: f64) -> String {
     const UNITS: [&str; 5] = ["MB", "GB", "TB", "PB", "EB"];
     let unit = (bytes.log10() / 3.0 - 2.0).clamp(0.0, 4.0) as usize;
     format!("{:.1} {}", bytes / 1e3f64.powi(unit as i32 + 2), UNITS[unit])
-}
-
-/// What the node has free, or the job's control group allows if that is less.
-fn node_memory() -> f64 {
-    let free = kilobytes("/proc/meminfo", "MemAvailable:").unwrap_or(f64::INFINITY);
-    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    groups.lines().filter_map(group_limit).fold(free, f64::min)
-}
-
-/// The tightest memory limit on the group that a line of `/proc/self/cgroup` names.
-fn group_limit(line: &str) -> Option<f64> {
-    let (root, file, group) = match line.split_once(':')?.1.split_once(":/")? {
-        ("", group) => ("/sys/fs/cgroup", "memory.max", group),
-        ("memory", group) => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
-        _ => return None,
-    };
-    let limit = |group| fs::read_to_string(Path::new(root).join(group).join(file)).ok();
-    Path::new(group).ancestors().filter_map(|g| limit(g)?.trim().parse().ok()).reduce(f64::min)
-}
-
-/// What `ulimit -v` leaves to this process.
-fn address_space() -> Option<f64> {
-    let limit = first_number("/proc/self/limits", "Max address space")?;
-    Some((limit - kilobytes("/proc/self/status", "VmSize:")?).max(0.0))
-}
-
-fn kilobytes(file: &str, label: &str) -> Option<f64> {
-    Some(first_number(file, label)? * 1024.0)
-}
-
-fn first_number(file: &str, label: &str) -> Option<f64> {
-    let text = fs::read_to_string(file).ok()?;
-    text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
 }

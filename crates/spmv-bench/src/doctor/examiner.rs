@@ -7,12 +7,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use job_env::Launcher;
 use serde::de::DeserializeOwned;
 
 use super::Args;
 use super::probe::{ANSWER, Probe, RankPlace};
 use crate::environment;
-use crate::launcher::{self, Ending, Kind, Launcher, Layout, Parent};
+use crate::launcher::{self, Ending, LaunchCommand, Layout, Parent};
 
 /// Probes are not timed, so they may crowd one core.
 const OVERSUBSCRIBE: [(&str, &str); 2] = [
@@ -28,7 +29,7 @@ const STEP: [&str; 5] =
     ["SLURM_CPU_BIND", "SLURM_MEM_BIND", "SLURM_NTASKS_PER", "SLURM_DISTRIBUTION", "SLURM_STEP"];
 
 pub(super) struct Examiner {
-    launcher: Launcher,
+    launcher: LaunchCommand,
     layout: Layout,
     limit: Duration,
     parent: Option<Parent>,
@@ -41,9 +42,9 @@ impl Examiner {
         let mut layout = Layout { ranks: args.ranks, per_node: args.ranks_per_node };
         let parent = launch.map(|&(parent, _)| parent);
         let mut launcher = args.launcher.clone().unwrap_or_else(|| match parent {
-            None => Launcher::usual(),
-            Some(Parent { kind: Kind::Srun, .. }) => srun_like_the_present(),
-            Some(_) => Launcher::of_mpi(),
+            None => LaunchCommand::usual(),
+            Some(Parent { kind: Launcher::Slurm, .. }) => srun_like_the_present(),
+            Some(_) => LaunchCommand::of_mpi(),
         });
         if let Some((_, places)) = launch {
             let (first, last) = (&places[0].host, &places[places.len() - 1].host);
@@ -102,7 +103,7 @@ impl Examiner {
             names.filter(|name| ties_to_launch(name)).for_each(|name| _ = command.env_remove(name));
         }
         // Whoever got Open MPI to start this process, as root or not, has said so with its flag.
-        if self.parent.is_some_and(|parent| parent.kind == Kind::OpenMpi) {
+        if self.parent.is_some_and(|parent| parent.kind == Launcher::OpenMpi) {
             command.env("OMPI_ALLOW_RUN_AS_ROOT", "1").env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
         }
         command.envs(OVERSUBSCRIBE.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
@@ -117,8 +118,8 @@ fn ties_to_launch(name: &str) -> bool {
 }
 
 /// With the same `--mpi`, which shows in the variables that it sets.
-fn srun_like_the_present() -> Launcher {
-    let srun = Launcher::named("srun");
+fn srun_like_the_present() -> LaunchCommand {
+    let srun = LaunchCommand::named("srun");
     match (env::var_os("PMIX_RANK"), env::var_os("PMI_FD")) {
         (Some(_), _) => srun.with_flag("--mpi=pmix"),
         (None, Some(_)) => srun.with_flag("--mpi=pmi2"),

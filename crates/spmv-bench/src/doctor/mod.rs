@@ -15,7 +15,7 @@ use profile_format::study::Status;
 use spmv_core::Backend;
 
 use crate::flags::{self, DeviceFlags, one_of};
-use crate::launcher::{Launcher, Parent};
+use crate::launcher::{LaunchCommand, Parent};
 use crate::world::{self, World};
 use crate::{environment, terminal};
 use examiner::Examiner;
@@ -47,7 +47,7 @@ pub(crate) struct Args {
     ranks_per_node: Option<u32>,
     /// The launcher, with any flags of its own [default: srun in a Slurm job, else MPI's own]
     #[arg(long, value_name = "COMMAND", env = "MPIEXEC")]
-    launcher: Option<Launcher>,
+    launcher: Option<LaunchCommand>,
     /// A probe that takes this long has hung
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = flags::seconds)]
     timeout: Duration,

@@ -3,5 +3,5 @@
 mod parent;
 mod start;
 
-pub(crate) use parent::{Kind, Parent};
-pub(crate) use start::{Ending, Launcher, Layout, cause_in, quoted, run};
+pub(crate) use parent::Parent;
+pub(crate) use start::{Ending, LaunchCommand, Layout, cause_in, quoted, run};

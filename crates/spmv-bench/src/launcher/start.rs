@@ -18,7 +18,7 @@ const TIME_TO_LEAVE: Duration = Duration::from_secs(10);
 
 /// A launcher with the user's own flags for it.
 #[derive(Clone, Debug)]
-pub(crate) struct Launcher {
+pub(crate) struct LaunchCommand {
     program: String,
     flags: Vec<String>,
 }
@@ -30,7 +30,7 @@ pub(crate) struct Layout {
     pub(crate) per_node: Option<u32>,
 }
 
-impl FromStr for Launcher {
+impl FromStr for LaunchCommand {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -39,7 +39,7 @@ impl FromStr for Launcher {
     }
 }
 
-impl Launcher {
+impl LaunchCommand {
     /// `srun` in a Slurm job, else [MPI's own](Self::of_mpi).
     pub(crate) fn usual() -> Self {
         match (env::var_os("SLURM_JOB_ID"), env::var_os("SLURM_STEP_ID")) {

@@ -1,19 +1,19 @@
 //! Which CPUs and which GPU a rank has, and how many threads it runs.
 
 mod plan;
-mod system;
 mod topology;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use job_env::affinity::CpuSet;
+use job_env::{Launcher, limits};
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use spmv_core::{Cpu, Gpu};
 
 use crate::flags::{self, Bind, DeviceFlags};
-use crate::launcher::{Kind, Parent};
+use crate::ranges;
 use crate::world::World;
-pub(crate) use system::{cache_bytes, host_cpus};
 use topology::Topology;
 
 /// A rank's place on its node.
@@ -39,21 +39,21 @@ impl Seat {
         let (bound_by, bound) = match (&flags.cpu_map, flags.bind) {
             (Some(map), _) => {
                 let cpus = map.entry("--cpu-map", place);
-                ("map", cpus.and_then(|cpus| system::confine_to(cpus).context("--cpu-map")))
+                ("map", cpus.and_then(|cpus| confine_to(cpus).context("--cpu-map")))
             }
             (None, Bind::Auto) => {
                 let domain = gpu.as_ref().and_then(|(_, bus_id)| topology.gpu_domain(bus_id));
-                ("auto", system::confine_to(&own_share(&node, &topology, domain, requested)))
+                ("auto", confine_to(&own_share(&node, &topology, domain, requested)))
             }
             (None, Bind::Launcher) => ("launcher", Ok(())),
         };
         world.agree(bound)?;
 
-        let cores = topology.cores(&system::allowed_cpus());
+        let cores = topology.cores(&Vec::from_iter(CpuSet::of_thread().iter()));
         let cpus = topology::spread(&cores);
         let users = count_users(&node, &cpus);
         let sharing = cpus.iter().map(|&cpu| users[cpu] as usize).max().unwrap_or(1);
-        let quota = system::cpu_quota().map_or(usize::MAX, |cpus| cpus as usize / node_ranks);
+        let quota = limits::cpu_quota().map_or(usize::MAX, |cpus| cpus as usize / node_ranks);
         let threads = requested.unwrap_or((cores.len() / sharing).min(quota).max(1));
         // Few threads on many cores are left free: other jobs would pick the same first cores.
         let fewest = if bound_by == "launcher" { cores.len() } else { 1 };
@@ -96,9 +96,17 @@ fn choose_gpu(flags: &DeviceFlags, place: usize, wanted: bool) -> Result<Option<
     Ok(Some((ordinal, bus_id.clone())))
 }
 
+fn confine_to(cpus: &[usize]) -> Result<()> {
+    CpuSet::from_iter(cpus.iter().copied()).confine_process()?;
+    let allowed = CpuSet::of_thread();
+    let refused: Vec<_> = cpus.iter().copied().filter(|&cpu| !allowed.contains(cpu)).collect();
+    ensure!(refused.is_empty(), "this job has no CPU {} on this host", ranges::format(&refused));
+    Ok(())
+}
+
 /// Collective over the node. For each CPU, how many ranks name it.
 fn count_users(node: &SimpleCommunicator, cpus: &[usize]) -> Vec<u32> {
-    let mut own = vec![0_u32; system::MOST_CPUS];
+    let mut own = vec![0_u32; CpuSet::CAPACITY];
     cpus.iter().for_each(|&cpu| own[cpu] = 1);
     let mut users = own.clone();
     node.all_reduce_into(&own[..], &mut users[..], SystemOperation::sum());
@@ -112,10 +120,10 @@ fn own_share(
     gpu_domain: Option<usize>,
     threads: Option<usize>,
 ) -> Vec<usize> {
-    let mut given = system::allowed_cpus();
+    let mut given = Vec::from_iter(CpuSet::of_thread().iter());
     // Open MPI binds unasked, often to one core a rank. Its own process still has them all.
-    if Parent::find().is_some_and(|parent| parent.kind == Kind::OpenMpi) {
-        given.extend(system::parents_cpus());
+    if Launcher::detect() == Some(Launcher::OpenMpi) {
+        given.extend(CpuSet::of_parent().iter());
     }
     let users = count_users(node, &given);
     let pool: Vec<_> = (0..users.len()).filter(|&cpu| users[cpu] > 0).collect();

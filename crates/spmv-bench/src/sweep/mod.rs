@@ -15,7 +15,7 @@ use clap::{Parser, value_parser};
 use spmv_core::Backend;
 
 use crate::flags;
-use crate::launcher::{self, Ending, Launcher, Layout, Parent};
+use crate::launcher::{self, Ending, LaunchCommand, Layout, Parent};
 use crate::{study, terminal};
 use state::{Attempt, Point, State, Status};
 
@@ -39,7 +39,7 @@ pub(crate) struct Args {
     launches: u32,
     /// The launcher, with any flags of its own [default: srun in a Slurm job, else MPI's own]
     #[arg(long, value_name = "COMMAND", env = "MPIEXEC")]
-    launcher: Option<Launcher>,
+    launcher: Option<LaunchCommand>,
     /// A launch that takes this long, besides any soak, is stopped and recorded as hung
     #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = flags::seconds)]
     timeout: Duration,
@@ -55,7 +55,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    if Parent::find().is_some_and(|parent| parent.ranks > 1) {
+    if Parent::find().is_some_and(Parent::has_others) {
         return Err(flags::usage("sweep starts the launcher itself, so run it without one"));
     }
     let study = study_args(&args.flags)?;
@@ -163,7 +163,7 @@ fn describe(point: &Point) -> String {
 }
 
 fn command(args: &Args, point: &Point, mut backends: Vec<Backend>) -> Result<Command> {
-    let launcher = args.launcher.clone().unwrap_or_else(Launcher::usual);
+    let launcher = args.launcher.clone().unwrap_or_else(LaunchCommand::usual);
     let layout = Layout { ranks: point.ranks, per_node: point.ranks_per_node };
     let mut command = launcher.command(layout, &point.variables)?;
     let mut flags = point.flags.iter();
