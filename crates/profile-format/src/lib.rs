@@ -3,6 +3,7 @@
 //! The types here are version 1 of each file, field for field. A later version gets new types and
 //! a migration, so these never change. `docs/results.md` describes the files.
 
+pub mod conditions;
 mod document;
 pub mod filter;
 pub mod formats;

@@ -176,7 +176,7 @@ pub enum Status {
     Ok,
     /// The MPI library, the device or the matrix rules it out.
     Unsupported,
-    /// It gave a wrong result or stalled.
+    /// It gave a wrong result, or one of its own calls failed.
     Failed,
 }
 
