@@ -8,7 +8,7 @@ use spmv_core::Backend;
 
 use crate::engine::Engine;
 use crate::flags::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
-use crate::placement::Seat;
+use crate::placement::Binding;
 use crate::terminal::{self, labelled};
 use crate::watchdog::{self, Stall};
 use crate::world::World;
@@ -54,8 +54,8 @@ struct Sums {
 pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     world.expect_alike("their flags", args)?;
     let settings = results::recording_settings(world)?;
-    let seat = Seat::find(world, &args.device, args.format.wants_gpu(&args.device))?;
-    let engine = Engine::start(world, &seat, &args.device, &args.format, &args.halo)?;
+    let binding = Binding::find(world, &args.device, args.format.wants_gpu(&args.device))?;
+    let engine = Engine::start(world, &binding, &args.device, &args.format, &args.halo)?;
     let (matrix, summary) = input::load(world, &args.matrix)?;
     let mut operator = engine.operator(&matrix, &args.halo)?;
 
@@ -76,8 +76,8 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     })?;
     world.agree(recording.finish().map_err(Into::into))?;
     let difference = verify::difference(&y, 1.0, &matrix.reference_product(x_entry));
-    if let Some(objection) = verify::objection(world.max(difference)) {
-        bail!(objection);
+    if let Some(mismatch) = verify::mismatch(world.max(difference)) {
+        bail!(mismatch);
     }
 
     let max_abs_y = world.max(y.iter().fold(0.0_f64, |most, value| most.max(value.abs())));

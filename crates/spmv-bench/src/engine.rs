@@ -6,7 +6,7 @@ use profile_format::study::{self, Placement};
 use spmv_core::{Cpu, CpuFormat, Gpu, GpuOptions, Matrix, Operator, Staging};
 
 use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags};
-use crate::placement::Seat;
+use crate::placement::Binding;
 use crate::world::World;
 
 #[derive(Clone)]
@@ -19,7 +19,7 @@ impl Engine {
     /// Collective. The one that the flags ask for.
     pub(crate) fn start(
         world: &World,
-        seat: &Seat,
+        binding: &Binding,
         device: &DeviceFlags,
         format: &FormatFlags,
         halo: &HaloFlags,
@@ -28,12 +28,12 @@ impl Engine {
             let mut options = GpuOptions::default();
             options.format = format.gpu.unwrap_or_default();
             (options.staging, options.chunk_bytes) = (halo.staging, halo.chunk_bytes);
-            return Ok(Self::Gpu(seat.gpu(world)?, options));
+            return Ok(Self::Gpu(binding.gpu(world)?, options));
         }
         if halo.staging != Staging::default() {
             return Err(flags::usage(format!("--staging {} needs --gpu=TRUE", halo.staging)));
         }
-        Ok(Self::Cpu(seat.cpu(world)?, format.cpu.unwrap_or_default()))
+        Ok(Self::Cpu(binding.cpu(world)?, format.cpu.unwrap_or_default()))
     }
 
     /// Collective.
@@ -92,10 +92,10 @@ impl Engine {
     }
 
     /// Collective. Where this rank runs, with the bandwidth that it gets while all ranks stream.
-    pub(crate) fn survey(&self, world: &World, seat: &Seat) -> Placement {
+    pub(crate) fn survey(&self, world: &World, binding: &Binding) -> Placement {
         let mut placement = Placement {
-            cpus: seat.cpus.iter().map(|&cpu| cpu as u32).collect(),
-            bound_by: seat.bound_by.to_owned(),
+            cpus: binding.cpus.iter().map(|&cpu| cpu as u32).collect(),
+            bound_by: binding.bound_by.to_owned(),
             host_cpus: host::cpus() as u32,
             ..Placement::default()
         };
@@ -107,7 +107,7 @@ impl Engine {
                 placement.cache_bytes = host::cache_bytes();
                 // Large processors have a cache for every few cores, hence the floor for a thread.
                 let past_cache = |cache| {
-                    (8 * cache as usize / seat.node_ranks).max(cpu.threads().min(256) << 24)
+                    (8 * cache as usize / binding.node_ranks).max(cpu.threads().min(256) << 24)
                 };
                 placement.memory_bandwidth =
                     placement.cache_bytes.map(|cache| cpu.memory_bandwidth(past_cache(cache)));

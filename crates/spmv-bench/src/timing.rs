@@ -20,13 +20,13 @@ pub(crate) enum Work {
 }
 
 /// An operator and the vectors that it is timed on.
-pub(crate) struct Rig {
+pub(crate) struct Workload {
     pub(crate) operator: Operator,
     x: Vector,
     y: Vector,
 }
 
-impl Rig {
+impl Workload {
     /// Collective.
     pub(crate) fn new(world: &World, operator: Operator, x: &[f64], rows: usize) -> Result<Self> {
         let vectors = operator.vector(x).and_then(|x| Ok((x, operator.vector(&vec![0.0; rows])?)));
@@ -91,10 +91,12 @@ pub(crate) fn seconds(work: impl FnOnce() -> spmv_core::Result<()>) -> spmv_core
     Ok(began.elapsed().as_secs_f64())
 }
 
-/// Collective. The median over samples of the slowest rank's, or nothing without samples.
+/// Collective. The slowest rank's time for each of these samples.
+pub(crate) fn slowest(world: &World, own: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    own.into_iter().map(|sample| world.max(sample)).collect()
+}
+
+/// Collective. The median of those, or nothing without samples.
 pub(crate) fn median_of_slowest(world: &World, own: impl Iterator<Item = f64>) -> Option<f64> {
-    let mut slowest: Vec<_> = own.map(|sample| world.max(sample)).collect();
-    slowest.sort_by(f64::total_cmp);
-    let upper = *slowest.get(slowest.len() / 2)?;
-    Some(upper.midpoint(slowest[(slowest.len() - 1) / 2]))
+    paired_stats::median(slowest(world, own))
 }

@@ -35,7 +35,7 @@ pub(crate) fn difference(y: &[f64], alpha: f64, reference: &[ReferenceRow]) -> f
 }
 
 /// Why a product with this difference is wrong, if it is.
-pub(crate) fn objection(difference: f64) -> Option<String> {
+pub(crate) fn mismatch(difference: f64) -> Option<String> {
     (difference > TOLERANCE).then(|| {
         format!("wrong result: it differs from the reference by {difference:.1e} of a row's terms")
     })

@@ -143,19 +143,8 @@ impl World {
     }
 
     fn first_failure(&self, own: Option<&anyhow::Error>) -> Option<Agreed> {
-        // Not `u32::MAX` for none: MPICH 4.0 would take it for −1.
-        let first = self.reduce(own.map_or(self.size(), |_| self.rank()), SystemOperation::min());
-        if first == self.size() {
-            return None;
-        }
-        let own = own.map(Agreed::from).unwrap_or(Agreed { exit_code: 0, text: String::new() });
-        let mut exit_code = own.exit_code;
-        self.0.process_at_rank(first as i32).broadcast_into(&mut exit_code);
-        let text = self.broadcast(first, &own.text);
-        Some(Agreed {
-            exit_code,
-            text: if first == 0 { text } else { format!("{text} (on rank {first})") },
-        })
+        let own = own.map(Agreed::from).map(|own| (own.exit_code, own.text));
+        spmv_core::first_failure(&self.0, own).map(|(exit_code, text)| Agreed { exit_code, text })
     }
 
     /// Collective. Ranks that were told different things would wait for each other for ever.

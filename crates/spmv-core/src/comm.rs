@@ -62,27 +62,33 @@ impl Comm {
 
     /// Turns any rank's error into every rank's, so that none is left waiting in a collective.
     pub(crate) fn agree<T>(&self, own: Result<T>) -> Result<T> {
-        let vote = if own.is_err() { self.rank() } else { self.size() };
-        let first = self.min(vote as u64) as usize;
-        if first == self.size() {
-            return own;
+        let failure = own.as_ref().err().map(|error| (error.kind() as u8, error.to_string()));
+        match first_failure(&self.0, failure) {
+            Some((kind, message)) => Err(Error::new(ErrorKind::ALL[usize::from(kind)], message)),
+            None => own,
         }
-        let mut bytes = match own {
-            Err(error) => [&[error.kind() as u8], error.to_string().as_bytes()].concat(),
-            Ok(_) => Vec::new(),
-        };
-        let root = self.0.process_at_rank(first as i32);
-        let mut length = bytes.len() as u64;
-        root.broadcast_into(&mut length);
-        bytes.resize(length as usize, 0);
-        root.broadcast_into(&mut bytes[..]);
-        let kind = ErrorKind::ALL[usize::from(bytes[0])];
-        let message = String::from_utf8_lossy(&bytes[1..]);
-        Err(match first {
-            0 => Error::new(kind, message),
-            _ => Error::new(kind, format!("{message} (on rank {first})")),
-        })
     }
+}
+
+/// Collective. Gives every rank the code and the message of the lowest rank that has a failure.
+/// The message names that rank, unless it is rank 0.
+pub fn first_failure(
+    ranks: &SimpleCommunicator,
+    own: Option<(u8, String)>,
+) -> Option<(u8, String)> {
+    let vote = if own.is_some() { ranks.rank() } else { ranks.size() };
+    let mut first = vote;
+    ranks.all_reduce_into(&vote, &mut first, SystemOperation::min());
+    if first == ranks.size() {
+        return None;
+    }
+    let mut bytes = own.map_or(Vec::new(), |(code, text)| [&[code], text.as_bytes()].concat());
+    let (root, mut length) = (ranks.process_at_rank(first), bytes.len() as u64);
+    root.broadcast_into(&mut length);
+    bytes.resize(length as usize, 0);
+    root.broadcast_into(&mut bytes[..]);
+    let place = if first == 0 { String::new() } else { format!(" (on rank {first})") };
+    Some((bytes[0], format!("{}{place}", String::from_utf8_lossy(&bytes[1..]))))
 }
 
 impl Drop for Comm {

@@ -43,6 +43,8 @@ mod read;
 mod resources;
 mod router;
 
+#[doc(hidden)]
+pub use comm::first_failure;
 pub use device::{Cpu, Gpu, GpuOptions, Staging, Vector};
 pub use error::{Error, ErrorKind, Result};
 pub use format::CpuFormat;

@@ -6,7 +6,7 @@ use spmv_core::{CpuFormat, ErrorKind, Gpu, GpuOptions, Matrix, Partition, Stagin
 
 use crate::engine::Engine;
 use crate::flags::DeviceFlags;
-use crate::placement::Seat;
+use crate::placement::Binding;
 use crate::verify::{self, Verifier};
 use crate::world::World;
 use crate::{environment, terminal};
@@ -67,18 +67,18 @@ impl Probe {
     }
 }
 
-/// Collective. The seat that a study would take, with a GPU if all ranks see one.
-fn seat(world: &World, flags: &DeviceFlags) -> Result<Seat> {
+/// Collective. The binding that a study would take, with a GPU if all ranks see one.
+fn binding(world: &World, flags: &DeviceFlags) -> Result<Binding> {
     let all_see_one = || world.max(u32::from(Gpu::visible().is_err())) == 0;
-    Seat::find(world, flags, flags.gpu.unwrap_or_else(all_see_one))
+    Binding::find(world, flags, flags.gpu.unwrap_or_else(all_see_one))
 }
 
 /// Collective. Every rank's place on rank 0, and nothing on the others.
 pub(super) fn survey(world: &World, flags: &DeviceFlags) -> Result<Vec<RankPlace>> {
     world.expect_alike("their flags", flags)?;
-    let seat = seat(world, flags)?;
+    let binding = binding(world, flags)?;
     let gpu = || {
-        let Some((ordinal, pci_bus_id)) = seat.gpu.clone() else {
+        let Some((ordinal, pci_bus_id)) = binding.gpu.clone() else {
             if flags.gpu == Some(false) {
                 bail!("left out by --gpu=FALSE");
             }
@@ -92,9 +92,9 @@ pub(super) fn survey(world: &World, flags: &DeviceFlags) -> Result<Vec<RankPlace
     Ok(world.gather(&RankPlace {
         rank: world.rank() as usize,
         host: environment::host(),
-        cpus: seat.cpus,
-        threads: seat.threads,
-        bound_by: seat.bound_by.to_owned(),
+        cpus: binding.cpus,
+        threads: binding.threads,
+        bound_by: binding.bound_by.to_owned(),
         no_gpu: gpu.as_ref().err().map(ToString::to_string),
         gpu: gpu.ok(),
     }))
@@ -107,13 +107,13 @@ fn exchange(
     backend: &str,
     buffers: Buffers,
 ) -> Result<Option<String>> {
-    let seat = seat(world, flags)?;
+    let binding = binding(world, flags)?;
     let engine = if buffers == Buffers::Host {
-        Engine::Cpu(seat.cpu(world)?, CpuFormat::Csr)
+        Engine::Cpu(binding.cpu(world)?, CpuFormat::Csr)
     } else {
         let mut options = GpuOptions::default();
         options.staging = if buffers == Buffers::Device { Staging::Direct } else { Staging::Host };
-        Engine::Gpu(seat.gpu(world)?, options)
+        Engine::Gpu(binding.gpu(world)?, options)
     };
     for generator in MATRICES {
         let matrix = Matrix::generate(&**world, &generator.parse()?, Partition::Block)?;
@@ -128,7 +128,7 @@ fn exchange(
         operator.multiply_resident(1.0, &x, 0.0, &mut y)?;
         let damaged = world.sum(operator.damaged_peers(&x)?.len() as u64);
         operator.close()?;
-        if damaged > 0 || verify::objection(difference).is_some() {
+        if damaged > 0 || verify::mismatch(difference).is_some() {
             bail!("a halo arrived damaged");
         }
     }

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum, value_parser};
 use spmv_core::{CpuFormat, Generator, GpuFormat, GpuOptions, Partition, Staging, Window};
 
 use super::map::Map;
-use super::one_of;
+use super::values::{one_of, seconds, usage};
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Matrix")]
@@ -37,9 +37,9 @@ impl MatrixFlags {
         match (self.dim.or(self.generate), std::env::var("IDIM")) {
             (Some(generator), _) => Ok(generator),
             (None, Ok(side)) => {
-                laplacian(side.trim()).map_err(|why| super::usage(format!("IDIM={side}: {why}")))
+                laplacian(side.trim()).map_err(|why| usage(format!("IDIM={side}: {why}")))
             }
-            (None, Err(_)) => Err(super::usage("name a matrix with --matrix, --dim or --generate")),
+            (None, Err(_)) => Err(usage("name a matrix with --matrix, --dim or --generate")),
         }
     }
 }
@@ -92,7 +92,7 @@ impl DeviceFlags {
         }
         match outermost.parse() {
             Ok(threads) if (1..=MOST_THREADS).contains(&i64::from(threads)) => Ok(Some(threads)),
-            _ => Err(super::usage(format!(
+            _ => Err(usage(format!(
                 "OMP_NUM_THREADS={levels} is no number from 1 to {MOST_THREADS}"
             ))),
         }
@@ -135,6 +135,6 @@ pub(crate) struct HaloFlags {
     #[arg(long, value_name = "BYTES", default_value_t = GpuOptions::default().chunk_bytes)]
     pub(crate) chunk_bytes: usize,
     /// Give up on an exchange that makes no progress for this long
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = super::seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub(crate) timeout: Duration,
 }

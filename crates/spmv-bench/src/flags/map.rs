@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
-use super::usage;
+use super::values::usage;
 use crate::ranges;
 
 #[derive(Clone, Debug, PartialEq)]

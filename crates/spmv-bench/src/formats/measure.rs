@@ -5,10 +5,10 @@ use profile_format::formats::FormatTrial;
 use profile_format::study::Status;
 use spmv_core::{ErrorKind, Matrix};
 
-use super::Args;
+use super::args::Args;
 use crate::engine::{self, Engine};
 use crate::terminal;
-use crate::timing::{Rig, Work};
+use crate::timing::{Work, Workload};
 use crate::verify::{self, Verifier};
 use crate::world::World;
 
@@ -17,9 +17,9 @@ const BLOCK_S: f64 = 10e-3;
 const HOST_X_PRODUCTS: u32 = 2;
 
 /// A format that gives the right product.
-struct Entrant {
+struct Candidate {
     place: usize,
-    rig: Rig,
+    workload: Workload,
     block: u32,
 }
 
@@ -33,21 +33,21 @@ pub(super) fn formats(
 ) -> Result<Vec<FormatTrial>> {
     let (verifier, x) = (Verifier::new(matrix), verify::x_vector(matrix, 0));
     let bar = terminal::progress(world, "timing", engines.len() as u64 + u64::from(args.rounds));
-    let (mut trials, mut entrants) = (Vec::new(), Vec::new());
+    let (mut trials, mut candidates) = (Vec::new(), Vec::new());
     for (place, engine) in engines.iter().enumerate() {
         let (name, device) = (engine.format().to_owned(), engine.device().to_owned());
         let mut trial = FormatTrial { name, device, memory_bandwidth, ..FormatTrial::default() };
         if let Some(mut operator) = convert(matrix, engine, args.conversions, &mut trial)? {
             let difference = verifier.check(world, &mut operator)?;
             trial.error = Some(difference);
-            if let Some(objection) = verify::objection(difference) {
-                (trial.status, trial.detail) = (Status::Failed, objection);
+            if let Some(mismatch) = verify::mismatch(difference) {
+                (trial.status, trial.detail) = (Status::Failed, mismatch);
             } else {
-                let mut rig = Rig::new(world, operator, &x, matrix.local_rows())?;
+                let mut workload = Workload::new(world, operator, &x, matrix.local_rows())?;
                 let block = args
                     .times
-                    .map_or_else(|| rig.block_length(world, Work::Product, BLOCK_S), Ok)?;
-                entrants.push(Entrant { place, rig, block });
+                    .map_or_else(|| workload.block_length(world, Work::Product, BLOCK_S), Ok)?;
+                candidates.push(Candidate { place, workload, block });
             }
         }
         trials.push(trial);
@@ -56,16 +56,16 @@ pub(super) fn formats(
 
     let mut order = fastrand::Rng::with_seed(1);
     for _ in 0..args.rounds {
-        order.shuffle(&mut entrants);
-        for Entrant { place, rig, block } in &mut entrants {
+        order.shuffle(&mut candidates);
+        for Candidate { place, workload, block } in &mut candidates {
             // The format before this one has had the cache.
-            rig.time(Work::Product, 1)?;
+            workload.time(Work::Product, 1)?;
             trials[*place]
                 .products_s
-                .push(rig.block(world, Work::Product, *block)? / f64::from(*block));
+                .push(workload.block(world, Work::Product, *block)? / f64::from(*block));
             if let Engine::Gpu(..) = engines[*place] {
                 world.barrier();
-                let total = rig.time_with_host_x(&x, HOST_X_PRODUCTS)?;
+                let total = workload.time_with_host_x(&x, HOST_X_PRODUCTS)?;
                 trials[*place].host_x_products_s.push(total / f64::from(HOST_X_PRODUCTS));
             }
         }

@@ -1,59 +1,24 @@
 //! `spmv-bench formats`: what each format costs to make and to keep, and how fast it is.
 
+mod args;
 mod measure;
 mod psblas_input;
 mod table;
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use clap::value_parser;
 use profile_format::formats::Comparison;
 use profile_format::study::Status;
 use spmv_core::{CpuFormat, GpuFormat, GpuOptions};
 
 use crate::engine::Engine;
-use crate::flags::{DeviceFlags, FormatFlags, MatrixFlags};
-use crate::placement::Seat;
+use crate::placement::Binding;
 use crate::results::{self, Results};
 use crate::world::World;
 use crate::{environment, input, terminal};
-
-const EXAMPLES: &str = "\
-Examples:
-  spmv-bench formats --matrix bcsstk16.mtx.gz
-  spmv-bench formats --generate fem3:80 --gpu=TRUE --out results
-  spmv-bench formats < dfs.inp";
-
-#[derive(clap::Args, Clone, Debug)]
-#[command(after_help = EXAMPLES)]
-pub(crate) struct Args {
-    /// The five-line input file of PSBLAS's d_file_spmv [default: standard input, if no matrix is named]
-    #[arg(value_name = "INPUT", conflicts_with_all = ["matrix", "dim", "generate"])]
-    input: Option<PathBuf>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
-    /// Products in a timed block [default: about 10 ms of them]
-    #[arg(long, visible_alias = "iters", env = "TIMES", value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    times: Option<u32>,
-    /// Rounds, each of which times every format once
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=100_000))]
-    rounds: u32,
-    /// Conversions to time for each format
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=1000))]
-    conversions: u32,
-    /// Keep the numbers for `analyzer report`, in a new folder under DIR/<N>ranks/ [default: TRACE_DIR]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    #[command(flatten)]
-    matrix: MatrixFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
-    #[command(flatten)]
-    format: FormatFlags,
-}
+pub(crate) use args::Args;
 
 pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     world.expect_alike("their flags or TIMES", args)?;
@@ -62,14 +27,14 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let root = args.out.as_deref().or(settings.results_dir());
     world.expect_alike("TRACE_DIR", &root.is_some())?;
     let results = root.map(|root| Results::create(world, root)).transpose()?;
-    let seat = Seat::find(world, &args.device, args.format.wants_gpu(&args.device))?;
-    let devices = candidates(world, &seat, args)?;
+    let binding = Binding::find(world, &args.device, args.format.wants_gpu(&args.device))?;
+    let devices = engines_by_device(world, &binding, args)?;
     let (matrix, summary) = input::load(world, &args.matrix)?;
 
     let mut comparison =
         Comparison { matrix: summary, environment: environment::describe(), ..Default::default() };
     for engines in &devices {
-        comparison.placement = engines[0].survey(world, &seat);
+        comparison.placement = engines[0].survey(world, &binding);
         let bandwidth = comparison.placement.memory_bandwidth;
         comparison.formats.extend(measure::formats(world, &matrix, engines, bandwidth, args)?);
     }
@@ -116,15 +81,15 @@ fn with_input_file(world: &World, mut args: Args) -> Result<Args> {
 }
 
 /// Collective. The formats to compare, device by device.
-fn candidates(world: &World, seat: &Seat, args: &Args) -> Result<Vec<Vec<Engine>>> {
+fn engines_by_device(world: &World, binding: &Binding, args: &Args) -> Result<Vec<Vec<Engine>>> {
     let (mut devices, on_gpu) = (Vec::new(), args.format.wants_gpu(&args.device));
     if !on_gpu || args.format.cpu.is_some() {
-        let cpu = seat.cpu(world)?;
+        let cpu = binding.cpu(world)?;
         let formats = args.format.cpu.as_ref().map_or(CpuFormat::ALL, std::slice::from_ref);
         devices.push(formats.iter().map(|&format| Engine::Cpu(cpu.clone(), format)).collect());
     }
     if on_gpu {
-        let gpu = seat.gpu(world)?;
+        let gpu = binding.gpu(world)?;
         let engine = |&format| {
             let mut options = GpuOptions::default();
             options.format = format;

@@ -1,12 +1,13 @@
 //! The comparison as rank 0 prints it, for people or as JSON.
 
 use comfy_table::{CellAlignment, Table, presets};
+use paired_stats::{BreakEven, FormatSamples, Reason, conversion_break_evens, mean, median};
 use profile_format::formats::{Comparison, FormatTrial};
 use profile_format::study::{MatrixSummary, Status};
 use serde::Serialize;
 
 use crate::terminal::{labelled, matrix_line};
-use crate::timing::median_of_slowest;
+use crate::timing::{median_of_slowest, slowest};
 use crate::world::World;
 
 #[derive(Serialize)]
@@ -35,14 +36,38 @@ struct Row {
     bandwidth_share: Option<f64>,
     difference: Option<f64>,
     /// Against staying with CSR, or CSRG on a GPU.
+    break_even: BreakEven,
+    /// Its number of products, where the format is ahead from then on.
     pays_after: Option<u64>,
+}
+
+/// The slowest rank's times for one format.
+struct Times {
+    conversions_s: Vec<f64>,
+    products_s: Vec<f64>,
+}
+
+impl Times {
+    /// Collective.
+    fn new(world: &World, trial: &FormatTrial) -> Self {
+        Self {
+            conversions_s: slowest(world, trial.conversions_s.iter().copied()),
+            products_s: slowest(world, trial.products_s.iter().copied()),
+        }
+    }
 }
 
 impl Row {
     /// Collective.
-    fn new(world: &World, trial: &FormatTrial, entries: u64) -> Self {
-        let product_s = median_of_slowest(world, trial.products_s.iter().copied());
-        let conversions: Vec<_> = trial.conversions_s.iter().map(|&own| world.max(own)).collect();
+    fn new(
+        world: &World,
+        trial: &FormatTrial,
+        times: &Times,
+        break_even: BreakEven,
+        entries: u64,
+    ) -> Self {
+        let (conversions, product_s) =
+            (&times.conversions_s, median(times.products_s.iter().copied()));
         let (bytes, moved) = (world.sum(trial.bytes), world.sum(trial.product_bytes) as f64);
         let bandwidth = world.sum(trial.memory_bandwidth.unwrap_or(f64::NAN));
         let rate = product_s.map(|product_s| moved / product_s);
@@ -54,49 +79,39 @@ impl Row {
             product_s,
             host_x_product_s: median_of_slowest(world, trial.host_x_products_s.iter().copied()),
             first_convert_s: conversions.first().copied(),
-            convert_s: conversions
-                .first()
-                .map(|_| conversions.iter().sum::<f64>() / conversions.len() as f64),
+            convert_s: mean(conversions.iter().copied()),
             bytes: conversions.first().map(|_| bytes),
             gflops: product_s.map(|product_s| 2e-9 * entries as f64 / product_s),
             gbytes_per_s: rate.map(|rate| rate / 1e9),
             bandwidth_share: rate.map(|rate| rate / bandwidth).filter(|share| share.is_finite()),
             difference: trial.error,
-            pays_after: None,
+            break_even,
+            pays_after: break_even.n.filter(|_| break_even.verdict.pays_off()).map(|n| n.max(1)),
         }
-    }
-
-    fn is_baseline(&self) -> bool {
-        matches!(&*self.name, "CSR" | "CSRG")
-    }
-
-    fn pays_after(&self, baseline: &Self) -> Option<u64> {
-        let gain = baseline.product_s? - self.product_s?;
-        let cost = (self.convert_s? - baseline.convert_s?).max(0.0);
-        (gain > 0.0).then(|| (cost / gain).ceil().max(1.0) as u64)
     }
 }
 
 impl Report {
     /// Collective.
     pub(super) fn new(world: &World, comparison: &Comparison) -> Self {
-        let row = |trial| Row::new(world, trial, comparison.matrix.entries);
-        let mut report = Self {
+        let trials = &comparison.formats;
+        let times: Vec<_> = trials.iter().map(|trial| Times::new(world, trial)).collect();
+        let samples = trials.iter().zip(&times).map(|(trial, times)| FormatSamples {
+            name: &trial.name,
+            device: &trial.device,
+            conversions_s: &times.conversions_s,
+            products_s: &times.products_s,
+        });
+        let break_evens = conversion_break_evens(&samples.collect::<Vec<_>>());
+        let row = |((trial, times), break_even)| {
+            Row::new(world, trial, times, break_even, comparison.matrix.entries)
+        };
+        Self {
             matrix: comparison.matrix.clone(),
             ranks: world.size(),
             emulated: comparison.placement.gpu.as_ref().is_some_and(|gpu| gpu.emulated),
-            formats: comparison.formats.iter().map(row).collect(),
-        };
-        for place in 0..report.formats.len() {
-            let row = &report.formats[place];
-            report.formats[place].pays_after =
-                report.baseline(row).and_then(|baseline| row.pays_after(baseline));
+            formats: trials.iter().zip(&times).zip(break_evens).map(row).collect(),
         }
-        report
-    }
-
-    fn baseline(&self, of: &Row) -> Option<&Row> {
-        self.formats.iter().find(|row| row.device == of.device && row.is_baseline())
     }
 
     pub(super) fn text(&self, hardware: &[String]) -> String {
@@ -115,11 +130,9 @@ impl Report {
         let number = |value: Option<f64>, scale: f64, decimals: usize| {
             value.map_or("n/a".to_owned(), |value| format!("{:.decimals$}", value * scale))
         };
-        let payoff = |row: &Row| match (row.pays_after, row.product_s.and(self.baseline(row))) {
-            (Some(products), _) => products.to_string(),
-            (None, Some(_)) if row.is_baseline() => "baseline".to_owned(),
-            (None, Some(_)) => "never".to_owned(),
-            (None, None) => "n/a".to_owned(),
+        let payoff = |row: &Row| match row.break_even.reason {
+            Some(Reason::NoPairs) => "n/a".to_owned(),
+            _ => row.break_even.to_string(),
         };
         type Column<'a> = (&'a str, &'a dyn Fn(&Row) -> String);
         let mut columns: Vec<Column> = Vec::new();
@@ -133,7 +146,7 @@ impl Report {
             ("\nMB", &|row| number(row.bytes.map(|bytes| bytes as f64), 1e-6, 1)),
             ("convert\n1st, ms", &|row| number(row.first_convert_s, 1e3, 1)),
             ("mean\nms", &|row| number(row.convert_s, 1e3, 1)),
-            ("pays\nafter", &payoff),
+            ("conversion\npays", &payoff),
             ("\nerror", &|row| {
                 row.difference.map_or("n/a".to_owned(), |error| format!("{error:.0e}"))
             }),

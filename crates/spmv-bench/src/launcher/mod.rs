@@ -4,4 +4,4 @@ mod parent;
 mod start;
 
 pub(crate) use parent::Parent;
-pub(crate) use start::{Ending, LaunchCommand, Layout, cause_in, quoted, run};
+pub(crate) use start::{Ending, LaunchCommand, RankLayout, cause_in, quoted, run};

@@ -25,7 +25,7 @@ pub(crate) struct LaunchCommand {
 
 /// How many ranks, and where.
 #[derive(Clone, Copy)]
-pub(crate) struct Layout {
+pub(crate) struct RankLayout {
     pub(crate) ranks: u32,
     pub(crate) per_node: Option<u32>,
 }
@@ -73,7 +73,7 @@ impl LaunchCommand {
     }
 
     /// The command that starts this program on the ranks of `layout`, with these variables.
-    pub(crate) fn command(&self, layout: Layout, variables: &[String]) -> Result<Command> {
+    pub(crate) fn command(&self, layout: RankLayout, variables: &[String]) -> Result<Command> {
         let mut command = Command::new(&self.program);
         command.args(&self.flags).arg("-n").arg(layout.ranks.to_string());
         match layout.per_node.map(|per_node| per_node.min(layout.ranks)) {

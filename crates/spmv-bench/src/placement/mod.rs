@@ -17,7 +17,7 @@ use crate::world::World;
 use topology::Topology;
 
 /// A rank's place on its node.
-pub(crate) struct Seat {
+pub(crate) struct Binding {
     /// In the order that threads take them.
     pub(crate) cpus: Vec<usize>,
     /// `launcher`, `auto` or `map`.
@@ -29,7 +29,7 @@ pub(crate) struct Seat {
     pub(crate) gpu: Option<(usize, String)>,
 }
 
-impl Seat {
+impl Binding {
     /// Collective. Moves the rank where the flags say, so call it before touching much memory.
     pub(crate) fn find(world: &World, flags: &DeviceFlags, wants_gpu: bool) -> Result<Self> {
         let requested = world.agree(flags.requested_threads())?.map(|threads| threads as usize);
@@ -69,7 +69,7 @@ impl Seat {
 
     /// Collective.
     pub(crate) fn gpu(&self, world: &World) -> Result<Gpu> {
-        let (ordinal, _) = self.gpu.as_ref().expect("the seat was found for a GPU");
+        let (ordinal, _) = self.gpu.as_ref().expect("the binding was found for a GPU");
         world.agree(Gpu::open(*ordinal).map_err(Into::into))
     }
 }

@@ -7,7 +7,7 @@ use profile_format::study::Status;
 use serde::{Deserialize, Serialize};
 use spmv_core::{Backend, ErrorKind, Matrix, Operator, ReferenceRow, Vector};
 
-use super::ledger::{Ledger, rule_out};
+use super::checkpoint::{Checkpoint, exclude};
 use crate::world::World;
 use crate::{environment, terminal, verify, watchdog};
 
@@ -39,7 +39,7 @@ pub(super) struct Soak<'a> {
     cases: Vec<Case>,
     y: Vector,
     /// The products so far, of all backends.
-    played: u64,
+    products: u64,
     /// The largest difference from the reference on this rank.
     difference: f64,
 }
@@ -57,7 +57,7 @@ impl<'a> Soak<'a> {
         let cases = world.agree((0..VECTORS).map(case).collect())?;
         let y = operator.vector(&vec![f64::NAN; matrix.local_rows()]);
         let y = world.agree(y.map_err(Into::into))?;
-        Ok(Self { world, operator, cases, y, played: 0, difference: 0.0 })
+        Ok(Self { world, operator, cases, y, products: 0, difference: 0.0 })
     }
 
     /// Collective. Fills in the study's outcomes, and counts each backend's products.
@@ -65,15 +65,15 @@ impl<'a> Soak<'a> {
         &mut self,
         length: Duration,
         backends: &[Backend],
-        ledger: &Ledger<'_>,
+        checkpoint: &Checkpoint<'_>,
     ) -> Result<Vec<u64>> {
         let (world, began) = (self.world, Instant::now());
-        let is_usable = |place: &usize| ledger.study().backends[*place].status == Status::Ok;
+        let is_usable = |place: &usize| checkpoint.study().backends[*place].status == Status::Ok;
         let bar = terminal::progress(world, "soaking", length.as_secs());
         let mut products = vec![0; backends.len()];
         watchdog::reach("in the soak");
         loop {
-            ledger.save(world)?;
+            checkpoint.save(world)?;
             let usable: Vec<_> = (0..backends.len()).filter(is_usable).collect();
             let spent = Duration::from_secs_f64(world.max(began.elapsed().as_secs_f64()));
             let left = length.saturating_sub(spent);
@@ -85,20 +85,20 @@ impl<'a> Soak<'a> {
             for place in usable {
                 let trouble = self.turn(backends[place], turn, &mut products[place])?;
                 let difference = world.max(self.difference);
-                let outcome = &mut ledger.study().backends[place];
+                let outcome = &mut checkpoint.study().backends[place];
                 match trouble {
                     None => (outcome.verified, outcome.error) = (true, Some(difference)),
                     Some((status, reason)) => {
                         let name = &outcome.name;
                         terminal::warn(world, format_args!("{name} is left out: {reason}"));
-                        rule_out(outcome, status, reason);
+                        exclude(outcome, status, reason);
                     }
                 }
                 bar.set_position(began.elapsed().as_secs());
             }
         }
-        ledger.study().complete = true;
-        ledger.save(world)?;
+        checkpoint.study().complete = true;
+        checkpoint.save(world)?;
         Ok(products)
     }
 
@@ -135,8 +135,8 @@ impl<'a> Soak<'a> {
     /// Collective.
     fn product(&mut self) -> Result<Option<Mismatch>> {
         let Self { operator, y, .. } = self;
-        let case = &mut self.cases[(self.played % VECTORS) as usize];
-        self.played += 1;
+        let case = &mut self.cases[(self.products % VECTORS) as usize];
+        self.products += 1;
         watchdog::product(|| operator.multiply_resident(1.0, &case.x, 0.0, y))?;
         let peers = operator.damaged_peers(&case.x)?;
         if !peers.is_empty() {
@@ -145,11 +145,11 @@ impl<'a> Soak<'a> {
         let y = y.to_vec()?;
         let Some(first) = &case.first else {
             let difference = verify::difference(&y, 1.0, &case.reference);
-            let objection = verify::objection(difference);
-            if objection.is_none() {
+            let mismatch = verify::mismatch(difference);
+            if mismatch.is_none() {
                 (case.first, self.difference) = (Some(y), self.difference.max(difference));
             }
-            return Ok(objection.map(|objection| Mismatch::Result(format!("got a {objection}"))));
+            return Ok(mismatch.map(|mismatch| Mismatch::Result(format!("got a {mismatch}"))));
         };
         let changed = y.iter().zip(first).position(|(now, then)| now.to_bits() != then.to_bits());
         Ok(changed.map(|row| {

@@ -8,8 +8,8 @@ use spmv_core::{Backend, ErrorKind};
 use tracing::info_span;
 use tracing_regions::Recording;
 
-use super::Args;
-use crate::timing::{Rig, Work, seconds};
+use super::args::Args;
+use crate::timing::{Work, Workload, seconds};
 use crate::verify::Verifier;
 use crate::watchdog;
 use crate::world::World;
@@ -21,9 +21,9 @@ const WARMUP_PRODUCTS: u32 = 3;
 /// How many times longer than expected a block may keep the faster ranks waiting.
 const SLOWEST_BLOCK: f64 = 10.0;
 
-pub(super) struct Bench<'a> {
+pub(super) struct TrialRunner<'a> {
     pub(super) world: &'a World,
-    rig: Rig,
+    workload: Workload,
     verifier: Verifier,
     /// Paused, but for recorded blocks.
     recording: Option<&'a Recording>,
@@ -31,17 +31,17 @@ pub(super) struct Bench<'a> {
 }
 
 /// How a trial went.
-pub(super) enum Tried {
+pub(super) enum TrialOutcome {
     /// With the difference from the reference, if that was checked.
     Timed(Trial, Option<f64>),
     Unsupported(String),
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TrialRunner<'a> {
     /// Collective. Sizing the blocks also touches every page, kernel and link before any trial.
     pub(super) fn new(
         world: &'a World,
-        mut rig: Rig,
+        mut workload: Workload,
         verifier: Verifier,
         recording: Option<&'a Recording>,
         args: &Args,
@@ -49,22 +49,22 @@ impl<'a> Bench<'a> {
         watchdog::reach("before the first trial");
         watchdog::suspect(Some(Backend::P2p));
         // Where not even P2P can run, the trials will say so, backend by backend.
-        let (products, exchanges) = match rig.operator.open(Backend::P2p) {
+        let (products, exchanges) = match workload.operator.open(Backend::P2p) {
             Ok(()) => (Work::Product, Work::Exchange),
             Err(_) => (Work::Compute, Work::Compute),
         };
-        let sized = rig.block_length(world, products, PRODUCT_BLOCK_S)?;
+        let sized = workload.block_length(world, products, PRODUCT_BLOCK_S)?;
         let schedule = Schedule {
             rounds: args.rounds,
             warmup_products: WARMUP_PRODUCTS,
             block_products: args.times()?.unwrap_or(sized),
-            block_exchanges: rig.block_length(world, exchanges, EXCHANGE_BLOCK_S)?,
+            block_exchanges: workload.block_length(world, exchanges, EXCHANGE_BLOCK_S)?,
             seed: args.seed,
         };
-        let product_s = world.max(rig.block(world, products, 1)?);
+        let product_s = world.max(workload.block(world, products, 1)?);
         let block_s = product_s * f64::from(schedule.block_products);
         watchdog::allow(Duration::from_secs_f64(SLOWEST_BLOCK * block_s));
-        Ok(Self { world, rig, verifier, recording, schedule })
+        Ok(Self { world, workload, verifier, recording, schedule })
     }
 
     pub(super) fn schedule(&self) -> &Schedule {
@@ -73,28 +73,28 @@ impl<'a> Bench<'a> {
 
     /// Collective. A block of products without their exchange.
     pub(super) fn compute_alone(&mut self) -> Result<f64> {
-        self.rig.time(Work::Compute, WARMUP_PRODUCTS)?;
-        self.rig.block(self.world, Work::Compute, self.schedule.block_products)
+        self.workload.time(Work::Compute, WARMUP_PRODUCTS)?;
+        self.workload.block(self.world, Work::Compute, self.schedule.block_products)
     }
 
     /// Collective.
-    pub(super) fn trial(&mut self, backend: Backend, verify: bool) -> Result<Tried> {
-        let Self { world, rig, schedule, .. } = self;
+    pub(super) fn trial(&mut self, backend: Backend, verify: bool) -> Result<TrialOutcome> {
+        let Self { world, workload, schedule, .. } = self;
         world.barrier();
         // Only now have all ranks left the backend before this one.
         watchdog::suspect(Some(backend));
-        let open_s = match seconds(|| rig.operator.open(backend)) {
+        let open_s = match seconds(|| workload.operator.open(backend)) {
             Ok(open_s) => open_s,
             Err(error) if error.kind() == ErrorKind::Device => return Err(error.into()),
-            Err(error) => return Ok(Tried::Unsupported(error.to_string())),
+            Err(error) => return Ok(TrialOutcome::Unsupported(error.to_string())),
         };
-        let warmup_s = rig.time(Work::Product, schedule.warmup_products)?;
-        let products_s = rig.block(world, Work::Product, schedule.block_products)?;
-        let exchanges_s = rig.block(world, Work::Exchange, schedule.block_exchanges)?;
+        let warmup_s = workload.time(Work::Product, schedule.warmup_products)?;
+        let products_s = workload.block(world, Work::Product, schedule.block_products)?;
+        let exchanges_s = workload.block(world, Work::Exchange, schedule.block_exchanges)?;
         let difference =
-            verify.then(|| self.verifier.check(world, &mut rig.operator)).transpose()?;
+            verify.then(|| self.verifier.check(world, &mut workload.operator)).transpose()?;
         world.barrier();
-        let close_s = seconds(|| rig.operator.close())?;
+        let close_s = seconds(|| workload.operator.close())?;
         let backend = backend.to_string();
         let trial = Trial {
             backend,
@@ -105,26 +105,26 @@ impl<'a> Bench<'a> {
             close_s,
             ..Trial::default()
         };
-        Ok(Tried::Timed(trial, difference))
+        Ok(TrialOutcome::Timed(trial, difference))
     }
 
     /// Collective. Opens the backend again with recording on, and times a block that way.
     pub(super) fn recorded_block(&mut self, backend: Backend) -> Result<Option<f64>> {
-        let Self { world, rig, schedule, recording: Some(recording), .. } = self else {
+        let Self { world, workload, schedule, recording: Some(recording), .. } = self else {
             return Ok(None);
         };
         let phase = backend.name();
         let setup = || info_span!(target: "study", "setup", phase);
-        recorded(world, recording, || setup().in_scope(|| rig.operator.open(backend)))?;
-        rig.time(Work::Product, schedule.warmup_products)?;
+        recorded(world, recording, || setup().in_scope(|| workload.operator.open(backend)))?;
+        workload.time(Work::Product, schedule.warmup_products)?;
         let products_s = recorded(world, recording, || {
             let products_s = info_span!(target: "study", "block", phase)
-                .in_scope(|| rig.time(Work::Product, schedule.block_products))?;
+                .in_scope(|| workload.time(Work::Product, schedule.block_products))?;
             info_span!(target: "study", "collect", phase)
-                .in_scope(|| rig.operator.report_stream_times())?;
+                .in_scope(|| workload.operator.report_stream_times())?;
             anyhow::Ok(products_s)
         })?;
-        recorded(world, recording, || setup().in_scope(|| rig.operator.close()))?;
+        recorded(world, recording, || setup().in_scope(|| workload.operator.close()))?;
         Ok(Some(products_s))
     }
 }

@@ -15,7 +15,7 @@ use clap::{Parser, value_parser};
 use spmv_core::Backend;
 
 use crate::flags;
-use crate::launcher::{self, Ending, LaunchCommand, Layout, Parent};
+use crate::launcher::{self, Ending, LaunchCommand, Parent, RankLayout};
 use crate::{study, terminal};
 use state::{Attempt, Point, State, Status};
 
@@ -164,7 +164,7 @@ fn describe(point: &Point) -> String {
 
 fn command(args: &Args, point: &Point, mut backends: Vec<Backend>) -> Result<Command> {
     let launcher = args.launcher.clone().unwrap_or_else(LaunchCommand::usual);
-    let layout = Layout { ranks: point.ranks, per_node: point.ranks_per_node };
+    let layout = RankLayout { ranks: point.ranks, per_node: point.ranks_per_node };
     let mut command = launcher.command(layout, &point.variables)?;
     let mut flags = point.flags.iter();
     while let Some(flag) = flags.next() {

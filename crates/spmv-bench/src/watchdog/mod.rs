@@ -3,7 +3,7 @@
 //! The main thread may be stuck in MPI, so a second thread watches, and speaks to the other ranks
 //! through files.
 
-mod roll_call;
+mod status_files;
 
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
@@ -13,11 +13,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use spmv_core::Backend;
 
 use crate::world::{self, World};
-use roll_call::{Answer, RollCall};
+pub(crate) use status_files::Stall;
+use status_files::{Answer, StatusFiles};
 
 const LONGEST_TICK: Duration = Duration::from_millis(250);
 /// How long the other ranks wait for the words of the one that reports a stall.
@@ -36,13 +36,6 @@ struct Step {
     backend: Option<Backend>,
     when: String,
     allowance: Duration,
-}
-
-/// What all ranks are told of a stall.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Stall {
-    pub(crate) backend: Option<String>,
-    pub(crate) message: String,
 }
 
 fn step() -> MutexGuard<'static, Step> {
@@ -87,12 +80,12 @@ pub(crate) fn watch<T>(
     rescue: impl Fn(&Stall) + Send,
     work: impl FnOnce() -> T,
 ) -> T {
-    let roll_call = RollCall::new(folder, world.rank(), world.size());
+    let status_files = StatusFiles::new(folder, world.rank(), world.size());
     let (working, done) = mpsc::channel();
     thread::scope(|scope| {
         scope.spawn(move || {
-            if await_stall(limit, &roll_call, &done) {
-                end(limit, &roll_call, rescue);
+            if await_stall(limit, &status_files, &done) {
+                end(limit, &status_files, rescue);
             }
         });
         let outcome = work();
@@ -102,7 +95,7 @@ pub(crate) fn watch<T>(
 }
 
 /// Returns false once the work is done.
-fn await_stall(limit: Duration, roll_call: &RollCall, done: &Receiver<()>) -> bool {
+fn await_stall(limit: Duration, status_files: &StatusFiles, done: &Receiver<()>) -> bool {
     let tick = LONGEST_TICK.min(limit / 20);
     let (mut seen, mut quiet, mut answer) = (0, Duration::ZERO, None);
     while done.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {
@@ -114,9 +107,9 @@ fn await_stall(limit: Duration, roll_call: &RollCall, done: &Receiver<()>) -> bo
         quiet += tick;
         if quiet > limit / 2 {
             let in_product = pulse % 2 == 1;
-            answer.get_or_insert_with(|| roll_call.answer(in_product));
+            answer.get_or_insert_with(|| status_files.answer(in_product));
             let allowance = if in_product { Duration::ZERO } else { step().allowance };
-            if quiet > limit.saturating_add(allowance) || roll_call.is_called() {
+            if quiet > limit.saturating_add(allowance) || status_files.is_called() {
                 if let Some(answer) = answer {
                     Answer::keep(answer);
                 }
@@ -127,19 +120,19 @@ fn await_stall(limit: Duration, roll_call: &RollCall, done: &Receiver<()>) -> bo
     false
 }
 
-fn end(limit: Duration, roll_call: &RollCall, rescue: impl Fn(&Stall)) -> ! {
+fn end(limit: Duration, status_files: &StatusFiles, rescue: impl Fn(&Stall)) -> ! {
     // SAFETY: it only sets a timer.
     unsafe { libc::alarm(LAST_RESORT_S) };
-    if roll_call.call() {
-        let stall = describe(limit, &roll_call.tally());
-        roll_call.announce(&stall);
+    if status_files.call() {
+        let stall = describe(limit, &status_files.tally());
+        status_files.announce(&stall);
         eprintln!("error: {}. If it was only slow, raise --timeout.", stall.message);
         rescue(&stall);
         thread::sleep(TIME_TO_SAVE);
     } else {
         let listen = |_| {
             thread::sleep(LONGEST_TICK);
-            roll_call.announcement()
+            status_files.announcement()
         };
         let heard = (0..LISTENING_TICKS).find_map(listen);
         rescue(&heard.unwrap_or_else(|| describe(limit, "another rank has the details")));

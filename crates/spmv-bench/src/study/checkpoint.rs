@@ -9,12 +9,12 @@ use crate::results::Results;
 use crate::watchdog::{self, Stall};
 use crate::world::World;
 
-pub(super) struct Ledger<'a> {
+pub(super) struct Checkpoint<'a> {
     study: Mutex<Study>,
     pub(super) results: &'a Results,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Checkpoint<'a> {
     pub(super) fn new(study: Study, results: &'a Results) -> Self {
         Self { study: Mutex::new(study), results }
     }
@@ -37,7 +37,7 @@ impl<'a> Ledger<'a> {
         (study.complete, study.stopped) = (false, Some(stall.message.clone()));
         let is_suspect = |name: &String| Some(name) == stall.backend.as_ref();
         if let Some(outcome) = study.backends.iter_mut().find(|it| is_suspect(&it.name)) {
-            rule_out(outcome, Status::Failed, stall.message.clone());
+            exclude(outcome, Status::Failed, stall.message.clone());
         }
         if let Err(error) = self.results.save(&*study) {
             eprintln!("warning: {error:#}");
@@ -45,7 +45,7 @@ impl<'a> Ledger<'a> {
     }
 }
 
-pub(super) fn rule_out(outcome: &mut BackendOutcome, status: Status, reason: String) {
+pub(super) fn exclude(outcome: &mut BackendOutcome, status: Status, reason: String) {
     // One that has opened before is not unsupported.
     outcome.status = if outcome.verified { Status::Failed } else { status };
     (outcome.reason, outcome.verified) = (Some(reason), false);

@@ -4,16 +4,24 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::Stall;
+use serde::{Deserialize, Serialize};
+
 use crate::ranges;
 
 const IN_PRODUCT: &str = "product";
 const ELSEWHERE: &str = "elsewhere";
 const ANNOUNCEMENT: &str = "announcement";
 
+/// What all ranks are told of a stall.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Stall {
+    pub(crate) backend: Option<String>,
+    pub(crate) message: String,
+}
+
 /// A hidden folder, made only when a rank has long been quiet. Where it cannot be written, the
 /// launch must still end, so errors are passed over.
-pub(super) struct RollCall {
+pub(super) struct StatusFiles {
     folder: PathBuf,
     rank: u32,
     ranks: u32,
@@ -34,7 +42,7 @@ impl Drop for Answer {
     }
 }
 
-impl RollCall {
+impl StatusFiles {
     pub(super) fn new(launch_folder: &Path, rank: u32, ranks: u32) -> Self {
         Self { folder: launch_folder.join(".stall"), rank, ranks }
     }

@@ -10,10 +10,10 @@ use anyhow::{Context, Result, bail};
 use job_env::Launcher;
 use serde::de::DeserializeOwned;
 
-use super::Args;
+use super::args::Args;
 use super::probe::{ANSWER, Probe, RankPlace};
 use crate::environment;
-use crate::launcher::{self, Ending, LaunchCommand, Layout, Parent};
+use crate::launcher::{self, Ending, LaunchCommand, Parent, RankLayout};
 
 /// Probes are not timed, so they may crowd one core.
 const OVERSUBSCRIBE: [(&str, &str); 2] = [
@@ -28,18 +28,18 @@ const MEMBERSHIP: [&str; 8] =
 const STEP: [&str; 5] =
     ["SLURM_CPU_BIND", "SLURM_MEM_BIND", "SLURM_NTASKS_PER", "SLURM_DISTRIBUTION", "SLURM_STEP"];
 
-pub(super) struct Examiner {
+pub(super) struct Prober {
     launcher: LaunchCommand,
-    layout: Layout,
+    layout: RankLayout,
     limit: Duration,
     parent: Option<Parent>,
     arguments: Vec<OsString>,
 }
 
-impl Examiner {
+impl Prober {
     /// `launch` is the one that this process is part of.
     pub(super) fn new(args: &Args, launch: Option<&(Parent, Vec<RankPlace>)>) -> Self {
-        let mut layout = Layout { ranks: args.ranks, per_node: args.ranks_per_node };
+        let mut layout = RankLayout { ranks: args.ranks, per_node: args.ranks_per_node };
         let parent = launch.map(|&(parent, _)| parent);
         let mut launcher = args.launcher.clone().unwrap_or_else(|| match parent {
             None => LaunchCommand::usual(),
