@@ -10,6 +10,8 @@ mod launch;
 mod matrices;
 mod operator;
 mod recording;
+mod release_1;
+mod scripts;
 mod shapes;
 mod study;
 mod sweep;
