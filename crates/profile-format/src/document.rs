@@ -1,11 +1,11 @@
-//! The envelope that every JSON result shares: a kind, a version, and atomic writing.
+//! What every JSON result shares: a kind, a version, and atomic writing.
 
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 /// Which rank of which launch wrote a file.
@@ -15,7 +15,7 @@ pub struct Origin {
     pub launch: String,
     /// The writer's rank.
     pub rank: u32,
-    /// How many ranks the launch had.
+    /// How many ranks the launch had, or 0 where the launcher did not say.
     pub ranks: u32,
     /// The writer's host name.
     pub host: String,
@@ -52,10 +52,12 @@ pub enum Error {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Envelope<Kind, Body> {
+struct Stored<Kind, Data, Details> {
     haloscope: Kind,
     version: u32,
-    data: Body,
+    data: Data,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Details>,
 }
 
 /// A result file that one rank writes into its launch's folder.
@@ -86,16 +88,7 @@ pub trait Document: Serialize + DeserializeOwned {
 
     /// Writes `rank-<rank>.<kind>.json` into `folder`. Readers see the old file or the new one.
     fn save(&self, folder: &Path) -> Result<PathBuf, Error> {
-        let envelope = Envelope { haloscope: Self::KIND, version: Self::VERSION, data: self };
-        let json = serde_json::to_vec(&envelope).map_err(io::Error::from)?;
-        // Temporary files are private by default, and results get shared: let the umask decide.
-        let mut draft = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        draft.write_all(&json)?;
-        let path = folder.join(format!("rank-{:05}.{}.json", self.origin().rank, Self::KIND));
-        draft.persist(&path).map_err(io::Error::from)?;
-        Ok(path)
+        replace(self, folder, &to_json::<Self, ()>(self, None)?)
     }
 
     /// Reads a file of this kind.
@@ -105,23 +98,53 @@ pub trait Document: Serialize + DeserializeOwned {
 
     /// Reads the contents of a file of this kind.
     fn from_json(json: &[u8]) -> Result<Self, Error> {
-        let malformed = |cause| Error::Malformed { kind: Self::KIND, cause };
-        let check = |kind: &str, found: u32| match found {
-            _ if kind != Self::KIND => Err(malformed(format!("it holds a {kind}"))),
-            _ if found > Self::VERSION => Err(Error::Newer { found, known: Self::VERSION }),
-            _ => Ok(()),
-        };
-        match serde_json::from_slice::<Envelope<String, Self>>(json) {
-            Ok(file) => check(&file.haloscope, file.version).map(|()| file.data),
-            Err(error) if error.is_eof() => Err(Error::CutOff),
-            Err(error) => {
-                // A newer version explains a body that does not parse.
-                type Unread = Envelope<String, Option<serde::de::IgnoredAny>>;
-                if let Ok(file) = serde_json::from_slice::<Unread>(json) {
-                    check(&file.haloscope, file.version)?;
-                }
-                Err(malformed(error.to_string()))
+        from_json::<Self, Self, IgnoredAny>(json).map(|(data, _)| data)
+    }
+}
+
+pub(crate) fn to_json<D: Document, Details: Serialize>(
+    data: &impl Serialize,
+    details: Option<&Details>,
+) -> Result<Vec<u8>, Error> {
+    let stored = Stored { haloscope: D::KIND, version: D::VERSION, data, details };
+    Ok(serde_json::to_vec(&stored).map_err(io::Error::from)?)
+}
+
+pub(crate) fn replace<D: Document>(
+    document: &D,
+    folder: &Path,
+    json: &[u8],
+) -> Result<PathBuf, Error> {
+    // Temporary files are private by default, and results get shared: let the umask decide.
+    let mut draft = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    // Through the file itself, so that an error does not name the draft.
+    draft.as_file_mut().write_all(json)?;
+    let path = folder.join(format!("rank-{:05}.{}.json", document.origin().rank, D::KIND));
+    draft.persist(&path).map_err(io::Error::from)?;
+    Ok(path)
+}
+
+pub(crate) fn from_json<D: Document, Data: DeserializeOwned, Details: DeserializeOwned>(
+    json: &[u8],
+) -> Result<(Data, Option<Details>), Error> {
+    let malformed = |cause| Error::Malformed { kind: D::KIND, cause };
+    let check = |kind: &str, found: u32| match found {
+        _ if kind != D::KIND => Err(malformed(format!("it holds a {kind}"))),
+        _ if found > D::VERSION => Err(Error::Newer { found, known: D::VERSION }),
+        _ => Ok(()),
+    };
+    match serde_json::from_slice::<Stored<String, Data, Details>>(json) {
+        Ok(file) => check(&file.haloscope, file.version).map(|()| (file.data, file.details)),
+        Err(error) if error.is_eof() => Err(Error::CutOff),
+        Err(error) => {
+            // A newer version explains a body that does not parse.
+            type Unread = Stored<String, Option<IgnoredAny>, IgnoredAny>;
+            if let Ok(file) = serde_json::from_slice::<Unread>(json) {
+                check(&file.haloscope, file.version)?;
             }
+            Err(malformed(error.to_string()))
         }
     }
 }

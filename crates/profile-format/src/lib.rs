@@ -1,16 +1,22 @@
 //! What Haloscope keeps on disk, and the Score-P filter language.
 //!
-//! The types here are version 1 of each file, field for field. A later version gets new types and
-//! a migration, so these never change. `docs/results.md` describes the files.
+//! A released type whose fields are all public never changes: new data goes in new types.
+//! `docs/results.md` describes the files.
 
 pub mod conditions;
+pub mod details;
 mod document;
 pub mod filter;
 pub mod formats;
 mod launch;
+mod pace;
 pub mod profile;
 pub mod study;
+mod text;
 pub mod timeline;
+pub mod warning;
 
 pub use document::{Document, Error, Origin};
 pub use launch::{DEFAULT_RESULTS_DIR, LaunchFolder};
+pub use pace::SavePace;
+pub use text::Plain;

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Origin};
+use crate::document::{Document, Origin};
 
-/// The file `rank-<rank>.profile.json`.
+/// The call trees in the file `rank-<rank>.profile.json`.
+/// [`FullProfile`](crate::details::FullProfile) reads the rest of it too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     /// Who wrote it.
@@ -19,7 +20,7 @@ pub struct Profile {
     pub elapsed_s: f64,
     /// What recording one visit costs on this rank, as measured.
     pub visit_cost_s: f64,
-    /// Every region that was kept.
+    /// Every region that was kept. Two may have one name if their roles differ.
     pub regions: Vec<Region>,
     /// The names of the phases.
     pub phases: Vec<String>,
@@ -121,10 +122,10 @@ pub struct FilterUse {
     pub unmatched: Vec<String>,
 }
 
-/// What a full buffer or a full disk cost.
+/// Totals of what is missing. [`Details::warnings`](crate::details::Details::warnings) has the causes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Losses {
-    /// Visits that had no room for their call path; their time stays with the caller.
+    /// Visits that could not be recorded; their time stays with the caller.
     pub visits: u64,
     /// Events missing from the timeline.
     pub events: u64,

@@ -2,7 +2,8 @@
 
 use std::ffi::CString;
 
-use super::{Error, Reads, Rule};
+use super::error::Error;
+use super::rule::{Reads, Rule};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Block {
@@ -32,8 +33,20 @@ fn keyword(token: &[u8]) -> Option<Keyword> {
     })
 }
 
-pub(super) fn is_keyword(name: &str) -> bool {
-    keyword(name.as_bytes()).is_some()
+/// The pattern that matches the region `name`, here and in Score-P. It matches nothing else, unless
+/// the name has a character that the language cannot spell, which becomes `?`.
+pub fn pattern_for(name: &str) -> String {
+    let mut pattern = String::from(if keyword(name.as_bytes()).is_some() { "\\" } else { "" });
+    for character in name.chars() {
+        match character {
+            // Escaped by another, a backslash would still escape the blank after it.
+            '\\' => pattern.push_str(r"[\\]"),
+            '*' | '?' | '[' | ']' | '#' | ' ' | '\t' => pattern.extend(['\\', character]),
+            '\n' | '\r' => pattern.push('?'),
+            _ => pattern.push(character),
+        }
+    }
+    pattern
 }
 
 pub(super) fn rules(text: &[u8]) -> Result<Vec<Rule>, Error> {

@@ -5,6 +5,9 @@
 //! that many bytes: the location's next [`Mark`]s or, where the location is all ones, one
 //! [`Note`] as JSON. Numbers are 32 bits wide and little-endian.
 //!
+//! A file is of version 1 until it defines a [`Communicator`], and of version 2 from then on. So
+//! the first release reads every timeline whose messages it would pair rightly, and no other.
+//!
 //! ```
 //! use profile_format::Origin;
 //! use profile_format::profile::Region;
@@ -25,68 +28,21 @@
 //! # Ok::<(), profile_format::Error>(())
 //! ```
 
+mod blocks;
 mod clock;
-mod events;
+mod event;
 mod mark;
+mod mpi;
+mod note;
 mod read;
+mod replay;
 mod write;
 
-use serde::{Deserialize, Serialize};
-
-use crate::profile::Region;
-use crate::{Error, Origin};
-
 pub use clock::ClockOffset;
-pub use events::{Event, EventKind, Events};
+pub use event::{Event, EventKind};
 pub use mark::{Encoder, Mark};
+pub use mpi::{Collective, Communicator, Envelope, Operation};
+pub use note::Note;
 pub use read::{Timeline, Track};
+pub use replay::Events;
 pub use write::Writer;
-
-const EXTENSION: &str = "timeline";
-const MAGIC: &[u8; 18] = b"HALOSCOPE.TIMELINE";
-const VERSION: u32 = 1;
-/// In place of a block's location: the block holds a note.
-const NOTE: u32 = u32::MAX;
-
-/// Whatever a timeline holds besides its marks. Regions, phases and locations are each numbered in
-/// the order of their notes, which come before the marks that use them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Note {
-    /// The first note of every file.
-    Start {
-        /// Who wrote it.
-        origin: Origin,
-        /// The program's name.
-        program: String,
-    },
-    /// The next region.
-    Region(Region),
-    /// The next phase.
-    Phase(String),
-    /// The next thread or stream.
-    Location {
-        /// Its name.
-        name: String,
-        /// The GPU's ordinal for a stream.
-        device: Option<u32>,
-    },
-    /// The marks' counter and this rank's clock, read together. Without any, a tick is 1 ns.
-    Reading {
-        /// The counter.
-        ticks: u64,
-        /// The clock, in nanoseconds since 1970.
-        ns: u64,
-    },
-    /// A comparison with rank 0's clock.
-    Offset(ClockOffset),
-    /// How many events have been lost so far.
-    Lost(u64),
-    /// The recording was finished in good order.
-    End,
-}
-
-fn malformed(cause: impl ToString) -> Error {
-    Error::Malformed { kind: EXTENSION, cause: cause.to_string() }
-}

@@ -1,13 +1,13 @@
 //! A timeline's notes, gathered without reading its marks.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::clock::Correction;
-use super::{ClockOffset, EXTENSION, Events, MAGIC, NOTE, Note, VERSION, malformed};
+use super::blocks::{Blocks, EXTENSION, NOTE, malformed};
+use super::clock::{ClockOffset, Correction};
+use super::mpi::Communicator;
+use super::note::Note;
+use crate::document::{Error, Origin};
 use crate::profile::Region;
-use crate::{Error, Origin};
 
 /// A thread or a CUDA stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Timeline {
     pub phases: Vec<String>,
     /// The threads and streams, by number.
     pub locations: Vec<Track>,
+    /// The communicators, by number.
+    pub communicators: Vec<Communicator>,
     /// The comparisons with rank 0's clock. With none, times rest on the hosts' own clocks.
     pub offsets: Vec<ClockOffset>,
     path: PathBuf,
@@ -68,12 +70,6 @@ impl Timeline {
         if started { Ok(timeline) } else { Err(Error::CutOff) }
     }
 
-    /// The events, in memory that does not grow with their number. Each thread's come in the order
-    /// of time and are properly nested; regions still open where the file ends are left there.
-    pub fn events(&self) -> Result<Events<'_>, Error> {
-        Ok(Events::new(self, self.blocks()?))
-    }
-
     /// How far this rank's times may be from rank 0's clock, if that was measured.
     pub fn uncertainty_ns(&self) -> Option<u64> {
         self.offsets.iter().map(|offset| offset.uncertainty_ns).max()
@@ -96,55 +92,12 @@ impl Timeline {
                 self.offsets.push(offset);
             }
             Note::Lost(events) => self.lost_events = events,
+            Note::Communicator(communicator) => self.communicators.push(communicator),
             Note::End => self.complete = true,
         }
     }
 
-    fn blocks(&self) -> Result<Blocks, Error> {
-        let file = BufReader::new(File::open(&self.path)?);
-        let mut blocks = Blocks { file, in_block: self.length, after_block: 0 };
-        if !MAGIC.starts_with(&blocks.read(MAGIC.len())?) {
-            return Err(malformed("it begins with something else"));
-        }
-        let found = blocks.read(4)?.try_into().map(u32::from_le_bytes).or(Err(Error::CutOff))?;
-        if found > VERSION {
-            return Err(Error::Newer { found, known: VERSION });
-        }
-        Ok(Blocks { in_block: 0, after_block: blocks.in_block, ..blocks })
-    }
-}
-
-pub(super) struct Block {
-    pub(super) location: u32,
-    whole: bool,
-}
-
-/// Walks a file's blocks.
-#[derive(Debug)]
-pub(super) struct Blocks {
-    file: BufReader<File>,
-    in_block: u64,
-    after_block: u64,
-}
-
-impl Blocks {
-    /// Skips what is left of this block and opens the next.
-    pub(super) fn next(&mut self) -> io::Result<Option<Block>> {
-        self.file.seek_relative(std::mem::take(&mut self.in_block) as i64)?;
-        let Some(left) = self.after_block.checked_sub(8) else { return Ok(None) };
-        let mut head = [[0; 4]; 2];
-        self.file.read_exact(head.as_flattened_mut())?;
-        let [location, length] = head.map(u32::from_le_bytes);
-        self.in_block = left.min(length.into());
-        self.after_block = left - self.in_block;
-        Ok(Some(Block { location, whole: left >= length.into() }))
-    }
-
-    /// The block's next bytes, up to `limit`.
-    pub(super) fn read(&mut self, limit: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; limit.min(self.in_block as usize)];
-        self.file.read_exact(&mut bytes)?;
-        self.in_block -= bytes.len() as u64;
-        Ok(bytes)
+    pub(super) fn blocks(&self) -> Result<Blocks, Error> {
+        Blocks::open(&self.path, self.length)
     }
 }

@@ -1,8 +1,10 @@
 use std::fs;
 
+use profile_format::details::{Ending, FullProfile, RegionKind};
 use profile_format::formats::Comparison;
 use profile_format::profile::{Profile, Role};
 use profile_format::study::Study;
+use profile_format::warning::{Cause, Warning};
 use profile_format::{Document, Error};
 
 /// Reads a sample, and checks that nothing of it is lost by writing it again.
@@ -31,4 +33,31 @@ fn a_cut_a_later_version_and_another_kind_are_told_apart() {
     let later = br#"{"haloscope": "study", "version": 2, "data": []}"#;
     assert!(matches!(Study::from_json(later), Err(Error::Newer { found: 2, known: 1 })));
     assert!(Profile::from_json(&sample).unwrap_err().to_string().contains("it holds a study"));
+}
+
+#[test]
+fn a_profile_reads_with_its_details_and_without_them() {
+    let first: FullProfile = reread("v1.profile.json");
+    assert_eq!((first.running_s(), &first.details), (2.5, &None));
+    assert_eq!(Profile::load(&crate::sample("v1-details.profile.json")).unwrap(), first.profile);
+
+    let full: FullProfile = reread("v1-details.profile.json");
+    assert_eq!(full.running_s(), 2.0);
+    let details = full.details.unwrap();
+    assert_eq!(details.ending.to_string(), "it was stopped by SIGTERM");
+    assert_eq!(details.region_kinds, [None, Some(RegionKind::Collective)]);
+    assert_eq!(details.warnings[0], Warning { cause: Cause::ThreadEnding, count: 1 });
+    assert_eq!(details.warnings[1].cause.kind(), "timeline_write");
+}
+
+#[test]
+fn what_a_later_release_adds_to_the_details_is_passed_over_unless_their_version_rises() {
+    let sample = fs::read_to_string(crate::sample("v1-details.profile.json")).unwrap();
+    let later = sample.replace("thread_ending", "new").replace(r#""signal""#, r#""new""#);
+    let later = later.replace(r#""emulated""#, r#""new":[1],"emulated""#);
+    let details = FullProfile::from_json(later.as_bytes()).unwrap().details.unwrap();
+    assert_eq!((details.ending, &details.warnings[0].cause), (Ending::Unknown, &Cause::Unknown));
+
+    let newer = sample.replace(r#""details":{"version":1"#, r#""details":{"version":2"#);
+    assert!(matches!(FullProfile::from_json(newer.as_bytes()), Err(Error::Newer { found: 2, .. })));
 }

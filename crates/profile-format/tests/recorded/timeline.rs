@@ -2,7 +2,10 @@ use std::fs;
 
 use profile_format::profile::Region;
 use profile_format::timeline::EventKind::{Attach, Enter, Leave, Receive, Send, Work};
-use profile_format::timeline::{ClockOffset, Encoder, Event, Mark, Note, Timeline, Writer};
+use profile_format::timeline::{
+    ClockOffset, Collective, Communicator, Encoder, Envelope, Event, EventKind, Mark, Note,
+    Operation, Timeline, Writer,
+};
 use profile_format::{Error, Origin};
 use proptest::prelude::*;
 
@@ -36,7 +39,7 @@ fn write(notes: &[Note], marks: &[(u64, Mark)], block_words: usize) -> Vec<u8> {
 }
 
 #[test]
-fn version_1_is_what_this_release_writes() {
+fn version_1_is_what_this_release_writes_without_communicators() {
     let offset = |at_ns, offset_ns, uncertainty_ns| {
         Note::Offset(ClockOffset { at_ns, offset_ns, uncertainty_ns })
     };
@@ -87,6 +90,57 @@ fn version_1_reads_on_rank_0s_clock() {
 }
 
 #[test]
+fn version_2_has_envelopes_collectives_and_one_sided_transfers() {
+    let pair =
+        Communicator { key: 7, name: "row".into(), members: vec![1, 0], ..Default::default() };
+    let notes = [Note::Communicator(Communicator::default()), Note::Communicator(pair.clone())];
+    let (peer, bytes, communicator, order) = (0, 1 << 33, 1, 0x0003_0002);
+    let envelope = Envelope { communicator, tag: i32::MAX, order };
+    let reduce = Collective {
+        operation: Operation::Reduce,
+        communicator,
+        order,
+        root: Some(1),
+        sent: 1 << 40,
+        received: 8,
+        is_blocking: false,
+    };
+    let barrier =
+        Collective { operation: Operation::Barrier, root: None, is_blocking: true, ..reduce };
+    let (marks, expected): (Vec<_>, Vec<_>) = [
+        (Mark::TaggedSend { peer, bytes, envelope }, (Send { peer, bytes }, Some(envelope))),
+        (Mark::TaggedReceive { peer, bytes, envelope }, (Receive { peer, bytes }, Some(envelope))),
+        (Mark::Send { peer, bytes }, (Send { peer, bytes }, None)),
+        (
+            Mark::Put { peer, bytes, communicator },
+            (EventKind::Put { peer, bytes, communicator }, None),
+        ),
+        (
+            Mark::Get { peer, bytes, communicator },
+            (EventKind::Get { peer, bytes, communicator }, None),
+        ),
+        (Mark::Collective(reduce), (EventKind::Collective(reduce), None)),
+        (Mark::Collective(barrier), (EventKind::Collective(barrier), None)),
+        (
+            Mark::CollectiveCompleted { communicator, order },
+            (EventKind::CollectiveCompleted { communicator, order }, None),
+        ),
+    ]
+    .into_iter()
+    .unzip();
+    let marks = Vec::from_iter((100..).zip(marks));
+    let sample = fs::read(crate::sample("v2.timeline")).unwrap();
+    assert!(sample.starts_with(b"HALOSCOPE.TIMELINE\x02"));
+    assert_eq!(write(&notes, &marks, 5), sample);
+    let (timeline, events) = read(&sample).unwrap();
+    assert_eq!(timeline.communicators[1], pair);
+    assert_eq!(Vec::from_iter(events.iter().map(|event| (event.kind, event.envelope))), expected);
+    for mark in marks.iter().filter(|(_, mark)| !matches!(mark, Mark::Send { .. })) {
+        assert!(matches!(read(&write(&notes[..1], &[*mark], 9)), Err(Error::Malformed { .. })));
+    }
+}
+
+#[test]
 fn a_file_cut_anywhere_reads_up_to_the_cut() {
     let (bytes, mut counts) = (sample(), Vec::new());
     for length in 0..bytes.len() {
@@ -106,7 +160,7 @@ fn a_file_cut_anywhere_reads_up_to_the_cut() {
 #[test]
 fn other_files_and_later_versions_are_named() {
     assert!(matches!(read(b"{}"), Err(Error::Malformed { .. })));
-    assert!(matches!(read(b"HALOSCOPE.TIMELINE\x02\0\0\0"), Err(Error::Newer { found: 2, .. })));
+    assert!(matches!(read(b"HALOSCOPE.TIMELINE\x03\0\0\0"), Err(Error::Newer { found: 3, .. })));
     assert!(matches!(
         read(&write(&[], &[(0, Mark::Enter { region: 1 })], 9)),
         Err(Error::Malformed { .. })

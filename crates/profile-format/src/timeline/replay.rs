@@ -1,71 +1,13 @@
 //! From marks to events that stand on their own.
 
-use super::mark::decode;
-use super::read::Blocks;
-use super::{Encoder, Mark, NOTE, Timeline, malformed};
-use crate::Error;
+use super::blocks::{Blocks, NOTE, malformed};
+use super::event::{Event, EventKind};
+use super::mark::{Encoder, Mark, decode};
+use super::mpi::{Collective, Envelope};
+use super::read::Timeline;
+use crate::document::Error;
 
 const READ_BYTES: usize = 1 << 16;
-
-/// Something that happened on a thread or a stream.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Event {
-    /// Nanoseconds since 1970 on rank 0's clock. An `f64` cannot hold it: subtract first.
-    pub time_ns: u64,
-    /// A place in [`Timeline::locations`].
-    pub location: u32,
-    /// A place in [`Timeline::phases`].
-    pub phase: Option<u32>,
-    /// What happened.
-    pub kind: EventKind,
-}
-
-/// What happened. A region is a place in [`Timeline::regions`], and a peer is a rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum EventKind {
-    /// A thread entered a region.
-    Enter {
-        /// The region.
-        region: u32,
-    },
-    /// It left its innermost region.
-    Leave {
-        /// The region.
-        region: u32,
-        /// When it had entered.
-        entered_ns: u64,
-    },
-    /// The program attached these to the thread's innermost region.
-    Attach {
-        /// The span's `peer`.
-        peer: Option<u32>,
-        /// The span's `bytes`.
-        bytes: u64,
-    },
-    /// A thread sent a message. The n-th send to a peer is that peer's n-th receive from this rank.
-    Send {
-        /// The receiver.
-        peer: u32,
-        /// The message's size.
-        bytes: u64,
-    },
-    /// A thread had received a message.
-    Receive {
-        /// The sender.
-        peer: u32,
-        /// The message's size.
-        bytes: u64,
-    },
-    /// Work began on a stream. These come as they were reported, which may not be in time's order.
-    Work {
-        /// The region that launched it.
-        region: u32,
-        /// How long it took.
-        duration_ns: u64,
-    },
-}
 
 /// The events of a [`Timeline`]. It ends after an error.
 #[derive(Debug)]
@@ -94,12 +36,16 @@ struct Open {
     entered_ns: u64,
 }
 
-impl<'a> Events<'a> {
-    pub(super) fn new(timeline: &'a Timeline, blocks: Blocks) -> Self {
-        let threads = vec![Thread::default(); timeline.locations.len()];
-        Self { timeline, blocks, threads, current: None }
+impl Timeline {
+    /// The events, in memory that does not grow with their number. Each thread's come in the order
+    /// of time and are properly nested; regions still open where the file ends are left there.
+    pub fn events(&self) -> Result<Events<'_>, Error> {
+        let threads = vec![Thread::default(); self.locations.len()];
+        Ok(Events { timeline: self, blocks: self.blocks()?, threads, current: None })
     }
+}
 
+impl Events<'_> {
     fn read(&mut self) -> Result<Option<Event>, Error> {
         loop {
             if let Some(location) = self.current {
@@ -175,11 +121,12 @@ impl Thread {
         self.time_ns = self.time_ns.max(timeline.time_ns(self.ticks));
         let (time_ns, phase) = (self.time_ns, self.phase);
         let around = self.open.last().and_then(|open| open.phase);
-        let inside = |kind| Some(Event { time_ns, location, phase: around, kind });
+        let event = |kind, envelope| Event { time_ns, location, phase: around, kind, envelope };
+        let inside = |kind| Some(event(kind, None));
         Ok(match mark {
             Mark::Enter { region } => {
                 self.open.push(Open { region, phase, entered_ns: time_ns });
-                Some(Event { time_ns, location, phase, kind: EventKind::Enter { region } })
+                Some(Event { phase, ..event(EventKind::Enter { region }, None) })
             }
             Mark::Leave => self.leave(location),
             Mark::Phase(phase) => {
@@ -191,12 +138,24 @@ impl Thread {
             Mark::Receive { peer, bytes } => inside(EventKind::Receive { peer, bytes }),
             Mark::Work { region, stream, age_ns, duration_ns } => {
                 let kind = EventKind::Work { region, duration_ns };
-                Some(Event {
-                    time_ns: time_ns.saturating_sub(age_ns),
-                    location: stream,
-                    phase,
-                    kind,
-                })
+                let time_ns = time_ns.saturating_sub(age_ns);
+                Some(Event { time_ns, location: stream, phase, kind, envelope: None })
+            }
+            Mark::TaggedSend { peer, bytes, envelope } => {
+                Some(event(EventKind::Send { peer, bytes }, Some(envelope)))
+            }
+            Mark::TaggedReceive { peer, bytes, envelope } => {
+                Some(event(EventKind::Receive { peer, bytes }, Some(envelope)))
+            }
+            Mark::Put { peer, bytes, communicator } => {
+                inside(EventKind::Put { peer, bytes, communicator })
+            }
+            Mark::Get { peer, bytes, communicator } => {
+                inside(EventKind::Get { peer, bytes, communicator })
+            }
+            Mark::Collective(collective) => inside(EventKind::Collective(collective)),
+            Mark::CollectiveCompleted { communicator, order } => {
+                inside(EventKind::CollectiveCompleted { communicator, order })
             }
         })
     }
@@ -204,7 +163,7 @@ impl Thread {
     fn leave(&mut self, location: u32) -> Option<Event> {
         let Open { region, phase, entered_ns } = self.open.pop()?;
         let kind = EventKind::Leave { region, entered_ns };
-        Some(Event { time_ns: self.time_ns, location, phase, kind })
+        Some(Event { time_ns: self.time_ns, location, phase, kind, envelope: None })
     }
 }
 
@@ -222,6 +181,16 @@ fn check_definitions(mark: Mark, timeline: &Timeline) -> Result<(), Error> {
             Err(undefined("phase"))
         }
         Mark::Work { stream, .. } if !is_stream(stream) => Err(undefined("stream")),
+        Mark::TaggedSend { envelope: Envelope { communicator, .. }, .. }
+        | Mark::TaggedReceive { envelope: Envelope { communicator, .. }, .. }
+        | Mark::Put { communicator, .. }
+        | Mark::Get { communicator, .. }
+        | Mark::Collective(Collective { communicator, .. })
+        | Mark::CollectiveCompleted { communicator, .. }
+            if communicator as usize >= timeline.communicators.len() =>
+        {
+            Err(undefined("communicator"))
+        }
         _ => Ok(()),
     }
 }
