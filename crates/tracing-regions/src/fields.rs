@@ -1,12 +1,15 @@
 //! The fields through which a program speaks to the recorder.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug, Write};
 
+use profile_format::details::RegionKind;
 use profile_format::profile::Role;
+use profile_format::warning::Cause;
+use region_recorder::Attachment;
 use tracing::field::{Field, Visit};
 
 /// The numbers of a span or an event. Its texts go to `on_text` with their field's name, because
-/// they are only lent.
+/// they are only lent. So does a `bytes` or a `peer` that is no number.
 struct Fields<F> {
     numbers: Numbers,
     on_text: F,
@@ -34,6 +37,10 @@ impl Values {
     pub(crate) fn bytes(self) -> Option<u64> {
         (self.bytes != u64::MAX).then_some(self.bytes)
     }
+
+    pub(crate) fn attachment(self) -> Attachment {
+        Attachment { peer: self.peer(), bytes: self.bytes().unwrap_or(0) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,6 +49,7 @@ pub(crate) struct Numbers {
     pub(crate) device: u32,
     pub(crate) age_ns: u64,
     pub(crate) duration_ns: u64,
+    pub(crate) emulated: bool,
 }
 
 /// Lets `record` show its fields.
@@ -53,6 +61,10 @@ pub(crate) fn read(
     let mut fields = Fields { numbers: Numbers::default(), on_text };
     record(&mut fields);
     fields.numbers
+}
+
+fn is_number(field: &str) -> bool {
+    matches!(field, "bytes" | "peer" | "device" | "age_ns" | "duration_ns")
 }
 
 impl<F: FnMut(&str, &str)> Visit for Fields<F> {
@@ -68,32 +80,94 @@ impl<F: FnMut(&str, &str)> Visit for Fields<F> {
     }
 
     fn record_i64(&mut self, field: &Field, value: i64) {
-        if let Ok(value) = value.try_into() {
-            self.record_u64(field, value);
+        match value.try_into() {
+            Ok(value) => self.record_u64(field, value),
+            Err(_) => self.record_debug(field, &value),
         }
     }
 
-    fn record_str(&mut self, field: &Field, value: &str) {
-        (self.on_text)(field.name(), value);
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        match field.name() {
+            "emulated" => self.numbers.emulated = value,
+            _ => self.record_debug(field, &value),
+        }
+    }
+
+    fn record_str(&mut self, field: &Field, text: &str) {
+        if !is_number(field.name()) {
+            return (self.on_text)(field.name(), text);
+        }
+        match (text.parse(), text.parse::<f64>()) {
+            (Ok(whole), _) => self.record_u64(field, whole),
+            (_, Ok(real @ 0.0..1e19)) => self.record_u64(field, real.round() as u64),
+            // As `MPI_PROC_NULL` and `MPI_ANY_SOURCE` are, a negative peer is none.
+            (_, Ok(..0.0)) if field.name() == "peer" => {}
+            _ => (self.on_text)(field.name(), text),
+        }
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
-        if matches!(field.name(), "phase" | "role" | "region" | "stream") {
-            self.record_str(field, &format!("{value:?}"));
+        match field.name() {
+            "phase" | "region" | "stream" => self.record_str(field, &format!("{value:?}")),
+            name if name == "role" || is_number(name) => {
+                let mut text = ShortText { bytes: [0; SHORT_BYTES], length: 0 };
+                let _ = write!(text, "{value:?}");
+                self.record_str(field, text.as_str().trim_matches('"'));
+            }
+            _ => {}
         }
     }
 }
 
-pub(crate) const ROLES: [(&str, Role); 7] = [
-    ("compute", Role::Compute),
-    ("communication", Role::Communication),
-    ("pack", Role::Pack),
-    ("start", Role::Start),
-    ("wait", Role::Wait),
-    ("copy", Role::Copy),
-    ("device_wait", Role::DeviceWait),
+const SHORT_BYTES: usize = 40;
+
+/// The beginning of a value's text, since a field called `bytes` may hold a whole buffer.
+struct ShortText {
+    bytes: [u8; SHORT_BYTES],
+    length: usize,
+}
+
+impl ShortText {
+    fn as_str(&self) -> &str {
+        str::from_utf8(&self.bytes[..self.length]).unwrap_or_default()
+    }
+}
+
+impl Write for ShortText {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let fits = text.floor_char_boundary(SHORT_BYTES - self.length);
+        self.bytes[self.length..][..fits].copy_from_slice(&text.as_bytes()[..fits]);
+        self.length += fits;
+        if fits == text.len() { Ok(()) } else { Err(fmt::Error) }
+    }
+}
+
+/// What a `role` says of a region.
+pub(crate) type Meaning = (Option<Role>, Option<RegionKind>);
+
+const ROLES: [(&str, Meaning); 9] = [
+    ("compute", (Some(Role::Compute), None)),
+    ("communication", (Some(Role::Communication), None)),
+    ("pack", (Some(Role::Pack), None)),
+    ("start", (Some(Role::Start), None)),
+    ("wait", (Some(Role::Wait), None)),
+    ("copy", (Some(Role::Copy), None)),
+    ("device_wait", (Some(Role::DeviceWait), None)),
+    ("startup", (None, Some(RegionKind::Startup))),
+    ("shutdown", (None, Some(RegionKind::Shutdown))),
 ];
 
-pub(crate) fn role(name: &str) -> Option<Role> {
-    ROLES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, role)| role)
+pub(crate) fn role(name: &str) -> Option<Meaning> {
+    ROLES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, meaning)| meaning)
+}
+
+/// Warns that a role or a number of `region` could not be read.
+#[cold]
+pub(crate) fn warn_of_value(region: String, field: &str, value: &str) {
+    let expected = match field {
+        "role" => format!("one of {}", ROLES.map(|(name, _)| name).join(", ")),
+        _ => "a number from 0 up".to_owned(),
+    };
+    let value = value[..value.floor_char_boundary(SHORT_BYTES)].to_owned();
+    region_recorder::warn(Cause::Field { region, field: field.to_owned(), value, expected }, 1);
 }

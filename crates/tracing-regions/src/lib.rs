@@ -18,7 +18,7 @@
 //!
 //! | Field | Meaning |
 //! |---|---|
-//! | `role` | `compute`, `communication`, `pack`, `start`, `wait`, `copy` or `device_wait`. The same for every span of a call site. |
+//! | `role` | `compute`, `communication`, `pack`, `start`, `wait`, `copy`, `device_wait`, `startup` or `shutdown`. The same for every span of a call site. |
 //! | `phase` | Names the phase of this span and of all under it. |
 //! | `bytes`, `peer` | What the span moves, and to or from which rank. They can be recorded later, until it is left. |
 //!
@@ -27,35 +27,22 @@
 //! | Target | Fields |
 //! |---|---|
 //! | `regions::send`, `regions::receive` | `peer`, `bytes` |
-//! | `regions::stream` | `region`, `role`, `device`, `stream`, `age_ns` (since the work began), `duration_ns` |
+//! | `regions::stream` | `region`, `role`, `device`, `stream`, `age_ns` (since the work began), `duration_ns`, `bytes`, `emulated` |
 
-mod align;
-mod budget;
-mod catalog;
-mod clock;
-mod cost;
-mod cursor;
-mod error;
+mod call_sites;
+mod events;
 mod fields;
-mod hooks;
-mod launcher;
 mod layer;
-mod output;
-mod recorder;
+mod polling;
 mod recording;
-mod ring;
-mod saver;
 mod settings;
+mod slots;
 mod spans;
 mod subscriber;
-mod tree;
 
-use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-pub use error::Error;
 pub use layer::RegionLayer;
 pub use recording::Recording;
+pub use region_recorder::Error;
 pub use settings::Settings;
 
 /// Starts recording as the environment says: [`Settings::from_env`], then [`Settings::init`].
@@ -74,27 +61,4 @@ pub fn init() -> Result<Recording, Error> {
 /// ```
 pub fn layer() -> Result<(Option<RegionLayer>, Recording), Error> {
     Settings::from_env()?.layer()
-}
-
-/// What was recorded is worth saving after a panic too, so poison is ignored.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// One write keeps the lines of ranks apart, and a closed or full stderr must not panic.
-fn warn(message: impl std::fmt::Display) {
-    let _ =
-        std::io::stderr().write_all(format!("tracing-regions: warning: {message}\n").as_bytes());
-}
-
-/// Fibonacci hashing: a place in a table of `size` entries, a power of two.
-#[inline(always)]
-fn spread(value: u64, size: usize) -> usize {
-    (value.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - size.ilog2())) as usize
-}
-
-/// An array that is built on the heap: the program may start a recording on a small stack.
-fn table<T, const N: usize>(entry: impl FnMut() -> T) -> Box<[T; N]> {
-    let entries: Box<[T]> = std::iter::repeat_with(entry).take(N).collect();
-    entries.try_into().unwrap_or_else(|_| unreachable!("it has N entries"))
 }

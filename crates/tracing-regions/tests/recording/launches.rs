@@ -52,7 +52,7 @@ fn real_launchers_keep_launches_apart_even_within_one_script() {
     for launcher in [&open_mpi[..], &["mpiexec.mpich"]] {
         let job = Job::new(|| drop(start()));
         if Command::new(launcher[0]).arg("--version").output().is_err() {
-            println!("skipped: {} is not installed", launcher[0]);
+            eprintln!("skipped: {} is not installed", launcher[0]);
             continue;
         }
         for script in [r#""$@"; "$@""#, r#""$@""#] {

@@ -58,7 +58,7 @@ fn nonsense_is_an_error_of_one_line_that_names_it() {
         (&[on, invalid], "line 3: `exclude`"),
         (&[PROFILE, ("TRACE_DIR", "regions.filt")], "cannot write results to regions.filt"),
         (&[on, ("PMI_RANK", "2"), ("PMI_SIZE", "2")], "has no rank 2"),
-        (&[on, ("PMI_RANK", "0")], "PMI_SIZE"),
+        (&[on, ("PMI_RANK", "0"), ("PMI_SIZE", "many")], "PMI_SIZE"),
     ] {
         let message = job.run(variables);
         assert!(message.contains(cause) && message.lines().count() == 1, "{message}");

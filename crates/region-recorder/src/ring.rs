@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use profile_format::timeline::{Encoder, Mark};
 
-use crate::saver::Bell;
-use crate::tree::Tally;
+use crate::counter::Counter;
+use crate::flush::FlushSignal;
 
 const WORD_BYTES: usize = size_of::<u32>();
 /// The longest form of a leave.
 const LEAVE_WORDS: usize = 3;
-/// The most that one call of the pen needs: a phase, a mark, and the promise of a leave.
+/// The most that one call of the writer needs: a phase, a mark, and the promise of a leave.
 const STEP_WORDS: usize = 2 * Encoder::MAX_WORDS;
 
 #[derive(Debug)]
@@ -20,8 +20,8 @@ pub(crate) struct Ring {
     words: Box<[AtomicU32]>,
     written: AtomicUsize,
     read: AtomicUsize,
-    has_rung: AtomicBool,
-    pub(crate) lost_events: Tally,
+    has_woken_saver: AtomicBool,
+    pub(crate) lost_events: Counter,
 }
 
 impl Ring {
@@ -36,8 +36,8 @@ impl Ring {
             words: (0..size / WORD_BYTES).map(|_| AtomicU32::new(u32::MAX)).collect(),
             written: 0.into(),
             read: 0.into(),
-            has_rung: false.into(),
-            lost_events: Tally::default(),
+            has_woken_saver: false.into(),
+            lost_events: Counter::default(),
         }
     }
 
@@ -56,17 +56,17 @@ impl Ring {
             read += count;
             self.read.store(read, Release);
         }
-        self.has_rung.store(false, Relaxed);
+        self.has_woken_saver.store(false, Relaxed);
     }
 }
 
 /// The writing end of a ring. When the ring is full it drops marks, but never the leave of a region
 /// whose enter it wrote.
 #[derive(Debug)]
-pub(crate) struct Pen {
+pub(crate) struct RingWriter {
     ring: &'static Ring,
     words: &'static [AtomicU32],
-    bell: Option<&'static Bell>,
+    flush: Option<&'static FlushSignal>,
     encoder: Encoder,
     written: usize,
     /// Room set aside for leaves.
@@ -76,10 +76,10 @@ pub(crate) struct Pen {
     phase: Option<u16>,
 }
 
-impl Pen {
-    pub(crate) fn new(ring: &'static Ring, bell: Option<&'static Bell>) -> Self {
+impl RingWriter {
+    pub(crate) fn new(ring: &'static Ring, flush: Option<&'static FlushSignal>) -> Self {
         let (words, encoder) = (&ring.words, Encoder::default());
-        Self { ring, words, bell, encoder, written: 0, promised: 0, checkpoint: 0, phase: None }
+        Self { ring, words, flush, encoder, written: 0, promised: 0, checkpoint: 0, phase: None }
     }
 
     /// [`enter`](Self::enter), if that takes one word and no look at the reader.
@@ -174,10 +174,10 @@ impl Pen {
     fn look_at_reader(&mut self, needed: usize) -> bool {
         let (read, size) = (self.ring.read.load(Acquire), self.words.len());
         if self.written - read >= size / 4
-            && let Some(bell) = self.bell
-            && !self.ring.has_rung.swap(true, Relaxed)
+            && let Some(flush) = self.flush
+            && !self.ring.has_woken_saver.swap(true, Relaxed)
         {
-            bell.ring();
+            flush.wake();
         }
         self.checkpoint = (read + size).min(needed + size / 16);
         needed <= self.checkpoint

@@ -4,31 +4,26 @@ use std::ffi::{c_int, c_void};
 use std::mem::{transmute, zeroed};
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::recorder::RECORDER;
+use profile_format::details::Ending;
+
+use crate::ending::SIGNALS;
+use crate::late;
+use crate::recorder::{RECORDER, Recorder};
 
 /// A stuck file system, or a lock held by the interrupted thread, delays the end by this at most.
 const SIGNAL_PATIENCE: Duration = Duration::from_secs(3);
 const EXIT_PATIENCE: Duration = Duration::from_secs(60);
-
-const SIGNALS: [(c_int, &str); 6] = [
-    (libc::SIGTERM, "SIGTERM"),
-    (libc::SIGINT, "SIGINT"),
-    (libc::SIGHUP, "SIGHUP"),
-    (libc::SIGQUIT, "SIGQUIT"),
-    (libc::SIGXCPU, "SIGXCPU"),
-    (libc::SIGABRT, "SIGABRT"),
-];
+/// A program that lives through SIGUSR1 or SIGUSR2 may get them often. They then save this seldom.
+const USER_SIGNAL_PERIOD_NS: u64 = 4_000_000_000;
 
 /// What each of `SIGNALS` did before.
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-
-pub(crate) fn signal_name(signal: c_int) -> Option<&'static str> {
-    SIGNALS.iter().find(|&&(known, _)| known == signal).map(|&(_, name)| name)
-}
 
 pub(crate) fn install() {
     let previous = PREVIOUS.get_or_init(|| SIGNALS.map(|(signal, _)| action(signal, None)));
@@ -41,13 +36,34 @@ pub(crate) fn install() {
             action(signal, Some(&ours));
         }
     }
-    // SAFETY: `on_exit` lives as long as the process and does not unwind.
-    unsafe { libc::atexit(on_exit) };
+    install_exit_handler();
+}
+
+/// Only glibc tells a handler the exit status.
+#[cfg(target_env = "gnu")]
+fn install_exit_handler() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn handler(status: c_int, _: *mut c_void) {
+        save_at_exit(Some(status));
+    }
+    // SAFETY: the handler lives as long as the process and does not unwind.
+    unsafe { on_exit(handler, ptr::null_mut()) };
+}
+
+#[cfg(not(target_env = "gnu"))]
+fn install_exit_handler() {
+    extern "C" fn handler() {
+        save_at_exit(None);
+    }
+    // SAFETY: the handler lives as long as the process and does not unwind.
+    unsafe { libc::atexit(handler) };
 }
 
 /// Threads started within `spawn` never run a signal handler, nor take a signal that the program
 /// waits for. That covers the `SIGXFSZ` of a file size limit, so such a write merely fails.
-pub(crate) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+pub(crate) fn with_all_blocked<T>(spawn: impl FnOnce() -> T) -> T {
     // SAFETY: all zeros is a valid `sigset_t`, and the calls get pointers to live ones.
     let before = unsafe {
         let (mut all, mut before) = (zeroed(), zeroed());
@@ -72,26 +88,35 @@ fn action(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
     }
 }
 
-extern "C" fn on_exit() {
-    if let Some(recorder) = RECORDER.get() {
-        recorder.bell.explain("the program called exit");
-        recorder.bell.save(EXIT_PATIENCE);
+fn save_at_exit(status: Option<i32>) {
+    if let Some(recorder) = RECORDER.get().filter(|recorder| recorder.flush.has_saver()) {
+        let _ = recorder.early_end.exit.set(Ending::Exit { status });
+        recorder.flush.save(EXIT_PATIENCE);
+        // Another thread may be adding a late warning.
+        late::exclusively(drop);
     }
 }
 
 /// Only atomics, `getpid`, `send`, `clock_gettime`, sleeping, `sigaction` and `raise` happen here.
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    if let Some(recorder) = RECORDER.get() {
-        let errno = errno::errno();
-        recorder.bell.note_signal(signal);
-        recorder.bell.save(SIGNAL_PATIENCE);
-        errno::set_errno(errno);
-    }
+    static USER_SIGNAL_SAVED_NS: AtomicU64 = AtomicU64::new(0);
     let place = SIGNALS.iter().position(|&(known, _)| known == signal);
     let Some(previous) = place.and_then(|place| PREVIOUS.get()?.get(place)) else { return };
+    let Some(Recorder { early_end, flush, clock, .. }) = RECORDER.get() else { return };
+    // A handler installed after ours may call us as a courtesy, and the signal is then its own.
+    let is_fatal = previous.sa_sigaction == libc::SIG_DFL
+        && action(signal, None).sa_sigaction == on_signal as Handler as usize;
+    let is_routine = !is_fatal && matches!(signal, libc::SIGUSR1 | libc::SIGUSR2);
+
+    let (errno, noted_before) = (errno::errno(), early_end.note_signal(signal));
+    let is_due = |last| Some(clock.ns()).filter(|now| now.abs_diff(last) >= USER_SIGNAL_PERIOD_NS);
+    if !is_routine || USER_SIGNAL_SAVED_NS.fetch_update(Relaxed, Relaxed, is_due).is_ok() {
+        flush.save(SIGNAL_PATIENCE);
+    }
+    errno::set_errno(errno);
+
     match previous.sa_sigaction {
-        // A handler installed after ours has called us as a courtesy, and the signal is now its own.
-        libc::SIG_DFL if action(signal, None).sa_sigaction != on_signal as Handler as usize => {}
+        libc::SIG_DFL if !is_fatal => {}
         libc::SIG_DFL => {
             action(signal, Some(previous));
             // SAFETY: it has no preconditions. The signal is delivered when this handler returns.
@@ -103,5 +128,8 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         }
         // SAFETY: without that flag it has this one, and `install` passed `SIG_IGN` by.
         handler => unsafe { transmute::<usize, extern "C" fn(c_int)>(handler)(signal) },
+    }
+    if is_routine {
+        early_end.note_signal(noted_before);
     }
 }

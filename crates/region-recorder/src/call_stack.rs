@@ -7,71 +7,79 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use profile_format::timeline::Mark;
 
+use crate::call_tree::Node;
 use crate::clock::Clock;
-use crate::fields::Values;
-use crate::ring::Pen;
-use crate::spans::Key;
-use crate::spread;
-use crate::tree::{Node, Track};
+use crate::key::{Attachment, Key};
+use crate::location::LiveLocation;
+use crate::ring::RingWriter;
+use crate::state::{self, Moment};
+use crate::table::spread;
 
 const RECENT: usize = 256;
 
 #[derive(Debug)]
-pub(crate) struct Cursor {
+pub(crate) struct CallStack {
     current: &'static Node,
-    /// How many of the innermost open spans had no room for a node.
+    /// How many of the innermost open visits had no room for a node.
     lost_depth: usize,
     clock: Clock,
-    pen: Option<Pen>,
+    writer: Option<RingWriter>,
     /// Two to a place, or two call paths that hash alike would drive each other out.
     recent: [[&'static Node; 2]; RECENT],
     nodes: HashMap<u64, &'static Node>,
-    pub(crate) track: &'static Track,
+    pub(crate) location: &'static LiveLocation,
 }
 
-/// Makes a node for a span under a parent, if there is room.
-pub(crate) trait Grow: Fn(&Track, &'static Node, Key) -> Option<&'static Node> {}
+/// Makes a node for a key under a parent, if there is room.
+pub(crate) trait Grow:
+    Fn(&LiveLocation, &'static Node, Key) -> Option<&'static Node>
+{
+}
 
-impl<F: Fn(&Track, &'static Node, Key) -> Option<&'static Node>> Grow for F {}
+impl<F: Fn(&LiveLocation, &'static Node, Key) -> Option<&'static Node>> Grow for F {}
 
-impl Cursor {
-    pub(crate) fn new(track: &'static Track, clock: Clock, pen: Option<Pen>) -> Self {
+impl CallStack {
+    pub(crate) fn new(
+        location: &'static LiveLocation,
+        clock: Clock,
+        writer: Option<RingWriter>,
+    ) -> Self {
         let root = &*Box::leak(Box::default());
         let (recent, nodes) = ([[root; 2]; RECENT], HashMap::new());
-        Self { current: root, lost_depth: 0, clock, pen, recent, nodes, track }
+        Self { current: root, lost_depth: 0, clock, writer, recent, nodes, location }
     }
 
     /// [`enter`](Self::enter) for the usual case, which needs no call and few registers. In any
-    /// other it changes nothing.
+    /// other it changes nothing. The clock must be the cycle counter.
     #[inline(always)]
     pub(crate) fn enter_quickly(&mut self, key: Key) -> Option<()> {
         let node = self.recent_child(key)?;
-        let now = self.clock.cycles()?;
-        if let Some(pen) = &mut self.pen {
-            pen.enter_quickly(now, node.region?, node.phase)?;
+        let now = state::now_quickly();
+        if let Some(writer) = &mut self.writer {
+            writer.enter_quickly(now.ticks, node.target.region?, node.phase)?;
             node.on_timeline.store(true, Relaxed);
         }
         node.visits.add(1);
-        node.open(key, now);
+        node.open(key, now.unpaused);
         self.current = node;
         Some(())
     }
 
     /// Likewise for [`leave`](Self::leave).
     #[inline(always)]
-    pub(crate) fn leave_quickly(&mut self, key: Key) -> Option<()> {
+    pub(crate) fn leave_quickly(&mut self, key: Key, attachment: Option<Attachment>) -> Option<()> {
         let node = self.current;
-        // A key with a slot is wider than any path.
-        if u64::from(node.edge as u32) != key.0.get() || self.lost_depth > 0 {
+        if node.edge as u32 != key.path() || self.lost_depth > 0 {
             return None;
         }
-        let (parent, now) = (node.parent?, self.clock.cycles()?);
-        if let Some(pen) = &mut self.pen
+        let (parent, now) = (node.parent?, state::now_quickly());
+        if let Some(writer) = &mut self.writer
             && node.on_timeline.load(Relaxed)
         {
-            pen.leave_quickly(now)?;
+            attachment.is_none().then(|| writer.leave_quickly(now.ticks))??;
         }
-        node.close(now);
+        node.close(now.unpaused);
+        attachment.inspect(|attachment| node.bytes.add(attachment.bytes));
         self.current = parent;
         Some(())
     }
@@ -80,21 +88,21 @@ impl Cursor {
         match self.child(key, grow) {
             Some(node) => {
                 node.visits.add(1);
-                self.open(node, key, self.clock.ticks());
+                self.open(node, key, self.now());
             }
             None => {
                 self.lost_depth += 1;
-                self.track.lost_visits.add(1);
+                self.location.lost_visits.add(1);
             }
         }
     }
 
-    pub(crate) fn leave(&mut self, key: Key, values: Option<Values>, grow: impl Grow) {
-        let now = self.clock.ticks();
+    pub(crate) fn leave(&mut self, key: Key, attachment: Option<Attachment>, grow: impl Grow) {
+        let now = self.now();
         if self.current.edge as u32 == key.path() && self.lost_depth == 0 {
-            self.close(now, values);
+            self.close(now, attachment);
         } else {
-            self.leave_out_of_order(key, now, values, grow);
+            self.leave_out_of_order(key, now, attachment, grow);
         }
     }
 
@@ -102,22 +110,26 @@ impl Cursor {
     pub(crate) fn leave_all(&mut self) {
         self.lost_depth = 0;
         while self.current.parent.is_some() {
-            self.close(self.clock.ticks(), None);
+            self.close(self.now(), None);
         }
     }
 
     pub(crate) fn mark(&mut self, mark: Mark) {
-        if let Some(pen) = &mut self.pen {
-            pen.mark(self.clock.ticks(), mark, self.current.phase);
+        if let Some(writer) = &mut self.writer {
+            writer.mark(self.clock.ticks(), mark, self.current.phase);
         }
+    }
+
+    pub(crate) fn now(&self) -> Moment {
+        state::now(self.clock)
     }
 
     pub(crate) fn phase(&self) -> Option<u16> {
         self.current.phase
     }
 
-    pub(crate) fn current_span(&self) -> Option<Key> {
-        NonZeroU64::new(self.current.span.get()).map(Key).filter(|_| self.lost_depth == 0)
+    pub(crate) fn innermost(&self) -> Option<Key> {
+        NonZeroU64::new(self.current.key.get()).map(Key).filter(|_| self.lost_depth == 0)
     }
 
     #[inline(always)]
@@ -135,41 +147,46 @@ impl Cursor {
         let edge = self.current.edge_to(key.path());
         let node = match self.nodes.get(&edge) {
             Some(node) => node,
-            None => *self.nodes.entry(edge).or_insert(grow(self.track, self.current, key)?),
+            None => *self.nodes.entry(edge).or_insert(grow(self.location, self.current, key)?),
         };
         let recent = &mut self.recent[spread(edge, RECENT)];
         *recent = [node, recent[0]];
         Some(node)
     }
 
-    fn open(&mut self, node: &'static Node, key: Key, now: u64) {
+    fn open(&mut self, node: &'static Node, key: Key, now: Moment) {
         self.current = node;
-        node.open(key, now);
-        if let (Some(pen), Some(region)) = (&mut self.pen, node.region) {
-            node.on_timeline.store(pen.enter(now, region, node.phase), Relaxed);
+        node.open(key, now.unpaused);
+        if let (Some(writer), Some(region)) = (&mut self.writer, node.target.region) {
+            node.on_timeline.store(writer.enter(now.ticks, region, node.phase), Relaxed);
         }
     }
 
-    fn close(&mut self, now: u64, values: Option<Values>) {
+    fn close(&mut self, now: Moment, attachment: Option<Attachment>) {
         let node = self.current;
-        node.close(now);
-        let bytes = values.and_then(Values::bytes).unwrap_or(0);
-        node.bytes.add(bytes);
-        if let Some(pen) = &mut self.pen
+        node.close(now.unpaused);
+        attachment.inspect(|attachment| node.bytes.add(attachment.bytes));
+        if let Some(writer) = &mut self.writer
             && node.on_timeline.load(Relaxed)
         {
-            if let Some(peer) = values.map(Values::peer) {
-                pen.mark(now, Mark::Attach { peer, bytes }, node.phase);
+            if let Some(Attachment { peer, bytes }) = attachment {
+                writer.mark(now.ticks, Mark::Attach { peer, bytes }, node.phase);
             }
-            pen.leave(now);
+            writer.leave(now.ticks);
         }
         self.current = node.parent.unwrap_or(node);
     }
 
-    /// The span ends now. Those still open inside it go on under its caller, as the same visits.
-    /// A span that this thread is not in is ignored.
+    /// The visit ends now. Those still open inside it go on under its caller, as the same visits.
+    /// A key that this thread is not in is ignored.
     #[cold]
-    fn leave_out_of_order(&mut self, key: Key, now: u64, values: Option<Values>, grow: impl Grow) {
+    fn leave_out_of_order(
+        &mut self,
+        key: Key,
+        now: Moment,
+        attachment: Option<Attachment>,
+        grow: impl Grow,
+    ) {
         if self.lost_depth > 0 {
             self.lost_depth -= 1;
             return;
@@ -178,10 +195,10 @@ impl Cursor {
         let Some(depth) = stack.position(|node| node.edge as u32 == key.path()) else { return };
         let mut inside = Vec::new();
         for _ in 0..depth {
-            inside.extend(self.current_span());
+            inside.extend(self.innermost());
             self.close(now, None);
         }
-        self.close(now, values);
+        self.close(now, attachment);
         for key in inside.into_iter().rev() {
             match self.child(key, &grow) {
                 Some(node) => self.open(node, key, now),

@@ -17,12 +17,9 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(crate) fn seconds_since(self, earlier: Self) -> f64 {
-        (self.ns - earlier.ns) as f64 * 1e-9
-    }
-
     pub(crate) fn tick_s_since(self, earlier: Self) -> f64 {
-        self.seconds_since(earlier) / self.ticks.saturating_sub(earlier.ticks).max(1) as f64
+        (self.ns - earlier.ns) as f64 * 1e-9
+            / self.ticks.saturating_sub(earlier.ticks).max(1) as f64
     }
 }
 
@@ -33,13 +30,12 @@ impl Clock {
     }
 
     pub(crate) fn ticks(&self) -> u64 {
-        self.cycles().unwrap_or_else(|| self.ns())
+        if self.counts_cycles { cycles::read() } else { self.ns() }
     }
 
-    /// The ticks, where they can be had without a call.
-    #[inline(always)]
-    pub(crate) fn cycles(&self) -> Option<u64> {
-        self.counts_cycles.then(cycles::read)
+    /// Whether the ticks are [`cycles::read`], which needs no call.
+    pub(crate) fn counts_cycles(&self) -> bool {
+        self.counts_cycles
     }
 
     /// Nanoseconds since 1970, free of the jumps that the system's clock may make.
@@ -59,7 +55,7 @@ impl Clock {
 }
 
 #[cfg(target_arch = "x86_64")]
-mod cycles {
+pub(crate) mod cycles {
     use std::arch::x86_64::{__cpuid, _rdtsc};
 
     /// The processor promises a constant rate, and Linux has not found the cores out of step.
@@ -73,19 +69,19 @@ mod cycles {
     }
 
     #[inline(always)]
-    pub(super) fn read() -> u64 {
+    pub(crate) fn read() -> u64 {
         // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
         unsafe { _rdtsc() }
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-mod cycles {
+pub(crate) mod cycles {
     pub(super) fn are_invariant() -> bool {
         false
     }
 
-    pub(super) fn read() -> u64 {
+    pub(crate) fn read() -> u64 {
         unreachable!("the cycle counter is read only where it is invariant")
     }
 }

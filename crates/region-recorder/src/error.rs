@@ -1,7 +1,9 @@
+//! Why a recording could not start or be saved.
+
 use std::io;
 use std::path::PathBuf;
 
-use profile_format::filter;
+use profile_format::{Plain, filter};
 
 /// Why a recording could not start or be saved. The message is one line and names the cause.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +21,7 @@ pub enum Error {
         expected: &'static str,
     },
     /// The filter is missing or invalid.
-    #[error("the filter {} ({variable}): {cause}", path.display())]
+    #[error("the filter {} ({variable}): {cause}", Plain(path.display()))]
     #[non_exhaustive]
     Filter {
         /// The variable that names it.
@@ -39,7 +41,7 @@ pub enum Error {
         ranks: u32,
     },
     /// Results cannot be written.
-    #[error("cannot write results to {}: {cause}", path.display())]
+    #[error("cannot write results to {}: {cause}", Plain(path.display()))]
     #[non_exhaustive]
     Results {
         /// The folder.
@@ -56,4 +58,7 @@ pub enum Error {
     /// The program has a global subscriber already.
     #[error("the program has a tracing subscriber already: add tracing_regions::layer() to it")]
     SecondSubscriber,
+    /// The recorder of a preloaded library, which records for this program, has refused.
+    #[error("{0}")]
+    Host(String),
 }

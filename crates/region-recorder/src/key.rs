@@ -1,0 +1,79 @@
+//! The numbers by which an adapter names what it enters.
+
+use std::num::NonZeroU64;
+
+use serde::{Deserialize, Serialize};
+
+/// A place in the program that enters a region. Several may enter the same one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    pub(crate) number: u16,
+    pub(crate) is_kept: bool,
+}
+
+impl Site {
+    /// Whether the filter keeps its region. Otherwise it is worth entering only to name a phase.
+    #[inline(always)]
+    pub fn is_kept(self) -> bool {
+        self.is_kept
+    }
+}
+
+/// A phase, numbered by [`phase`](crate::phase).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Phase(pub(crate) u16);
+
+/// What is entered, in one word: a call site and the phase that it begins, each as 16 bits that
+/// hold the number plus one, and above them 32 bits that are the adapter's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Key(pub NonZeroU64);
+
+impl Key {
+    /// For a visit that the program makes, but that has no call site to be recorded at.
+    pub const UNDEFINED: Self = Self(NonZeroU64::new(u16::MAX as u64).unwrap());
+
+    /// Without a `phase`, the visit stays in its caller's.
+    #[inline(always)]
+    pub fn new(site: Site, phase: Option<Phase>) -> Self {
+        let phase = phase.map_or(0, |phase| u64::from(phase.0) + 1);
+        Self(NonZeroU64::MIN.saturating_add(site.number.into()) | phase << 16)
+    }
+
+    /// Adds the adapter's own bits, which [`innermost`](crate::innermost) gives back.
+    #[inline(always)]
+    pub fn with_token(self, token: u32) -> Self {
+        Self(self.0 | u64::from(token) << 32)
+    }
+
+    /// The adapter's own bits.
+    #[inline(always)]
+    pub fn token(self) -> u32 {
+        (self.0.get() >> 32) as u32
+    }
+
+    /// A number that is the same for all keys of one call site, and for no other.
+    pub fn site_number(self) -> u16 {
+        (self.0.get() as u16).wrapping_sub(1)
+    }
+
+    /// The phase that it begins.
+    pub fn phase(self) -> Option<Phase> {
+        ((self.0.get() >> 16) as u16).checked_sub(1).map(Phase)
+    }
+
+    /// What tells call paths apart: the site and the phase.
+    #[inline(always)]
+    pub(crate) fn path(self) -> u32 {
+        self.0.get() as u32
+    }
+}
+
+/// What a visit moved. The profile adds up the bytes, and the timeline keeps both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attachment {
+    /// The other rank.
+    pub peer: Option<u32>,
+    /// The size.
+    pub bytes: u64,
+}

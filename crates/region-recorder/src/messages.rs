@@ -1,0 +1,84 @@
+//! Communication on the timeline. Peers and roots are ranks of the whole launch.
+//!
+//! Without a timeline these do nothing. Nor do they where a [`Host`](crate::Host) records: that is
+//! the wrappers of MPI, which see each message themselves.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use profile_format::timeline::{Collective, Communicator, Envelope, Mark, Note};
+use profile_format::warning::Cause;
+
+use crate::recorder::{RECORDER, Recorder};
+use crate::state::{self, State};
+use crate::sync::lock;
+use crate::threads::with_call_stack;
+
+/// A mark has 24 bits for a communicator.
+const MAX_COMMUNICATORS: u32 = (1 << 24) - 1;
+
+/// Which way the bytes go, seen from this rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// A send or a put.
+    Out,
+    /// A receive or a get.
+    In,
+}
+
+/// The number by which messages and collectives name `communicator`, if there is a timeline and it
+/// has numbers left.
+pub fn define_communicator(communicator: Communicator) -> Option<u32> {
+    static DEFINED: AtomicU32 = AtomicU32::new(0);
+    let recorder = with_timeline().filter(|_| state::is_running())?;
+    let mut notes = lock(&recorder.notes);
+    let next = |count| (count < MAX_COMMUNICATORS).then_some(count + 1);
+    let number = DEFINED.fetch_update(Relaxed, Relaxed, next).ok()?;
+    notes.push(Note::Communicator(communicator));
+    recorder.flush.wake();
+    Some(number)
+}
+
+/// This thread sends a message now, or has just received one.
+#[inline]
+pub fn message(direction: Direction, peer: u32, bytes: u64, envelope: Option<Envelope>) {
+    mark(match (direction, envelope) {
+        (Direction::Out, None) => Mark::Send { peer, bytes },
+        (Direction::In, None) => Mark::Receive { peer, bytes },
+        (Direction::Out, Some(envelope)) => Mark::TaggedSend { peer, bytes, envelope },
+        (Direction::In, Some(envelope)) => Mark::TaggedReceive { peer, bytes, envelope },
+    });
+}
+
+/// This thread writes into a window of `peer`, or reads from it.
+pub fn one_sided(direction: Direction, peer: u32, bytes: u64, communicator: u32) {
+    mark(match direction {
+        Direction::Out => Mark::Put { peer, bytes, communicator },
+        Direction::In => Mark::Get { peer, bytes, communicator },
+    });
+}
+
+/// This thread's innermost region takes part in `collective`.
+pub fn collective(collective: Collective) {
+    mark(Mark::Collective(collective));
+}
+
+/// This thread's innermost region has completed a collective that did not block.
+pub fn collective_completed(communicator: u32, order: u32) {
+    mark(Mark::CollectiveCompleted { communicator, order });
+}
+
+fn with_timeline() -> Option<&'static Recorder> {
+    RECORDER.get().filter(|recorder| recorder.scope.timeline)
+}
+
+fn mark(mark: Mark) {
+    if let Some(recorder) = with_timeline().filter(|_| state::get() == State::Recording) {
+        match with_call_stack(recorder, |stack| stack.mark(mark)) {
+            Ok(()) => {}
+            Err(Cause::Memory) => recorder.warnings.add(Cause::TimelineBuffer, 1),
+            // The visit around it has been counted under the same cause.
+            Err(_) => {}
+        }
+    }
+}
