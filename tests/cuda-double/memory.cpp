@@ -3,19 +3,13 @@
 #include <cstring>
 #include <map>
 
+#include "aware_mpi.hpp"
 #include "driver.hpp"
 
 static std::map<Address, size_t> allocations;
 static size_t allocated;
 
 static size_t capacity() { return std::stoull(setting("EMULATED_GPU_MEMORY", "8000000000")); }
-static bool mpi_reads_device_memory() { return setting("EMULATED_GPU_AWARE_MPI") == "1"; }
-
-static void* poisoned(size_t bytes) {
-    constexpr size_t ALIGNMENT = 256;
-    void* memory = std::aligned_alloc(ALIGNMENT, (bytes / ALIGNMENT + 1) * ALIGNMENT);
-    return memory ? std::memset(memory, 0xff, bytes) : nullptr;
-}
 
 static bool is_allocated(Address address, size_t bytes) {
     auto after = allocations.upper_bound(address);
@@ -30,16 +24,13 @@ static Result copy(bool valid, void* to, const void* from, size_t bytes, Stream*
 
 extern "C" {
 
-// Preloaded, this answers in place of the MPI library's own function.
-int MPIX_Query_cuda_support() { return mpi_reads_device_memory(); }
-
 Result cuMemGetInfo_v2(size_t* free, size_t* total) { return *total = capacity(), *free = *total - allocated, SUCCESS; }
 
 Result cuMemAlloc_v2(Address* address, size_t bytes) {
     if (bytes == 0) return INVALID_VALUE;
     void* memory = allocated + bytes <= capacity() ? poisoned(bytes) : nullptr;
     if (!memory) return OUT_OF_MEMORY;
-    *address = reinterpret_cast<Address>(memory) | (mpi_reads_device_memory() ? 0 : DEVICE_BIT);
+    *address = reinterpret_cast<Address>(memory) | (mpi_reaches_device_memory() ? 0 : DEVICE_BIT);
     allocated += allocations[*address] = bytes;
     return SUCCESS;
 }
@@ -50,11 +41,6 @@ Result cuMemFree_v2(Address address) {
     allocated -= allocation.mapped();
     return std::free(on_host(address)), SUCCESS;
 }
-
-Result cuMemHostAlloc(void** memory, size_t bytes, unsigned) { return (*memory = poisoned(bytes)) ? SUCCESS : OUT_OF_MEMORY; }
-Result cuMemFreeHost(void* memory) { return std::free(memory), SUCCESS; }
-Result cuMemHostRegister_v2(void*, size_t bytes, unsigned) { return bytes ? SUCCESS : INVALID_VALUE; }
-Result cuMemHostUnregister(void*) { return SUCCESS; }
 
 Result cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, Stream* stream) {
     return copy(is_allocated(to, bytes), on_host(to), from, bytes, stream);

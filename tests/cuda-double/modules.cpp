@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <regex>
@@ -35,7 +36,11 @@ static bool build(const std::string& source, const std::string& library) {
 
 extern "C" {
 
-Result cuModuleLoadData(void** module, const char* source) {
+Result cuModuleLoadData(void** module, const char* cubin) {
+    int major = 0, target = 0;
+    std::sscanf(cubin, "%d %d", &major, &target);
+    if (major > driver_version() / 1000 || target != architecture()) return NO_BINARY_FOR_GPU;
+    const char* source = std::strchr(cubin, '\n');
     const std::string folder = setting("EMULATED_GPU_FOLDER");
     const std::string library = folder + "/kernels-" + std::to_string(std::hash<std::string>{}(source)) + ".so";
     // One rank builds while the others wait.
@@ -56,7 +61,7 @@ Result cuModuleGetFunction(Kernel* kernel, void* module, const char* name) {
 
 Result cuLaunchKernel(Kernel kernel, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
                       unsigned, Stream* stream, void** arguments, void**) {
-    if (blocks == 0 || threads == 0 || threads % 32 != 0) return INVALID_VALUE;
+    if (blocks == 0 || threads == 0 || threads % 32 != 0 || threads > 1024) return INVALID_VALUE;
     std::function<void()> work;
     kernel(blocks, threads, arguments, &work);
     defer(stream, std::move(work));

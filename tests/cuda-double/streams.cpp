@@ -49,7 +49,7 @@ Result cuStreamCreateWithPriority(Stream** stream, unsigned, int) { return *stre
 
 Result cuStreamSynchronize(Stream* stream) {
     while (!stream->pending.empty()) stream->step();
-    return SUCCESS;
+    return setting("EMULATED_GPU_FAULT") == "1" ? ILLEGAL_ADDRESS : SUCCESS;
 }
 
 Result cuStreamDestroy_v2(Stream* stream) { return cuStreamSynchronize(stream), delete stream, SUCCESS; }

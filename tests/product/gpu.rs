@@ -1,9 +1,6 @@
 //! The CUDA path. `scripts/gpu-check` runs the tests in `anywhere` on a real GPU; all else, and
 //! those too by default, run on the double of the driver.
 
-use std::env;
-use std::path::PathBuf;
-
 use mpi::topology::SimpleCommunicator;
 use profile_format::profile::Profile;
 use profile_format::study::{Status, Study};
@@ -16,6 +13,10 @@ fn options(format: GpuFormat, staging: Staging) -> GpuOptions {
     let mut options = GpuOptions::default();
     (options.format, options.staging, options.chunk_bytes) = (format, staging, 64);
     options
+}
+
+pub(crate) fn is_open_mpi_4() -> bool {
+    mpi::environment::library_version().unwrap().starts_with("Open MPI v4")
 }
 
 fn our_formats() -> impl Iterator<Item = GpuFormat> {
@@ -99,16 +100,13 @@ on_ranks!(
     |world| {
         check_traffic(world, Staging::Direct, |backend, window| match backend {
             Backend::Shared => false,
-            Backend::Get | Backend::Put => {
-                window != Window::Allocate
-                    && !mpi::environment::library_version().unwrap().starts_with("Open MPI")
-            }
+            Backend::Get | Backend::Put => window != Window::Allocate && !is_open_mpi_4(),
             _ => true,
         });
     }
 );
 
-fn emulated(ranks: usize, arguments: &str) -> Launch {
+pub(crate) fn emulated(ranks: usize, arguments: &str) -> Launch {
     Launch::new().emulated_gpu().ranks(ranks).arg(SPMV_BENCH).words(arguments)
 }
 
@@ -190,30 +188,4 @@ fn what_cuda_lacks_is_named_and_nothing_falls_back() {
     check().env("CUDA_VISIBLE_DEVICES", "").run().fails(1, "no CUDA device");
     check().env("EMULATED_GPU_MEMORY", "100000").run().fails(1, "too little device memory");
     emulated(1, "check --generate powerlaw:30000 --gpu_fmt ELG").run().fails(1, "HYBG");
-}
-
-#[test]
-fn a_missing_driver_or_nvrtc_is_named() {
-    let known = Launch::new().words("/sbin/ldconfig -p").run().succeeds().stdout;
-    if known.contains("libcuda.so") || known.contains("libnvrtc.so") {
-        return eprintln!("skipped: CUDA is installed, so it cannot be found missing");
-    }
-    let arguments = "check --dim 4 --gpu=TRUE";
-    // The path may also be where MPI is.
-    let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let has_cuda = |folder: &PathBuf| {
-        let mut files = folder.read_dir().into_iter().flatten().flatten();
-        files.any(|file| {
-            let name = file.file_name().to_string_lossy().into_owned();
-            name.starts_with("libcuda.so") || name.starts_with("libnvrtc.so")
-        })
-    };
-    let path = env::join_paths(env::split_paths(&path).filter(|it| !has_cuda(it))).unwrap();
-    Launch::bench(2, arguments).env("LD_LIBRARY_PATH", &path).run().fails(1, "no CUDA driver");
-
-    let only_the_driver =
-        r#"cp "$EMULATED_GPU_FOLDER/libcuda.so" . && LD_LIBRARY_PATH=.:$0 exec "$@""#;
-    let launch = Launch::new().emulated_gpu().words("sh -c").arg(only_the_driver).arg(path);
-    let folder = scratch();
-    launch.arg(SPMV_BENCH).words(arguments).within(&folder).run().fails(1, "NVRTC was not found");
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
@@ -29,6 +29,14 @@ pub(crate) fn mpiexec() -> String {
 
 pub(crate) fn is_open_mpi() -> bool {
     mpi::environment::library_version().is_ok_and(|version| version.starts_with("Open MPI"))
+}
+
+/// The compiler's command for `tests/cluster/NAME.c`, but for its output.
+pub(crate) fn shared_library(name: &str) -> Launch {
+    let compiler = Launch::new().arg(env::var("MPICC").unwrap_or("mpicc".to_owned()));
+    compiler
+        .arg(workspace().join(format!("tests/cluster/{name}.c")))
+        .words("-Wall -shared -fPIC -lm")
 }
 
 /// A command line in the making.
@@ -79,14 +87,20 @@ impl Launch {
 
     /// What follows meets this fault, as `tests/cluster/faults.c` spells it.
     pub(crate) fn faulty(self, fault: &str) -> Self {
-        static PRELOAD: LazyLock<String> = LazyLock::new(|| {
-            let library = concat!(env!("CARGO_TARGET_TMPDIR"), "/libfaults.so");
-            let compiler = Launch::new().arg(env::var("MPICC").unwrap_or("mpicc".to_owned()));
-            let source = workspace().join("tests/cluster/faults.c");
-            compiler.arg(source).words("-Wall -shared -fPIC -lm -o").arg(library).run().succeeds();
-            format!("LD_PRELOAD={library}:{}", env::var("LD_PRELOAD").unwrap_or_default())
-        });
-        self.arg("env").arg(&*PRELOAD).arg(format!("FAULT={fault}"))
+        self.preloading("faults").arg(format!("FAULT={fault}"))
+    }
+
+    /// What follows, after any more variables, has `tests/cluster/NAME.c` preloaded.
+    pub(crate) fn preloading(self, name: &str) -> Self {
+        let library = format!("{}/lib{name}.so", env!("CARGO_TARGET_TMPDIR"));
+        static BUILT: Mutex<Vec<String>> = Mutex::new(Vec::new());
+        let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+        if !built.contains(&library) {
+            shared_library(name).arg("-o").arg(&library).run().succeeds();
+            built.push(library.clone());
+        }
+        let before = env::var("LD_PRELOAD").unwrap_or_default();
+        self.arg("env").arg(format!("LD_PRELOAD={library}:{before}"))
     }
 
     /// What follows runs under the launcher.

@@ -138,6 +138,8 @@ pub struct Gpu {
     /// The model.
     pub name: String,
     /// Tells it from the other devices of its host.
+    ///
+    /// MIG instances share their card's, so theirs is followed by a blank and `MIG-<uuid>`.
     pub pci_bus_id: String,
     /// Whether this was the test double, whose times say nothing of a GPU.
     pub emulated: bool,

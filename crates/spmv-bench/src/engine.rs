@@ -24,10 +24,14 @@ impl Engine {
         format: &FormatFlags,
         halo: &HaloFlags,
     ) -> Result<Self> {
+        if halo.force_direct && halo.staging != Staging::Direct {
+            return Err(flags::usage("--force-direct needs --staging direct"));
+        }
         if format.wants_gpu(device) {
             let mut options = GpuOptions::default();
             options.format = format.gpu.unwrap_or_default();
             (options.staging, options.chunk_bytes) = (halo.staging, halo.chunk_bytes);
+            options.force_direct = halo.force_direct;
             return Ok(Self::Gpu(binding.gpu(world)?, options));
         }
         if halo.staging != Staging::default() {
@@ -120,7 +124,7 @@ impl Engine {
                 placement.gpu = Some(study::Gpu {
                     ordinal: gpu.ordinal() as u32,
                     name: gpu.name().to_owned(),
-                    pci_bus_id: gpu.pci_bus_id().to_owned(),
+                    pci_bus_id: gpu.id(),
                     emulated: gpu.is_emulated(),
                 });
             }

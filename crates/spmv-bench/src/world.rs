@@ -81,17 +81,23 @@ impl World {
         if let Some(warning) = parent.and_then(Parent::warning) {
             eprintln!("warning: {warning}");
         }
+        // Ranks cannot agree on one message, so the others wait in silence for the first to speak.
+        let refuse = |cause: &dyn fmt::Display| {
+            match parent.is_none_or(|parent| parent.is_speaker()) {
+                true => eprintln!("error: {cause}"),
+                false => thread::sleep(PATIENCE),
+            }
+            ExitCode::from(FAILED)
+        };
+        if let Err(missing) = spmv_core::load_cray_gtl() {
+            return refuse(&missing);
+        }
         let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled)
             .expect("MPI is started only here");
         if let Some(parent) = parent
             && let Some(mismatch) = parent.mismatch(universe.world().size() as u32)
         {
-            // They cannot agree on one message, so the others wait in silence for the first to speak.
-            match parent.is_speaker() {
-                true => eprintln!("error: {mismatch}"),
-                false => thread::sleep(PATIENCE),
-            }
-            return ExitCode::from(FAILED);
+            return refuse(&mismatch);
         }
         // Unwinding would finalize MPI, which waits for ranks that are waiting for us.
         let report = panic::take_hook();

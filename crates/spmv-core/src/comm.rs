@@ -7,7 +7,7 @@ use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A duplicate of the caller's communicator, so that our messages never meet theirs.
 pub(crate) struct Comm(SimpleCommunicator);
@@ -62,11 +62,16 @@ impl Comm {
 
     /// Turns any rank's error into every rank's, so that none is left waiting in a collective.
     pub(crate) fn agree<T>(&self, own: Result<T>) -> Result<T> {
-        let failure = own.as_ref().err().map(|error| (error.kind() as u8, error.to_string()));
-        match first_failure(&self.0, failure) {
-            Some((kind, message)) => Err(Error::new(ErrorKind::ALL[usize::from(kind)], message)),
-            None => own,
-        }
+        // The remedy goes first, so that the failing rank is named beside the cause.
+        let encode = |it: &Error| {
+            (it.kind() as u8, format!("{}\0{}", it.remedy().unwrap_or(""), it.cause()))
+        };
+        let Some((kind, text)) = first_failure(&self.0, own.as_ref().err().map(encode)) else {
+            return own;
+        };
+        let (remedy, cause) = text.split_once('\0').expect("it was encoded above");
+        let error = Error::new(ErrorKind::ALL[usize::from(kind)], cause);
+        Err(if remedy.is_empty() { error } else { error.with_remedy(remedy) })
     }
 }
 

@@ -7,9 +7,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// What went wrong. A collective call returns the same error on every rank.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
+pub struct Error(Box<Details>);
+
+/// Boxed, so that a result on an exchange's path fits in a register.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
     kind: ErrorKind,
-    message: String,
+    cause: String,
+    remedy: Option<String>,
 }
 
 /// The broad cause of an [`Error`].
@@ -33,8 +38,8 @@ impl ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, cause: cause.into(), remedy: None }))
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
@@ -45,15 +50,35 @@ impl Error {
         Self::new(ErrorKind::Unsupported, message)
     }
 
+    pub(crate) fn device(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Device, message)
+    }
+
+    pub(crate) fn with_remedy(mut self, remedy: impl Into<String>) -> Self {
+        self.0.remedy = Some(remedy.into());
+        self
+    }
+
     /// The broad cause.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
+    }
+
+    /// The message without its [remedy](Self::remedy).
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    /// What would mend a fault in the node's set-up, where that is known. The message ends with it.
+    pub fn remedy(&self) -> Option<&str> {
+        self.0.remedy.as_deref()
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(self.cause())?;
+        self.remedy().map_or(Ok(()), |remedy| write!(f, "; {remedy}"))
     }
 }
 

@@ -1,7 +1,8 @@
-//! A distributed sparse product, `y = αAx + βy`, on CPUs and CUDA GPUs.
+//! A distributed sparse matrix-vector product (SpMV), `y = αAx + βy`, on CPUs and CUDA GPUs.
 //!
 //! A [`Matrix`] holds this rank's rows. An [`Operator`] converts them to a format on a [`Cpu`] or a
-//! [`Gpu`], and multiplies while a [`Backend`] exchanges the halo.
+//! [`Gpu`], and multiplies while a [`Backend`] exchanges the halo. A [`Halo`] runs such an exchange
+//! without a matrix.
 //!
 //! ```
 //! use mpi::traits::Communicator;
@@ -31,25 +32,28 @@
 mod choice;
 mod comm;
 mod csr;
+mod cuda;
 mod device;
 mod error;
 mod format;
 mod generate;
 mod halo;
+mod hash;
 mod matrix;
 mod operator;
 mod pool;
 mod read;
 mod resources;
 mod router;
+mod save;
 
 #[doc(hidden)]
 pub use comm::first_failure;
-pub use device::{Cpu, Gpu, GpuOptions, Staging, Vector};
+pub use device::{Cpu, Gpu, GpuOptions, Staging, Storage, Vector, load_cray_gtl};
 pub use error::{Error, ErrorKind, Result};
-pub use format::CpuFormat;
+pub use format::cpu::CpuFormat;
 pub use format::gpu::GpuFormat;
 pub use generate::Generator;
-pub use halo::{Backend, Window};
+pub use halo::{Backend, Halo, Pattern, Window};
 pub use matrix::{Matrix, Partition, ReferenceRow};
-pub use operator::{Operator, Storage};
+pub use operator::Operator;

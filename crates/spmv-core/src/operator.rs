@@ -1,15 +1,16 @@
-//! The distributed product, on whichever device.
+//! The distributed SpMV, on whichever device.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::Duration;
 
 use tracing::info_span;
 
 use crate::comm::Comm;
-use crate::device::{CpuDevice, CudaDevice, Device, Steps};
-use crate::halo::Halo;
-use crate::{Backend, Cpu, CpuFormat, Error, Gpu, GpuOptions, Matrix, Result, Vector, Window};
+use crate::device::{Cpu, CpuDevice, Device, Gpu, GpuDevice, GpuOptions, Steps, Storage, Vector};
+use crate::error::Result;
+use crate::format::cpu::CpuFormat;
+use crate::halo::{Backend, Halo, Window};
+use crate::matrix::Matrix;
 
 /// A [`Matrix`] converted for a device, with its halo exchange: computes `y = αAx + βy`.
 ///
@@ -45,18 +46,6 @@ pub struct Operator {
     window: Option<Window>,
 }
 
-/// How a rank's rows are stored.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Storage {
-    /// What one product reads of the matrix.
-    pub bytes: usize,
-    /// The layout in a sentence, and for `AUTO` why it was chosen.
-    pub description: String,
-    /// How long the conversion took, with the upload on a GPU.
-    pub conversion: Duration,
-}
-
 impl Operator {
     /// Converts `matrix` for this rank's threads. Collective.
     pub fn on_cpu(matrix: &Matrix, cpu: &Cpu, format: CpuFormat) -> Result<Self> {
@@ -66,7 +55,7 @@ impl Operator {
 
     /// Converts `matrix` for this rank's GPU. Collective.
     pub fn on_gpu(matrix: &Matrix, gpu: &Gpu, options: GpuOptions) -> Result<Self> {
-        let (device, storage) = CudaDevice::new(matrix, gpu, options)?;
+        let (device, storage) = GpuDevice::new(matrix, gpu, options)?;
         Ok(Self::new(matrix, Box::new(device), storage))
     }
 
@@ -102,7 +91,9 @@ impl Operator {
     /// After an error of the kind [`Unsupported`](crate::ErrorKind::Unsupported), another backend
     /// can be tried.
     pub fn open(&mut self, backend: Backend) -> Result<()> {
-        self.disconnect()?;
+        if self.device.halos().iter().any(Halo::is_open) {
+            self.disconnect()?;
+        }
         let _region = info_span!(target: "halo", "setup", role = "communication").entered();
         let window = self.window();
         let opened =
@@ -117,9 +108,17 @@ impl Operator {
         self.disconnect()
     }
 
+    /// Collective. Every rank closes every halo whatever fails, since the others wait for it there.
     fn disconnect(&mut self) -> Result<()> {
-        self.device.release_backend_memory()?;
-        self.device.halos_mut().iter_mut().try_for_each(Halo::close)
+        let released = self.device.release_backend_memory();
+        let mut outcome = Ok(());
+        for halo in self.device.halos_mut() {
+            if let Err(error) = &released {
+                halo.fail(error.clone());
+            }
+            outcome = outcome.and(halo.close());
+        }
+        outcome
     }
 
     /// `y = αAx + βy` on host memory. On a GPU this copies the vectors, and waits.
@@ -196,12 +195,10 @@ impl Operator {
     /// The ranks whose values arrived changed in the latest product, which was with `x`.
     /// Checksums are compared, which travel apart from the backend. Collective.
     pub fn damaged_peers(&mut self, x: &Vector) -> Result<Vec<usize>> {
-        let copies = x.to_vec().and_then(|x| Ok::<_, Error>((x, self.device.ghosts()?)));
-        let (x, ghosts) = self.comm.agree(copies)?;
-        let (mut peers, mut ghosts) = (Vec::new(), &ghosts[..]);
-        for halo in self.device.halos() {
-            peers.extend(halo.damaged_peers(&x, ghosts)?);
-            ghosts = &ghosts[halo.plan().receive_len()..];
+        let transferred = self.comm.agree(x.to_vec().and_then(|x| self.device.transferred(&x)))?;
+        let mut peers = Vec::new();
+        for (halo, [sent, received]) in self.device.halos().iter().zip(transferred) {
+            peers.extend(halo.damaged_peers(&sent, &received)?);
         }
         peers.sort_unstable();
         peers.dedup();
@@ -211,8 +208,8 @@ impl Operator {
     /// The bytes that this rank sends to each of its neighbours in a product, by rank.
     pub fn traffic(&self) -> BTreeMap<usize, u64> {
         let mut traffic = BTreeMap::new();
-        for link in self.device.halos().iter().flat_map(|halo| &halo.plan().sends) {
-            *traffic.entry(link.rank).or_default() += link.bytes();
+        for (peer, places) in self.device.halos().iter().flat_map(|halo| halo.pattern().sends()) {
+            *traffic.entry(peer).or_default() += (places.len() * size_of::<f64>()) as u64;
         }
         traffic
     }

@@ -16,11 +16,11 @@ use crate::error::{Error, Result};
 /// Polls between two offers of the core to another thread, about a microsecond's worth.
 const SPINS: u32 = 64;
 /// How long a thread stays awake without work: longer than a halo exchange.
-const PATIENCE: Duration = Duration::from_micros(300);
+const SPIN_TIME: Duration = Duration::from_micros(300);
 
 /// The caller, as thread 0, and its workers.
 pub(crate) struct ThreadPool {
-    board: Arc<Board>,
+    slot: Arc<JobSlot>,
     workers: Vec<JoinHandle<()>>,
     running: Cell<bool>,
     /// Also keeps the pool on the thread that made it, which is the one the workers wake.
@@ -30,10 +30,10 @@ pub(crate) struct ThreadPool {
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
 /// Where the caller posts a job and the workers report back.
-struct Board {
+struct JobSlot {
     /// Counts the posts.
     round: AtomicUsize,
-    /// Points at a [`Job`] on the caller's stack. Null sends the workers home.
+    /// Points at a [`Job`] on the caller's stack. Null ends the workers.
     job: AtomicPtr<()>,
     unfinished: AtomicUsize,
     panicked: AtomicBool,
@@ -44,7 +44,7 @@ impl ThreadPool {
     /// Thread `i` is pinned to `cpus[i % cpus.len()]`, the caller only while the pool lives.
     pub(crate) fn new(threads: usize, cpus: &[usize]) -> Result<Self> {
         let cpu_of = |thread: usize| cpus.iter().copied().cycle().nth(thread);
-        let board = Arc::new(Board {
+        let slot = Arc::new(JobSlot {
             round: AtomicUsize::new(0),
             job: AtomicPtr::default(),
             unfinished: AtomicUsize::new(0),
@@ -52,12 +52,12 @@ impl ThreadPool {
             caller: thread::current(),
         });
         let _pinned = Pinned::to(cpu_of(0));
-        let mut pool = Self { board, workers: Vec::new(), running: Cell::new(false), _pinned };
+        let mut pool = Self { slot, workers: Vec::new(), running: Cell::new(false), _pinned };
         for index in 1..threads {
-            let (board, cpu) = (Arc::clone(&pool.board), cpu_of(index));
+            let (slot, cpu) = (Arc::clone(&pool.slot), cpu_of(index));
             let worker = thread::Builder::new().name(format!("kernel-{index}")).spawn(move || {
                 let _pinned = Pinned::to(cpu);
-                board.serve(index);
+                slot.run_jobs(index);
             });
             let refused = |error| Error::input(format!("cannot start {threads} threads: {error}"));
             pool.workers.push(worker.map_err(refused)?);
@@ -75,9 +75,9 @@ impl ThreadPool {
         self.post(ptr::from_ref::<Job>(&job).cast_mut().cast());
         // The workers borrow the job, so even a panic has to wait for them.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
-        wait_until(|| self.board.unfinished.load(Acquire) == 0);
+        wait_until(|| self.slot.unfinished.load(Acquire) == 0);
         self.running.set(false);
-        let worker_panicked = self.board.panicked.swap(false, Relaxed);
+        let worker_panicked = self.slot.panicked.swap(false, Relaxed);
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
         assert!(!worker_panicked, "a kernel thread panicked");
     }
@@ -128,9 +128,9 @@ impl ThreadPool {
     }
 
     fn post(&self, job: *mut ()) {
-        self.board.job.store(job, Relaxed);
-        self.board.unfinished.store(self.workers.len(), Relaxed);
-        self.board.round.fetch_add(1, Release);
+        self.slot.job.store(job, Relaxed);
+        self.slot.unfinished.store(self.workers.len(), Relaxed);
+        self.slot.round.fetch_add(1, Release);
         self.workers.iter().for_each(|worker| worker.thread().unpark());
     }
 }
@@ -145,8 +145,8 @@ impl Drop for ThreadPool {
     }
 }
 
-impl Board {
-    fn serve(&self, index: usize) {
+impl JobSlot {
+    fn run_jobs(&self, index: usize) {
         for served in 0.. {
             wait_until(|| self.round.load(Acquire) != served);
             // SAFETY: `run` keeps the job alive until `unfinished` is back at zero.
@@ -173,7 +173,7 @@ fn wait_until(ready: impl Fn() -> bool) {
             }
             std::hint::spin_loop();
         }
-        if since.get_or_insert_with(Instant::now).elapsed() < PATIENCE {
+        if since.get_or_insert_with(Instant::now).elapsed() < SPIN_TIME {
             thread::yield_now();
         } else {
             thread::park();
@@ -193,7 +193,7 @@ mod tests {
             pool.run(&|thread| _ = visits[thread].fetch_add(1, Relaxed));
             assert!(visits.iter().all(|count| count.load(Relaxed) == round));
             if round % 25 == 0 {
-                thread::sleep(10 * PATIENCE);
+                thread::sleep(10 * SPIN_TIME);
             }
         }
     }

@@ -8,7 +8,7 @@ use job_env::{host, limits};
 use mpi::traits::Communicator;
 
 use crate::comm::Comm;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A row's place in the blocks and its entries of y and of a reference product.
 const ROW_BYTES: f64 = 40.0;

@@ -5,14 +5,14 @@ use profile_format::study::Status;
 use serde::Serialize;
 use spmv_core::Backend;
 
-use super::probe::Buffers;
+use super::probe::{Buffers, Obstacle};
 use crate::environment;
 
 #[derive(Serialize)]
 pub(super) struct Finding {
     pub(super) status: Status,
     pub(super) reason: Option<String>,
-    pub(super) remedy: Option<&'static str>,
+    pub(super) remedy: Option<String>,
 }
 
 impl Finding {
@@ -22,7 +22,7 @@ impl Finding {
 
     pub(super) fn untried() -> Self {
         let reason = Some("not tried, because no launch succeeds".to_owned());
-        Self { status: Status::Failed, reason, remedy: Some("mend the launch first") }
+        Self { status: Status::Failed, reason, remedy: Some("mend the launch first".to_owned()) }
     }
 
     pub(super) fn failed_launch(cause: Error) -> Self {
@@ -33,37 +33,38 @@ impl Finding {
             "within a job that has room for the ranks, pass the launcher of this MPI, such as \
              --launcher 'srun --mpi=pmix' or --launcher mpiexec"
         };
-        Self { status: Status::Failed, reason: Some(reason), remedy: Some(remedy) }
+        Self { status: Status::Failed, reason: Some(reason), remedy: Some(remedy.to_owned()) }
+    }
+
+    /// A part of the node's set-up that keeps a study from running.
+    pub(super) fn broken(obstacle: Obstacle) -> Self {
+        Self { status: Status::Failed, reason: Some(obstacle.cause), remedy: obstacle.remedy }
     }
 
     /// `answer` is why the backend is unsupported, if it is.
     pub(super) fn of_halo(
         backend: Backend,
         buffers: Buffers,
-        answer: Result<Option<String>>,
+        answer: Result<Option<Obstacle>>,
     ) -> Self {
-        let (status, reason) = match answer {
+        let (status, reason, known) = match answer {
             Ok(None) => return Self::ok(),
-            Ok(Some(reason)) => (Status::Unsupported, reason),
-            Err(cause) => (Status::Failed, format!("{cause:#}")),
+            Ok(Some(Obstacle { cause, remedy })) => (Status::Unsupported, cause, remedy),
+            Err(cause) => (Status::Failed, format!("{cause:#}"), None),
         };
-        Self { status, reason: Some(reason), remedy: Some(remedy(backend, buffers, status)) }
+        let remedy = known.unwrap_or_else(|| remedy(backend, buffers, status).to_owned());
+        Self { status, reason: Some(reason), remedy: Some(remedy) }
     }
 }
 
 fn remedy(backend: Backend, buffers: Buffers, status: Status) -> &'static str {
     use Backend::{Get, PersistentNeighbor, Put, Shared};
     match (backend, buffers, environment::is_open_mpi()) {
-        (Shared, Buffers::Device, _) | (Get | Put, Buffers::Device, true) => {
-            "use --staging host or pipelined with this backend"
-        }
         (_, Buffers::Device, true) => {
-            "load an Open MPI and a UCX built with CUDA, and set OMPI_MCA_pml=ucx and \
-             UCX_MEMTYPE_CACHE=n; any UCX_TLS must list cuda_copy and cuda_ipc"
+            "use host staging, or try OMPI_MCA_pml=ucx with UCX_MEMTYPE_CACHE=n, or OMPI_MCA_pml=ob1"
         }
         (_, Buffers::Device, false) => {
-            "load an MPI built with CUDA, and set MPICH_GPU_SUPPORT_ENABLED=1 (Cray), \
-             MPIR_CVAR_ENABLE_GPU=1 (MPICH), MV2_USE_CUDA=1 (MVAPICH) or I_MPI_OFFLOAD=1 (Intel)"
+            "use host staging, or see that the MPI library was built for this CUDA release"
         }
         (Get | Put, _, true) => {
             "set OMPI_MCA_osc=ucx, or on Open MPI 4 over TCP OMPI_MCA_osc=sm,pt2pt"

@@ -41,9 +41,13 @@ fn diagnose(args: &Args, launch: Option<(Parent, Vec<RankPlace>)>) -> Result<()>
     let prober = Prober::new(args, launch.as_ref());
     let (launched, probed) = match prober.ask::<Vec<RankPlace>>(&Probe::Survey) {
         Ok(places) => (Finding::ok(), places),
-        Err(cause) => (Finding::failed_launch(cause), Vec::new()),
+        Err(cause) => match spmv_core::load_cray_gtl() {
+            Ok(()) => (Finding::failed_launch(cause), Vec::new()),
+            Err(missing) => (Finding::broken((&missing).into()), Vec::new()),
+        },
     };
     let has_gpus = !probed.is_empty() && probed.iter().all(|place| place.gpu.is_some());
+    let unusable_gpu = probed.iter().find_map(|place| place.unusable_gpu.clone());
     let probe = |backend: Backend, buffers| {
         let outcome = match launched.status {
             Status::Ok => prober.ask(&Probe::Halo(backend.to_string(), buffers)),
@@ -67,6 +71,7 @@ fn diagnose(args: &Args, launch: Option<(Parent, Vec<RankPlace>)>) -> Result<()>
         warnings: report::warnings(launch.as_ref().map_or(&probed, |(_, all)| all), &probed),
         ranks: launch.map_or(probed, |(_, places)| places),
         launch: launched,
+        gpu: unusable_gpu.map(Finding::broken).or(has_gpus.then(Finding::ok)),
         backends,
     };
     terminal::print_alone(if args.json { serde_json::to_string(&report)? } else { report.text() })?;

@@ -44,6 +44,21 @@ pub(super) struct RankPlace {
     pub(super) gpu: Option<GpuPlace>,
     /// Why there is none.
     pub(super) no_gpu: Option<String>,
+    /// The same, where the rank sees a GPU and cannot open it.
+    pub(super) unusable_gpu: Option<Obstacle>,
+}
+
+/// Why something cannot be done, and what would mend that, if the library knows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Obstacle {
+    pub(super) cause: String,
+    pub(super) remedy: Option<String>,
+}
+
+impl From<&spmv_core::Error> for Obstacle {
+    fn from(error: &spmv_core::Error) -> Self {
+        Self { cause: error.cause().to_owned(), remedy: error.remedy().map(str::to_owned) }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +67,20 @@ pub(super) struct GpuPlace {
     pub(super) visible: usize,
     pub(super) name: String,
     pub(super) pci_bus_id: String,
+    /// Unlike the bus id, it tells MIG instances apart.
+    pub(super) id: String,
+}
+
+impl GpuPlace {
+    fn of(ordinal: usize) -> spmv_core::Result<Self> {
+        let (gpu, visible) = (Gpu::open(ordinal)?, Gpu::visible()?.len());
+        let (name, pci_bus_id) = (gpu.name().to_owned(), gpu.pci_bus_id().to_owned());
+        Ok(Self { ordinal, visible, name, pci_bus_id, id: gpu.id() })
+    }
+
+    pub(super) fn is_mig_instance(&self) -> bool {
+        self.id != self.pci_bus_id
+    }
 }
 
 impl Probe {
@@ -77,26 +106,24 @@ fn binding(world: &World, flags: &DeviceFlags) -> Result<Binding> {
 pub(super) fn survey(world: &World, flags: &DeviceFlags) -> Result<Vec<RankPlace>> {
     world.expect_alike("their flags", flags)?;
     let binding = binding(world, flags)?;
-    let gpu = || {
-        let Some((ordinal, pci_bus_id)) = binding.gpu.clone() else {
-            if flags.gpu == Some(false) {
-                bail!("left out by --gpu=FALSE");
-            }
-            Gpu::visible()?;
-            bail!("another rank sees none");
-        };
-        let name = Gpu::open(ordinal)?.name().to_owned();
-        Ok(GpuPlace { ordinal, visible: Gpu::visible()?.len(), name, pci_bus_id })
+    let opened = binding.gpu.as_ref().map(|&(ordinal, _)| GpuPlace::of(ordinal));
+    let no_gpu = match (&opened, flags.gpu) {
+        (Some(opened), _) => opened.as_ref().err().map(ToString::to_string),
+        (None, Some(false)) => Some("left out by --gpu=FALSE".to_owned()),
+        (None, _) => Some(
+            Gpu::visible()
+                .map_or_else(|it| it.to_string(), |_| "another rank sees none".to_owned()),
+        ),
     };
-    let gpu = gpu();
     Ok(world.gather(&RankPlace {
         rank: world.rank() as usize,
         host: environment::host(),
         cpus: binding.cpus,
         threads: binding.threads,
         bound_by: binding.bound_by.to_owned(),
-        no_gpu: gpu.as_ref().err().map(ToString::to_string),
-        gpu: gpu.ok(),
+        no_gpu,
+        unusable_gpu: opened.as_ref().and_then(|it| it.as_ref().err()).map(Obstacle::from),
+        gpu: opened.and_then(Result::ok),
     }))
 }
 
@@ -106,7 +133,7 @@ fn exchange(
     flags: &DeviceFlags,
     backend: &str,
     buffers: Buffers,
-) -> Result<Option<String>> {
+) -> Result<Option<Obstacle>> {
     let binding = binding(world, flags)?;
     let engine = if buffers == Buffers::Host {
         Engine::Cpu(binding.cpu(world)?, CpuFormat::Csr)
@@ -119,7 +146,7 @@ fn exchange(
         let matrix = Matrix::generate(&**world, &generator.parse()?, Partition::Block)?;
         let mut operator = engine.convert(&matrix)?;
         match operator.open(backend.parse()?) {
-            Err(error) if error.kind() != ErrorKind::Device => return Ok(Some(error.to_string())),
+            Err(error) if error.kind() != ErrorKind::Device => return Ok(Some((&error).into())),
             opened => opened?,
         }
         let difference = Verifier::new(&matrix).check(world, &mut operator)?;

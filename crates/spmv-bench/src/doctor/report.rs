@@ -7,7 +7,7 @@ use profile_format::study::Status;
 use serde::Serialize;
 
 use super::finding::Finding;
-use super::probe::RankPlace;
+use super::probe::{GpuPlace, RankPlace};
 use crate::ranges;
 use crate::terminal::labelled;
 
@@ -18,6 +18,8 @@ pub(super) struct Report {
     /// How the probes were started.
     pub(super) launcher: String,
     pub(super) launch: Finding,
+    /// Whether the GPUs that the ranks see can be opened. Nothing where they see none.
+    pub(super) gpu: Option<Finding>,
     pub(super) ranks: Vec<RankPlace>,
     pub(super) warnings: Vec<String>,
     pub(super) backends: Vec<BackendFindings>,
@@ -45,6 +47,7 @@ impl Report {
     /// Every finding, with what it is about.
     fn findings(&self) -> Vec<(String, &Finding)> {
         let mut findings = vec![("the launch".to_owned(), &self.launch)];
+        findings.extend(self.gpu.iter().map(|finding| ("the GPU".to_owned(), finding)));
         for backend in self.backends.iter().filter(|_| self.launch.status == Status::Ok) {
             let named =
                 |(finding, buffers)| Some((format!("{} on {buffers}", backend.name), finding?));
@@ -64,7 +67,7 @@ impl Report {
         let variable = |(name, value)| labelled("variable", format_args!("{name}={value}"));
         heading.extend(self.variables.iter().map(variable));
         let no_gpu = self.ranks.iter().find_map(|place| place.no_gpu.as_ref());
-        heading.extend(no_gpu.map(|why| labelled("no GPU", why)));
+        heading.extend(no_gpu.filter(|_| self.gpu.is_none()).map(|why| labelled("no GPU", why)));
 
         let mut parts = vec![heading.join("\n")];
         parts.extend((!self.ranks.is_empty()).then(|| self.placement()));
@@ -77,10 +80,7 @@ impl Report {
     fn placement(&self) -> String {
         let row = |place: &RankPlace| {
             let gpu = place.gpu.as_ref().map(|gpu| {
-                format!(
-                    "{} of {} visible: {}, {}",
-                    gpu.ordinal, gpu.visible, gpu.name, gpu.pci_bus_id
-                )
+                format!("{} of {} visible: {}, {}", gpu.ordinal, gpu.visible, gpu.name, gpu.id)
             });
             vec![
                 place.rank.to_string(),
@@ -111,12 +111,13 @@ impl Report {
     fn advice(&self) -> Vec<String> {
         let mut troubles = BTreeMap::<_, Vec<_>>::new();
         for (about, finding) in self.findings() {
-            if let (Some(reason), Some(remedy)) = (&finding.reason, finding.remedy) {
-                troubles.entry((reason, remedy)).or_default().push(about);
+            if let Some(reason) = &finding.reason {
+                troubles.entry((reason, &finding.remedy)).or_default().push(about);
             }
         }
-        let paragraph = |((reason, remedy), about): (_, Vec<String>)| {
-            format!("{}:\n  {reason}\n  Remedy: {remedy}", about.join(", "))
+        let paragraph = |((reason, remedy), about): ((_, &Option<String>), Vec<String>)| {
+            let remedy = remedy.as_ref().map_or(String::new(), |it| format!("\n  Remedy: {it}"));
+            format!("{}:\n  {reason}{remedy}", about.join(", "))
         };
         troubles.into_iter().map(paragraph).collect()
     }
@@ -133,9 +134,13 @@ pub(super) fn warnings(ranks: &[RankPlace], probed: &[RankPlace]) -> Vec<String>
         warnings.extend((!ranks.is_empty()).then(|| format!("{} {text}.", ranges::ranks(&ranks))));
     };
     warn(sharers(ranks, |place| place.cpus.iter()), "overlap on CPUs; try --bind auto");
+    let is_mig = ranks.iter().flat_map(|place| &place.gpu).any(GpuPlace::is_mig_instance);
     warn(
-        sharers(ranks, |place| place.gpu.iter().map(|gpu| &gpu.pci_bus_id)),
-        "share a GPU; run one rank a GPU, or pass --gpu-map",
+        sharers(ranks, |place| place.gpu.iter().map(|gpu| &gpu.id)),
+        match is_mig {
+            true => "share a MIG instance; name another in each rank's CUDA_VISIBLE_DEVICES",
+            false => "share a GPU; run one rank a GPU, or pass --gpu-map",
+        },
     );
     let crowded = ranks.iter().filter(|place| place.threads > place.cpus.len());
     warn(

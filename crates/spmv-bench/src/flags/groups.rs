@@ -22,7 +22,7 @@ pub(crate) struct MatrixFlags {
     /// PSBLAS's 7-point Laplacian on an N³ grid [env: IDIM]
     #[arg(long, value_name = "N", value_parser = laplacian, conflicts_with = "generate")]
     pub(crate) dim: Option<Generator>,
-    /// stencil7, stencil27 or fem3 on an N³ grid, or powerlaw with N rows
+    /// stencil7, stencil27, fem3, mesh or mesh3 with N³ nodes, or powerlaw, rmat or rails with N rows
     #[arg(long, value_name = "KIND:N")]
     pub(crate) generate: Option<Generator>,
     /// Consecutive rows balanced by entries, or METIS's parts of the graph
@@ -134,6 +134,10 @@ pub(crate) struct HaloFlags {
     /// Pipelined staging cuts longer messages into up to four chunks
     #[arg(long, value_name = "BYTES", default_value_t = GpuOptions::default().chunk_bytes)]
     pub(crate) chunk_bytes: usize,
+    /// Under direct staging, hand MPI device memory even where it is not expected to work, as in
+    /// Open MPI's one-sided calls. The job may crash
+    #[arg(long)]
+    pub(crate) force_direct: bool,
     /// Give up on an exchange that makes no progress for this long
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub(crate) timeout: Duration,

@@ -6,13 +6,15 @@ use std::time::Instant;
 
 use tracing::info_span;
 
+use super::bandwidth;
+use super::interface::{Device, Steps, Storage};
 use super::pack::Packer;
-use super::vector::{Place, misplaced};
-use super::{Device, Steps, Vector, bandwidth};
-use crate::format::{CpuMatrix, GhostMatrix};
-use crate::halo::{Buffers, Halo, Memory, Plan};
+use super::vector::{Place, Vector, misplaced};
+use crate::error::Result;
+use crate::format::cpu::{CpuFormat, CpuMatrix, GhostMatrix};
+use crate::halo::{GhostPattern, Halo};
+use crate::matrix::Matrix;
 use crate::pool::ThreadPool;
-use crate::{CpuFormat, Matrix, Result, Storage};
 
 /// A rank's persistent threads. The caller is the first of them, and the only one to call MPI.
 ///
@@ -54,8 +56,6 @@ pub(crate) struct CpuDevice {
     ghost: GhostMatrix,
     packer: Packer,
     halo: Halo,
-    /// The send buffer and the ghosts, reached only through `halo`.
-    _buffers: [Vec<f64>; 2],
 }
 
 impl CpuDevice {
@@ -70,23 +70,16 @@ impl CpuDevice {
         let bytes = owned.bytes() + ghost.bytes();
         let storage = Storage { bytes, description: owned.describe().to_owned(), conversion };
 
-        let plan = Plan::negotiate(comm, &block.ghost_columns, &matrix.column_starts)?;
-        let packer = Packer::new(&plan.send_indices, pool.threads());
-        // NaN, so that a ghost that never arrives shows in y.
-        let [mut send, mut receive] =
-            [plan.send_len(), plan.receive_len()].map(|len| vec![f64::NAN; len.max(1)]);
-        let buffers = Buffers { send: send.as_mut_ptr(), receive: receive.as_mut_ptr() };
-        // SAFETY: the vectors have the plan's lengths, and live beside the halo.
-        let halo = unsafe { Halo::new(comm, plan, buffers, Memory::Host) };
-        Ok((Self { pool, owned, ghost, packer, halo, _buffers: [send, receive] }, storage))
+        let GhostPattern { pattern, send_indices } =
+            GhostPattern::negotiate(comm, &block.ghost_columns, &matrix.column_starts);
+        let (halo, packer) =
+            (Halo::new(&***comm, pattern)?, Packer::new(&send_indices, pool.threads()));
+        Ok((Self { pool, owned, ghost, packer, halo }, storage))
     }
 
     fn pack(&mut self, x: &[f64]) -> Result<()> {
         let _region = info_span!(target: "halo", "pack", role = "pack").entered();
-        let len = self.halo.plan().send_len();
-        // SAFETY: the buffer has that length, and between exchanges it is ours.
-        let packed = unsafe { slice::from_raw_parts_mut(self.halo.buffers()?.send, len) };
-        self.packer.pack(&self.pool, x, packed);
+        self.packer.pack(&self.pool, x, self.halo.outgoing()?);
         Ok(())
     }
 
@@ -97,14 +90,9 @@ impl CpuDevice {
 
     fn ghost_block(&mut self, alpha: f64, y: &mut [f64]) -> Result<()> {
         let _region = info_span!(target: "kernel", "ghost", role = "compute").entered();
-        self.ghost.accumulate(&self.pool, alpha, received(&mut self.halo)?, y);
+        self.ghost.accumulate(&self.pool, alpha, self.halo.incoming()?, y);
         Ok(())
     }
-}
-
-fn received(halo: &mut Halo) -> Result<&[f64]> {
-    // SAFETY: the buffer has that length, and the borrow keeps an exchange from starting.
-    Ok(unsafe { slice::from_raw_parts(halo.buffers()?.receive, halo.plan().receive_len()) })
 }
 
 impl Device for CpuDevice {
@@ -129,7 +117,7 @@ impl Device for CpuDevice {
         }
         if steps == Steps::ExchangeOnly {
             // Until they are read, ghosts put into shared memory stay in the sender's cache.
-            bandwidth::fetch(received(&mut self.halo)?);
+            bandwidth::fetch(self.halo.incoming()?);
             return Ok(());
         }
         self.ghost_block(alpha, y)
@@ -161,7 +149,9 @@ impl Device for CpuDevice {
         slice::from_mut(&mut self.halo)
     }
 
-    fn ghosts(&mut self) -> Result<Vec<f64>> {
-        Ok(received(&mut self.halo)?.to_vec())
+    fn transferred(&self, x: &[f64]) -> Result<Vec<[Vec<f64>; 2]>> {
+        let mut sent = vec![0.0; self.halo.pattern().send_len()];
+        self.packer.pack(&self.pool, x, &mut sent);
+        Ok(vec![[sent, self.halo.incoming()?.to_vec()]])
     }
 }

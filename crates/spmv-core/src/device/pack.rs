@@ -10,12 +10,12 @@ const SHORTEST_USEFUL_RUN: usize = 16;
 const ENTRIES_A_THREAD: usize = 1 << 15;
 
 /// One thread's share of the send buffer.
-enum Part {
+enum PackList {
     Runs(Vec<Range<usize>>),
     Scattered(Vec<u32>),
 }
 
-impl Part {
+impl PackList {
     fn new(indices: &[u32]) -> Self {
         let runs = || indices.chunk_by(|&left, &right| left + 1 == right);
         if runs().count() * SHORTEST_USEFUL_RUN <= indices.len() {
@@ -44,7 +44,7 @@ impl Part {
 }
 
 pub(super) struct Packer {
-    parts: Vec<Part>,
+    parts: Vec<PackList>,
     cuts: Vec<usize>,
 }
 
@@ -52,7 +52,7 @@ impl Packer {
     pub(super) fn new(indices: &[u32], threads: usize) -> Self {
         let share = indices.len().div_ceil(threads).max(ENTRIES_A_THREAD);
         Self {
-            parts: indices.chunks(share).map(Part::new).collect(),
+            parts: indices.chunks(share).map(PackList::new).collect(),
             cuts: (0..indices.len()).step_by(share).chain([indices.len()]).collect(),
         }
     }

@@ -1,7 +1,7 @@
 //! A rank's part of x or y, kept where the products run.
 
-use super::cuda::{DeviceArray, Gpu};
-use crate::{Error, Result};
+use crate::cuda::{Context, DeviceArray, queue};
+use crate::error::{Error, Result};
 
 /// A rank's part of a vector, in the memory of the device that multiplies it.
 /// [`Operator::vector`](crate::Operator::vector) makes one.
@@ -48,7 +48,7 @@ impl Vector {
     pub fn write(&mut self, values: &[f64]) -> Result<()> {
         match &mut self.0 {
             Place::Host(own) => own.copy_from_slice(values),
-            Place::Gpu(array) => array.write(values)?,
+            Place::Gpu(array) => upload(array, values)?,
         }
         Ok(())
     }
@@ -57,16 +57,40 @@ impl Vector {
     pub fn to_vec(&self) -> Result<Vec<f64>> {
         match &self.0 {
             Place::Host(values) => Ok(values.clone()),
-            Place::Gpu(array) => array.to_vec(),
+            Place::Gpu(array) => {
+                let mut values = vec![0.0; array.len()];
+                download(array, &mut values).map(|()| values)
+            }
         }
     }
 
-    pub(super) fn on(&self, gpu: &Gpu) -> Result<&DeviceArray<f64>> {
+    pub(super) fn on(&self, context: &Context) -> Result<&DeviceArray<f64>> {
         match &self.0 {
-            Place::Gpu(array) if array.is_on(gpu) => Ok(array),
+            Place::Gpu(array) if array.context().is(context) => Ok(array),
             _ => Err(misplaced()),
         }
     }
+}
+
+/// Copies a whole vector to the device, after the products so far.
+pub(super) fn upload(array: &mut DeviceArray<f64>, values: &[f64]) -> Result<()> {
+    let context = when_idle(array)?;
+    queue!(context, context.compute(), "copy"::"vector_h2d" as "copy", array.write(values))
+}
+
+/// Copies a whole vector to the host, after the products so far.
+pub(super) fn download(array: &DeviceArray<f64>, values: &mut [f64]) -> Result<()> {
+    let context = when_idle(array)?;
+    queue!(context, context.compute(), "copy"::"vector_d2h" as "copy", array.read(values))
+}
+
+/// A copy waits for the kernels before it anyway. Waiting first keeps their time out of its own.
+fn when_idle(array: &DeviceArray<f64>) -> Result<Context> {
+    let context = array.context();
+    context.bind()?;
+    context.waiting(|context| context.compute().synchronize())?;
+    context.report_stream_times_if_many()?;
+    Ok(context.clone())
 }
 
 pub(super) fn misplaced() -> Error {

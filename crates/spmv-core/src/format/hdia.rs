@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::buffer::Buffer;
-use super::layout::check_padding;
-use super::simd::Mask;
-use super::{HACK, pieces};
+use super::hack::{HACK, pieces};
+use super::padding::check_padding;
 use crate::csr::Csr;
 use crate::error::Result;
 
@@ -28,7 +27,7 @@ pub(crate) struct Hdia {
 #[derive(Clone, Copy)]
 pub(super) struct Diagonal {
     pub(super) offset: i32,
-    pub(super) mask: Mask,
+    pub(super) mask: u32,
 }
 
 impl Hdia {
@@ -115,7 +114,7 @@ impl DiagonalFinder {
         &self.found
     }
 
-    fn merge(&mut self, columns: &[u32], row: usize, mask: Mask) {
+    fn merge(&mut self, columns: &[u32], row: usize, mask: u32) {
         self.merged.clear();
         let mut known = self.found.iter().copied().peekable();
         for &column in columns {

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use super::hash::{hash_pair, uniform};
-use super::{Generator, Kind};
-
-/// Past every column, so that these draws are independent of the values.
-const LENGTH_SEED: u64 = 1 << 62;
-const COLUMN_SEED: u64 = 1 << 63;
+use super::generator::{Generator, Kind};
+use super::irregular::{powerlaw_columns, powerlaw_length, rails_columns, rmat_columns};
+use super::mesh::Mesh;
+use crate::hash::uniform;
 
 impl Generator {
     pub(super) fn row_length(&self, row: u64) -> u64 {
@@ -16,17 +14,19 @@ impl Generator {
             Kind::Laplacian | Kind::Stencil7 => widths(row).iter().sum::<u64>() - 2,
             Kind::Stencil27 => widths(row).iter().product(),
             Kind::Fem3 => 3 * widths(row / 3).iter().product::<u64>(),
-            Kind::Powerlaw => {
-                // Pareto with exponent 8/5, by square roots: they round alike on every machine.
-                let root = uniform(row, LENGTH_SEED).sqrt();
-                ((6.25 / (root * root.sqrt().sqrt())) as u64).min(self.size)
-            }
+            Kind::Mesh => Mesh::new(self.size).degree(row),
+            Kind::Mesh3 => 3 * Mesh::new(self.size).degree(row / 3),
+            Kind::Powerlaw => powerlaw_length(row, self.size),
+            Kind::Rmat => rmat_columns(row, self.size).len() as u64,
+            Kind::Rails => rails_columns(row, self.size).len() as u64,
         }
     }
 
     /// Replaces `entries` with the row's, in order of column.
     pub(super) fn fill_row(&self, row: u64, entries: &mut Vec<(u64, f64)>) {
         let random = |i, j| 2.0 * uniform(i, j) - 1.0;
+        let (unsymmetric, symmetric) =
+            (|j| (j, random(row, j)), |j| (j, random(row.max(j), row.min(j))));
         entries.clear();
         match self.kind {
             Kind::Laplacian => {
@@ -34,15 +34,21 @@ impl Generator {
                 let unit = 1.0 / (80.0 * h * h);
                 self.star(row, |j| entries.push((j, if j == row { 6.0 * unit } else { -unit })));
             }
-            Kind::Stencil7 => self.star(row, |j| entries.push((j, random(row, j)))),
-            Kind::Stencil27 => {
-                self.cube(row, |run| entries.extend(run.map(|j| (j, random(row, j)))))
-            }
+            Kind::Stencil7 => self.star(row, |j| entries.push(unsymmetric(j))),
+            Kind::Stencil27 => self.cube(row, |run| entries.extend(run.map(unsymmetric))),
             Kind::Fem3 => self.cube(row / 3, |run| {
-                let columns = 3 * run.start..3 * run.end;
-                entries.extend(columns.map(|j| (j, random(row.max(j), row.min(j)))));
+                entries.extend((3 * run.start..3 * run.end).map(symmetric));
             }),
-            Kind::Powerlaw => entries.extend(self.scattered(row).map(|j| (j, random(row, j)))),
+            Kind::Mesh => entries.extend(Mesh::new(self.size).neighbours(row).map(unsymmetric)),
+            Kind::Mesh3 => {
+                let nodes = Mesh::new(self.size).neighbours(row / 3);
+                entries.extend(nodes.flat_map(|node| 3 * node..3 * node + 3).map(symmetric));
+            }
+            Kind::Powerlaw => entries.extend(powerlaw_columns(row, self.size).map(unsymmetric)),
+            Kind::Rmat => entries.extend(rmat_columns(row, self.size).into_iter().map(unsymmetric)),
+            Kind::Rails => {
+                entries.extend(rails_columns(row, self.size).into_iter().map(unsymmetric))
+            }
         }
     }
 
@@ -81,16 +87,5 @@ impl Generator {
                 visit(line + xs.start..line + xs.end);
             }
         }
-    }
-
-    /// One random column from each of as many equal runs as the row has entries.
-    fn scattered(&self, row: u64) -> impl Iterator<Item = u64> {
-        let runs = self.row_length(row);
-        let (width, wider) = (self.size / runs, self.size % runs);
-        (0..runs).map(move |run| {
-            run * width
-                + run.min(wider)
-                + hash_pair(row, COLUMN_SEED + run) % (width + u64::from(run < wider))
-        })
     }
 }

@@ -2,28 +2,26 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use super::Halo;
+use super::exchange::Halo;
 use super::p2p::swap_words;
-use super::plan::Link;
-use crate::Result;
+use super::pattern::Message;
+use crate::error::Result;
 
-fn checksum(values: impl Iterator<Item = f64>) -> u64 {
+fn checksum(values: &[f64]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    values.for_each(|value| hasher.write_u64(value.to_bits()));
+    hasher.write(bytemuck::cast_slice(values));
     hasher.finish()
 }
 
 impl Halo {
-    /// Collective. The neighbours whose part of `ghosts` differs from what their `x` holds.
-    pub(crate) fn damaged_peers(&self, x: &[f64], ghosts: &[f64]) -> Result<Vec<usize>> {
-        let plan = &self.plan;
-        let sent = |link: &Link| {
-            checksum(plan.send_indices[link.range()].iter().map(|&index| x[index as usize]))
+    /// Collective. The peers whose messages in `received` differ from what they have in `sent`.
+    pub(crate) fn damaged_peers(&self, sent: &[f64], received: &[f64]) -> Result<Vec<usize>> {
+        let (sends, receives) = (&self.pattern.sends, &self.pattern.receives);
+        let own = |message: &Message| checksum(&sent[message.range()]);
+        let promised = swap_words(self.transport.handle(), sends, own, receives)?;
+        let damaged = |(message, promised): (&Message, u64)| {
+            (checksum(&received[message.range()]) != promised).then_some(message.rank)
         };
-        let promised = swap_words(self.transport.handle(), &plan.sends, sent, &plan.receives)?;
-        let damaged = |(link, promised): (&Link, u64)| {
-            (checksum(ghosts[link.range()].iter().copied()) != promised).then_some(link.rank)
-        };
-        Ok(plan.receives.iter().zip(promised).filter_map(damaged).collect())
+        Ok(receives.iter().zip(promised).filter_map(damaged).collect())
     }
 }

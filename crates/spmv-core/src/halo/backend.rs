@@ -1,8 +1,11 @@
 //! The table of backends, which drives the flags, the schedule and the tests.
 
-use super::{Exchange, Site, neighbor, one_sided, p2p, shared};
-use crate::Result;
+use super::buffers::DeviceAccess;
+use super::interface::{Endpoint, Exchange, Implementation, Transfer};
+use super::rma_window::Window;
+use super::{neighbor, one_sided, p2p, shared};
 use crate::choice::choice;
+use crate::error::{Error, Result};
 
 choice! {
     /// The MPI calls that move a halo.
@@ -21,9 +24,9 @@ choice! {
         Neighbor = "NEIGHBOR",
         /// The persistent form of that collective.
         PersistentNeighbor = "PNEIGHBOR",
-        /// `MPI_Get` in a post/start/complete/wait epoch.
+        /// `MPI_Get` in a PSCW (post, start, complete, wait) epoch.
         Get = "MPI_GET",
-        /// `MPI_Put` in a post/start/complete/wait epoch.
+        /// `MPI_Put` in a PSCW (post, start, complete, wait) epoch.
         Put = "MPI_PUT",
         /// `MPI_Recv_init` and `MPI_Send_init`, started anew for each product.
         PersistentP2p = "P2P_PERSISTENT",
@@ -33,17 +36,40 @@ choice! {
 }
 
 impl Backend {
-    pub(super) fn open(self, site: &Site<'_>) -> Result<Box<dyn Exchange>> {
+    fn implementation(self) -> Implementation {
         match self {
-            Self::P2p => p2p::open(site),
-            Self::PersistentP2p => p2p::open_persistent(site),
-            Self::Neighbor => neighbor::open(site),
-            Self::PersistentNeighbor => neighbor::open_persistent(site),
-            // A lone rank has nothing to move, and Open MPI 4 refuses it a window.
-            Self::Get | Self::Put | Self::Shared if site.transport.size() == 1 => p2p::open(site),
-            Self::Get => one_sided::open(site, one_sided::Direction::Get),
-            Self::Put => one_sided::open(site, one_sided::Direction::Put),
-            Self::Shared => shared::open(site),
+            Self::P2p => p2p::NONBLOCKING,
+            Self::PersistentP2p => p2p::PERSISTENT,
+            Self::Neighbor => neighbor::NONBLOCKING,
+            Self::PersistentNeighbor => neighbor::PERSISTENT,
+            Self::Get => one_sided::GET,
+            Self::Put => one_sided::PUT,
+            Self::Shared => shared::SHARED,
+        }
+    }
+
+    pub(super) fn open(self, endpoint: &Endpoint<'_>) -> Result<Box<dyn Exchange>> {
+        let Implementation { open, transfer } = self.implementation();
+        // A lone rank has no neighbour, and Open MPI 4 refuses it a window.
+        if transfer != Transfer::Messages && endpoint.transport.size() == 1 {
+            return Self::P2p.open(endpoint);
+        }
+        open(endpoint)
+    }
+
+    pub(super) fn carries_device_memory(self, access: &DeviceAccess, window: Window) -> Result<()> {
+        let in_host_memory = |what: &str, remedy: &str| {
+            let cause = format!("direct staging is unsupported: {what} lies in host memory");
+            Err(Error::unsupported(cause).with_remedy(remedy))
+        };
+        access.by_messages.clone()?;
+        match self.implementation().transfer {
+            Transfer::Messages => Ok(()),
+            Transfer::OneSidedCalls if window == Window::Allocate => {
+                in_host_memory("an allocated window", "use host staging, or a created window")
+            }
+            Transfer::OneSidedCalls => access.by_one_sided_calls.clone(),
+            Transfer::HostCopies => in_host_memory("a shared-memory window", "use host staging"),
         }
     }
 }

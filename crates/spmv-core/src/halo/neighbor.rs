@@ -1,13 +1,19 @@
-//! NEIGHBOR and PNEIGHBOR: one all-to-all over a graph of the plan's links.
+//! NEIGHBOR and PNEIGHBOR: one all-to-all over a graph of the pattern's messages.
 
 use std::ffi::{c_int, c_void};
 
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Info, MPI_Request};
 
-use super::plan::Link;
-use super::raw::{Requests, call, check, optional_function};
-use super::{Buffers, Exchange, Site};
-use crate::{Error, Result};
+use super::buffers::Pointers;
+use super::interface::{Endpoint, Exchange, Implementation, Transfer};
+use super::pattern::{Message, by_peer};
+use super::raw::{Requests, call, check, optional_symbol};
+use crate::error::{Error, Result};
+
+pub(super) const NONBLOCKING: Implementation =
+    Implementation { open, transfer: Transfer::Messages };
+pub(super) const PERSISTENT: Implementation =
+    Implementation { open: open_persistent, transfer: Transfer::Messages };
 
 type AlltoallvInit = unsafe extern "C" fn(
     *const c_void,
@@ -23,7 +29,7 @@ type AlltoallvInit = unsafe extern "C" fn(
     *mut MPI_Request,
 ) -> c_int;
 
-/// The links of one direction, as the collective wants them.
+/// The messages of one direction, as the collective wants them.
 struct Side {
     degree: c_int,
     ranks: Vec<c_int>,
@@ -32,16 +38,17 @@ struct Side {
 }
 
 impl Side {
-    fn new(links: &[Link]) -> Self {
+    fn new(messages: &[Message]) -> Self {
+        // A peer gets one edge, since libraries differ on the order in which parallel edges match.
         // The spare element is for Open MPI, which up to 5.0.3 reads empty arrays.
-        let column = |field: fn(&Link) -> usize| {
-            links.iter().map(|link| field(link) as c_int).chain([0]).collect()
+        let column = |field: fn(&[Message]) -> usize| {
+            by_peer(messages).map(|edge| field(edge) as c_int).chain([0]).collect()
         };
         Self {
-            degree: links.len() as c_int,
-            ranks: column(|link| link.rank),
-            counts: column(|link| link.count),
-            offsets: column(|link| link.offset),
+            degree: by_peer(messages).count() as c_int,
+            ranks: column(|edge| edge[0].rank),
+            counts: column(|edge| edge.iter().map(|message| message.count).sum()),
+            offsets: column(|edge| edge[0].offset),
         }
     }
 }
@@ -50,20 +57,21 @@ struct Neighborhood {
     graph: MPI_Comm,
     sources: Side,
     destinations: Side,
-    buffers: Buffers,
+    pointers: Pointers,
     request: Requests,
     persistent: bool,
 }
 
 impl Neighborhood {
-    fn new(site: &Site<'_>) -> Result<Self> {
-        let (sources, destinations) = (Side::new(&site.plan.receives), Side::new(&site.plan.sends));
+    fn new(endpoint: &Endpoint<'_>) -> Result<Self> {
+        let (sources, destinations) =
+            (Side::new(&endpoint.pattern.receives), Side::new(&endpoint.pattern.sends));
         let keep_ranks = 0;
         // SAFETY: each array holds at least its degree.
         let graph = unsafe {
             let mut graph = ffi::RSMPI_COMM_NULL;
             call!(MPI_Dist_graph_create_adjacent(
-                site.transport.handle(),
+                endpoint.transport.handle(),
                 sources.degree,
                 sources.ranks.as_ptr(),
                 ffi::RSMPI_UNWEIGHTED(),
@@ -76,36 +84,36 @@ impl Neighborhood {
             ))?;
             graph
         };
-        let (buffers, request) = (site.buffers, Requests::new(1));
-        Ok(Self { graph, sources, destinations, buffers, request, persistent: false })
+        let (pointers, request) = (endpoint.pointers, Requests::new(1));
+        Ok(Self { graph, sources, destinations, pointers, request, persistent: false })
     }
 }
 
-pub(super) fn open(site: &Site<'_>) -> Result<Box<dyn Exchange>> {
-    Ok(Box::new(Neighborhood::new(site)?))
+fn open(endpoint: &Endpoint<'_>) -> Result<Box<dyn Exchange>> {
+    Ok(Box::new(Neighborhood::new(endpoint)?))
 }
 
-pub(super) fn open_persistent(site: &Site<'_>) -> Result<Box<dyn Exchange>> {
+fn open_persistent(endpoint: &Endpoint<'_>) -> Result<Box<dyn Exchange>> {
     // Open MPI 4 has the MPI 4 function only as an extension.
     let init = [c"MPI_Neighbor_alltoallv_init", c"MPIX_Neighbor_alltoallv_init"]
         .into_iter()
         // SAFETY: both have the standard's signature.
-        .find_map(|name| unsafe { optional_function::<AlltoallvInit>(name) })
+        .find_map(|name| unsafe { optional_symbol::<AlltoallvInit>(name) })
         .ok_or_else(|| {
             Error::unsupported(
                 "this MPI library has no MPI_Neighbor_alltoallv_init; Open MPI 4 and MPICH 4 do",
             )
         })?;
-    let mut this = Neighborhood::new(site)?;
+    let mut this = Neighborhood::new(endpoint)?;
     this.persistent = true;
-    // SAFETY: the arrays lie on the heap and outlive the request; links lie within the buffers.
+    // SAFETY: the arrays lie on the heap and outlive the request; messages lie within the buffers.
     check("MPI_Neighbor_alltoallv_init", unsafe {
         init(
-            this.buffers.send.cast(),
+            this.pointers.send.cast(),
             this.destinations.counts.as_ptr(),
             this.destinations.offsets.as_ptr(),
             ffi::RSMPI_DOUBLE,
-            this.buffers.receive.cast(),
+            this.pointers.receive.cast(),
             this.sources.counts.as_ptr(),
             this.sources.offsets.as_ptr(),
             ffi::RSMPI_DOUBLE,
@@ -118,8 +126,8 @@ pub(super) fn open_persistent(site: &Site<'_>) -> Result<Box<dyn Exchange>> {
 }
 
 impl Exchange for Neighborhood {
-    fn buffers(&self) -> Buffers {
-        self.buffers
+    fn pointers(&self) -> Pointers {
+        self.pointers
     }
 
     fn start(&mut self) -> Result<()> {
@@ -129,11 +137,11 @@ impl Exchange for Neighborhood {
         // SAFETY: as for the persistent form.
         unsafe {
             call!(MPI_Ineighbor_alltoallv(
-                self.buffers.send.cast(),
+                self.pointers.send.cast(),
                 self.destinations.counts.as_ptr(),
                 self.destinations.offsets.as_ptr(),
                 ffi::RSMPI_DOUBLE,
-                self.buffers.receive.cast(),
+                self.pointers.receive.cast(),
                 self.sources.counts.as_ptr(),
                 self.sources.offsets.as_ptr(),
                 ffi::RSMPI_DOUBLE,
@@ -148,10 +156,8 @@ impl Exchange for Neighborhood {
     }
 
     fn close(mut self: Box<Self>) -> Result<()> {
-        if self.persistent {
-            self.request.free()?;
-        }
+        let request = if self.persistent { self.request.free() } else { Ok(()) };
         // SAFETY: the graph is ours, and nothing is pending on it.
-        unsafe { call!(MPI_Comm_free(&mut self.graph)) }
+        request.and(unsafe { call!(MPI_Comm_free(&mut self.graph)) })
     }
 }

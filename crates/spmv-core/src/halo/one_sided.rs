@@ -1,19 +1,29 @@
-//! MPI_GET and MPI_PUT, synchronised with neighbours only: post, start, complete, wait.
+//! MPI_GET and MPI_PUT, synchronised with neighbours only, by PSCW: post, start, complete, wait.
 
 use std::ffi::c_int;
 use std::ptr;
 
 use mpi::ffi::{self, MPI_Aint, MPI_Comm, MPI_Group};
 
+use super::buffers::Pointers;
+use super::interface::{Endpoint, Exchange, Implementation, Transfer};
 use super::p2p::swap_words;
-use super::plan::Link;
+use super::pattern::{Message, by_peer};
 use super::raw::call;
-use super::window::Exposed;
-use super::{Buffers, Exchange, Site, Window};
-use crate::Result;
+use super::rma_window::{RmaWindow, Window};
+use crate::error::Result;
+
+pub(super) const GET: Implementation = Implementation {
+    open: |endpoint| open(endpoint, Direction::Get),
+    transfer: Transfer::OneSidedCalls,
+};
+pub(super) const PUT: Implementation = Implementation {
+    open: |endpoint| open(endpoint, Direction::Put),
+    transfer: Transfer::OneSidedCalls,
+};
 
 #[derive(Clone, Copy)]
-pub(super) enum Direction {
+enum Direction {
     /// Ranks expose what they packed, and read their ghosts from the owners.
     Get,
     /// Ranks expose their ghosts, and the owners write into them.
@@ -22,53 +32,57 @@ pub(super) enum Direction {
 
 struct OneSided {
     direction: Direction,
-    window: Exposed,
+    window: RmaWindow,
     supplied: Option<*mut [f64]>,
-    buffers: Buffers,
+    pointers: Pointers,
     /// The neighbours that this rank reaches into, with the displacement of its part.
-    transfers: Vec<(Link, MPI_Aint)>,
+    transfers: Vec<(Message, MPI_Aint)>,
     targets: Option<MPI_Group>,
     /// The neighbours that reach into this rank.
     origins: Option<MPI_Group>,
 }
 
-pub(super) fn open(site: &Site<'_>, direction: Direction) -> Result<Box<dyn Exchange>> {
-    let (comm, plan) = (site.transport.handle(), site.plan);
-    let mut buffers = site.buffers;
+fn open(endpoint: &Endpoint<'_>, direction: Direction) -> Result<Box<dyn Exchange>> {
+    let (comm, pattern) = (endpoint.transport.handle(), endpoint.pattern);
+    let mut pointers = endpoint.pointers;
     let (targets, origins, exposed, len) = match direction {
-        Direction::Get => (&plan.receives, &plan.sends, &mut buffers.send, plan.send_len()),
-        Direction::Put => (&plan.sends, &plan.receives, &mut buffers.receive, plan.receive_len()),
+        Direction::Get => {
+            (&pattern.receives, &pattern.sends, &mut pointers.send, pattern.send_len())
+        }
+        Direction::Put => {
+            (&pattern.sends, &pattern.receives, &mut pointers.receive, pattern.receive_len())
+        }
     };
-    let window = site.transport.agree(Exposed::new(comm, site.window, *exposed, len))?;
+    let window = endpoint.transport.agree(RmaWindow::new(comm, endpoint.window, *exposed, len))?;
     *exposed = window.base;
-    let bases = match site.window {
+    let bases = match endpoint.window {
         Window::Dynamic => {
             let address = window.address()? as u64;
             swap_words(comm, origins, |_| address, targets)?
         }
         Window::Create | Window::Allocate => vec![0; targets.len()],
     };
-    let displaced = |(link, base): (&Link, u64)| {
-        (*link, base as MPI_Aint + (link.remote_offset * size_of::<f64>()) as MPI_Aint)
+    let displaced = |(message, base): (&Message, u64)| {
+        (*message, base as MPI_Aint + (message.remote_offset * size_of::<f64>()) as MPI_Aint)
     };
     Ok(Box::new(OneSided {
         direction,
-        supplied: (site.window == Window::Allocate)
+        supplied: (endpoint.window == Window::Allocate)
             .then(|| ptr::slice_from_raw_parts_mut(window.base, len)),
         window,
-        buffers,
+        pointers,
         transfers: targets.iter().zip(bases).map(displaced).collect(),
         targets: group(comm, targets)?,
         origins: group(comm, origins)?,
     }))
 }
 
-/// The links' ranks. None where there are no links, so that their epoch is skipped.
-fn group(comm: MPI_Comm, links: &[Link]) -> Result<Option<MPI_Group>> {
-    if links.is_empty() {
+/// The messages' ranks. None where there are no messages, so that their epoch is skipped.
+fn group(comm: MPI_Comm, messages: &[Message]) -> Result<Option<MPI_Group>> {
+    if messages.is_empty() {
         return Ok(None);
     }
-    let ranks: Vec<_> = links.iter().map(|link| link.rank as c_int).collect();
+    let ranks: Vec<_> = by_peer(messages).map(|own| own[0].rank as c_int).collect();
     // SAFETY: the ranks are distinct members of `comm`.
     unsafe {
         let (mut all, mut some) = (ffi::RSMPI_GROUP_NULL, ffi::RSMPI_GROUP_NULL);
@@ -80,8 +94,8 @@ fn group(comm: MPI_Comm, links: &[Link]) -> Result<Option<MPI_Group>> {
 }
 
 impl Exchange for OneSided {
-    fn buffers(&self) -> Buffers {
-        self.buffers
+    fn pointers(&self) -> Pointers {
+        self.pointers
     }
 
     fn supplied(&self) -> Option<*mut [f64]> {
@@ -90,7 +104,7 @@ impl Exchange for OneSided {
 
     fn start(&mut self) -> Result<()> {
         let window = self.window.handle;
-        // SAFETY: each link lies within the local buffer and, by the plan, within the target's.
+        // SAFETY: each message lies within the local buffer and, by the pattern, within the target's.
         unsafe {
             // Posting comes first on every rank, because starting may block until targets have.
             if let Some(origins) = self.origins {
@@ -100,15 +114,15 @@ impl Exchange for OneSided {
                 call!(MPI_Win_start(targets, 0, window))?;
             }
             let double = ffi::RSMPI_DOUBLE;
-            for &(link, remote) in &self.transfers {
-                let (count, rank) = (link.count as c_int, link.rank as c_int);
+            for &(message, remote) in &self.transfers {
+                let (count, rank) = (message.count as c_int, message.rank as c_int);
                 match self.direction {
                     Direction::Get => {
-                        let local = self.buffers.receive.wrapping_add(link.offset).cast();
+                        let local = self.pointers.receive.wrapping_add(message.offset).cast();
                         call!(MPI_Get(local, count, double, rank, remote, count, double, window))
                     }
                     Direction::Put => {
-                        let local = self.buffers.send.wrapping_add(link.offset).cast();
+                        let local = self.pointers.send.wrapping_add(message.offset).cast();
                         call!(MPI_Put(local, count, double, rank, remote, count, double, window))
                     }
                 }?;
@@ -131,10 +145,9 @@ impl Exchange for OneSided {
     }
 
     fn close(self: Box<Self>) -> Result<()> {
-        for mut group in [self.targets, self.origins].into_iter().flatten() {
-            // SAFETY: the group is ours, and no epoch uses it.
-            unsafe { call!(MPI_Group_free(&mut group)) }?;
-        }
-        self.window.free()
+        self.window.free()?;
+        let mut groups = [self.targets, self.origins].into_iter().flatten();
+        // SAFETY: the groups are ours, and no epoch uses them.
+        groups.try_for_each(|mut group| unsafe { call!(MPI_Group_free(&mut group)) })
     }
 }

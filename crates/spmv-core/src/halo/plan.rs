@@ -1,127 +1,86 @@
-//! Who sends which entries of x to whom. Pure, but for one round of requests.
+//! Matches each rank's messages with its peers'. That is pure, but for one round of announcements.
 
-use std::ops::Range;
-
-use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
-
+use super::pattern::{Message, Pattern};
 use crate::comm::Comm;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::router::Router;
 
-/// One message: a neighbour, and where its values lie in a buffer on either side.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Link {
-    pub(crate) rank: usize,
-    pub(crate) offset: usize,
-    pub(crate) count: usize,
-    /// The offset in the neighbour's buffer, for the backends that reach into it.
-    pub(crate) remote_offset: usize,
-}
+/// What one end of a message tells the other: its direction, its rank, its place among its rank's
+/// messages, its offset and its count. Sorted, they are in the order of the other end's messages.
+type Announcement = [u64; 5];
 
-impl Link {
-    pub(crate) fn range(&self) -> Range<usize> {
-        self.offset..self.offset + self.count
+/// The directions, as the other end sees them.
+const TO_SEND: u64 = 0;
+const TO_RECEIVE: u64 = 1;
+
+impl Pattern {
+    /// Collective. This pattern with its remote offsets, if all ranks' patterns fit together.
+    pub(super) fn planned(mut self, comm: &Comm) -> Result<Self> {
+        comm.agree(self.check_limits(comm.size()))?;
+        let mut heard = Vec::new();
+        let mut hear = |announcements: &[Announcement]| heard.extend_from_slice(announcements);
+        let mut router = Router::new(comm, &mut hear);
+        self.announcements(comm.rank()).for_each(|(peer, it)| router.send(peer, it));
+        router.finish();
+        comm.agree(self.match_with(comm.rank(), heard))?;
+        Ok(self)
     }
 
-    pub(crate) fn bytes(&self) -> u64 {
-        (self.count * size_of::<f64>()) as u64
-    }
-}
-
-/// One rank's side of an exchange. Links ascend by rank and tile their buffer.
-#[derive(Debug, Default)]
-pub(crate) struct Plan {
-    pub(crate) sends: Vec<Link>,
-    pub(crate) receives: Vec<Link>,
-    /// The local entry of x for each place in the send buffer.
-    pub(crate) send_indices: Vec<u32>,
-}
-
-impl Plan {
-    /// Collective. `ghost_columns` ascend; rank `r` owns `column_starts[r]..column_starts[r + 1]`.
-    pub(crate) fn negotiate(
-        comm: &Comm,
-        ghost_columns: &[u64],
-        column_starts: &[u64],
-    ) -> Result<Self> {
-        let (mut receives, wanted) = requests(ghost_columns, column_starts);
-        let mut asking = vec![0_u64; 2 * comm.size()];
-        for link in &receives {
-            asking[2 * link.rank] = link.count as u64;
-            asking[2 * link.rank + 1] = link.offset as u64;
+    fn check_limits(&self, ranks: usize) -> Result<()> {
+        if let Some(stray) = self.sends.iter().chain(&self.receives).find(|it| it.rank >= ranks) {
+            let peer = stray.rank;
+            return Err(Error::input(format!("a message has the peer {peer}, of {ranks} ranks")));
         }
-        let mut asked = vec![0_u64; asking.len()];
-        comm.all_to_all_into(&asking[..], &mut asked[..]);
-        let sends = replies(asked.chunks(2).map(|pair| (pair[0] as usize, pair[1] as usize)));
-
-        comm.agree(match i32::try_from(total(&sends).max(total(&receives))) {
+        match i32::try_from(self.send_len().max(self.receive_len())) {
             Ok(_) => Ok(()),
             Err(_) => {
                 Err(Error::input("a halo has 2³¹ entries or more, too many for MPI's counts"))
             }
-        })?;
-
-        let mut offered = vec![0_u64; comm.size()];
-        for link in &sends {
-            offered[link.rank] = link.offset as u64;
         }
-        let mut remote_offsets = vec![0_u64; comm.size()];
-        comm.all_to_all_into(&offered[..], &mut remote_offsets[..]);
-        for link in &mut receives {
-            link.remote_offset = remote_offsets[link.rank] as usize;
-        }
+    }
 
-        let mut send_indices = vec![0; total(&sends)];
-        let peer = |link: &Link| comm.process_at_rank(link.rank as i32);
-        mpi::request::scope(|scope| {
-            let requests: Vec<_> = receives
-                .iter()
-                .map(|link| peer(link).immediate_send(scope, &wanted[link.range()]))
-                .collect();
-            for link in &sends {
-                peer(link).receive_into(&mut send_indices[link.range()]);
+    /// Each with the peer to tell.
+    fn announcements(&self, rank: usize) -> impl Iterator<Item = (usize, Announcement)> {
+        [(TO_RECEIVE, &self.sends), (TO_SEND, &self.receives)].into_iter().flat_map(
+            move |(direction, messages)| {
+                (0..).zip(messages).map(move |(place, it)| {
+                    (it.rank, [direction, rank as u64, place, it.offset as u64, it.count as u64])
+                })
+            },
+        )
+    }
+
+    fn match_with(&mut self, rank: usize, mut heard: Vec<Announcement>) -> Result<()> {
+        heard.sort_unstable();
+        let (to_send, to_receive) = heard.split_at(heard.partition_point(|it| it[0] == TO_SEND));
+        for (messages, heard, verb) in [
+            (&mut self.sends, to_send, "sends to"),
+            (&mut self.receives, to_receive, "expects from"),
+        ] {
+            let own = Vec::from_iter(messages.iter().map(|it| (it.rank, it.count)));
+            let theirs = Vec::from_iter(heard.iter().map(|it| (it[1] as usize, it[4] as usize)));
+            if own != theirs {
+                return Err(mismatch(rank, verb, &own, &theirs));
             }
-            requests.into_iter().for_each(|request| request.wait_without_status());
-        });
-        Ok(Self { sends, receives, send_indices })
-    }
-
-    pub(crate) fn send_len(&self) -> usize {
-        self.send_indices.len()
-    }
-
-    pub(crate) fn receive_len(&self) -> usize {
-        total(&self.receives)
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.sends.is_empty() && self.receives.is_empty()
+            for (message, &[.., offset, _]) in messages.iter_mut().zip(heard) {
+                *message = Message { remote_offset: offset as usize, ..*message };
+            }
+        }
+        Ok(())
     }
 }
 
-fn total(links: &[Link]) -> usize {
-    links.last().map_or(0, |link| link.range().end)
-}
-
-/// Groups ghosts by owner, and numbers each as its owner does.
-fn requests(ghost_columns: &[u64], column_starts: &[u64]) -> (Vec<Link>, Vec<u32>) {
-    let mut links = Vec::new();
-    let mut wanted = Vec::with_capacity(ghost_columns.len());
-    while let rest @ [first, ..] = &ghost_columns[wanted.len()..] {
-        let rank = column_starts.partition_point(|start| start <= first) - 1;
-        let count = rest.partition_point(|&column| column < column_starts[rank + 1]);
-        links.push(Link { rank, offset: wanted.len(), count, remote_offset: 0 });
-        wanted.extend(rest[..count].iter().map(|column| (column - column_starts[rank]) as u32));
-    }
-    (links, wanted)
-}
-
-/// Lays out the send buffer, given how much each rank asks for and where it wants that to land.
-fn replies(asked: impl Iterator<Item = (usize, usize)>) -> Vec<Link> {
-    let mut links = Vec::new();
-    for (rank, (count, remote_offset)) in asked.enumerate().filter(|(_, (count, _))| *count > 0) {
-        links.push(Link { rank, offset: total(&links), count, remote_offset });
-    }
-    links
+/// Names the first peer on which two differing lists of peers and counts disagree.
+fn mismatch(rank: usize, verb: &str, own: &[(usize, usize)], theirs: &[(usize, usize)]) -> Error {
+    let alike = own.iter().zip(theirs).take_while(|(own, theirs)| own == theirs).count();
+    let first = [own, theirs].iter().filter_map(|list| list.get(alike)).min().map(|it| it.0);
+    let peer = first.expect("the lists differ");
+    let [own, theirs] = [own, theirs]
+        .map(|list| Vec::from_iter(list.iter().filter(|it| it.0 == peer).map(|it| it.1)));
+    Error::input(format!(
+        "the patterns differ: rank {rank} {verb} rank {peer} messages of {own:?} values, where \
+         rank {peer} has {theirs:?}"
+    ))
 }
 
 #[cfg(test)]
@@ -131,36 +90,52 @@ mod tests {
 
     use super::*;
 
+    /// Plays every rank, and delivers the announcements backwards.
+    fn plan_all(mut patterns: Vec<Pattern>) -> Result<Vec<Pattern>> {
+        let mut heard = vec![Vec::new(); patterns.len()];
+        for (rank, pattern) in patterns.iter().enumerate() {
+            pattern.announcements(rank).for_each(|(peer, it)| heard[peer].insert(0, it));
+        }
+        for (rank, (pattern, heard)) in patterns.iter_mut().zip(heard).enumerate() {
+            pattern.match_with(rank, heard)?;
+        }
+        Ok(patterns)
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-        /// Plays every rank, with x_j = j, and moves the halo as a put would.
         #[test]
-        fn every_ghost_lands_in_its_place(
-            ranks in prop::collection::vec((0..6_u64, any::<u64>()), 1..8),
+        fn the_nth_send_meets_the_nth_receive(
+            all in prop::collection::vec((0..4_usize, 0..4_usize, 0..5_usize), 0..20),
         ) {
-            let mut starts = vec![0];
-            ranks.iter().for_each(|(owned, _)| starts.push(starts[starts.len() - 1] + owned));
-            let ghosts: Vec<Vec<u64>> = ranks.iter().enumerate().map(|(rank, (_, needs))| {
-                let foreign = |column: &u64| !(starts[rank]..starts[rank + 1]).contains(column);
-                (0..starts[ranks.len()]).filter(|column| needs >> column & 1 == 1).filter(foreign).collect()
-            }).collect();
-            let asked: Vec<_> = ghosts.iter().map(|ghosts| requests(ghosts, &starts)).collect();
-
-            let mut landed: Vec<_> = ghosts.iter().map(|ghosts| vec![u64::MAX; ghosts.len()]).collect();
-            for (owner, first) in starts[..ranks.len()].iter().enumerate() {
-                let sends = replies(asked.iter().map(|(links, _)| {
-                    links.iter().find(|link| link.rank == owner).map_or((0, 0), |link| (link.count, link.offset))
-                }));
-                for link in sends {
-                    let places = link.remote_offset..link.remote_offset + link.count;
-                    let wanted = &asked[link.rank].1[places.clone()];
-                    for (ghost, &local) in landed[link.rank][places].iter_mut().zip(wanted) {
-                        *ghost = first + u64::from(local);
-                    }
-                }
+            let pattern = |rank| Pattern::new(
+                all.iter().filter(|it| it.0 == rank).map(|it| (it.1, it.2)),
+                all.iter().filter(|it| it.1 == rank).map(|it| (it.0, it.2)),
+            );
+            let plans = plan_all((0..4).map(pattern).collect()).unwrap();
+            for (from, to) in (0..16).map(|pair| (pair / 4, pair % 4)) {
+                let sent = plans[from].sends.iter().filter(|it| it.rank == to);
+                let received = plans[to].receives.iter().filter(|it| it.rank == from);
+                let sent = sent.map(|it| (it.offset, it.remote_offset, it.count));
+                prop_assert!(sent.eq(received.map(|it| (it.remote_offset, it.offset, it.count))));
             }
-            prop_assert_eq!(landed, ghosts);
         }
+    }
+
+    #[test]
+    fn patterns_that_differ_are_refused_with_the_pair() {
+        let patterns = vec![Pattern::new([(1, 3), (1, 4)], []), Pattern::new([], [(0, 3)])];
+        let message = plan_all(patterns).unwrap_err().to_string();
+        assert!(
+            message.ends_with("0 sends to rank 1 messages of [3, 4] values, where rank 1 has [3]")
+        );
+    }
+
+    #[test]
+    fn a_missing_peer_and_a_huge_halo_are_refused() {
+        assert!(Pattern::new([(1, i32::MAX as usize)], []).check_limits(2).is_ok());
+        assert!(Pattern::new([(2, 1)], []).check_limits(2).is_err());
+        assert!(Pattern::new([], [(1, usize::MAX), (1, 9)]).check_limits(2).is_err());
     }
 }

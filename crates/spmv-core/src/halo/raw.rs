@@ -8,7 +8,7 @@ use mpi::ffi;
 use mpi::raw::AsRaw;
 
 use crate::comm::Comm;
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Calls an MPI function, and turns its error code into an error that names it.
 macro_rules! call {
@@ -33,21 +33,20 @@ fn describe(function: &str, code: c_int) -> Error {
     Error::new(ErrorKind::Mpi, format!("{function} failed: {cause}"))
 }
 
-/// Looks up a function that only some MPI libraries have.
+/// Looks up a function or a variable that only some MPI libraries have.
 ///
 /// # Safety
-/// `F` must be the function's type.
-pub(super) unsafe fn optional_function<F: Copy>(name: &CStr) -> Option<F> {
+/// `F` must be the function's type, or a pointer to the variable's.
+pub(crate) unsafe fn optional_symbol<F: Copy>(name: &CStr) -> Option<F> {
     // SAFETY: the caller vouches for the type, and MPI stays loaded for the life of the process.
-    unsafe { Library::this().get::<F>(name).ok().map(|function| *function) }
+    unsafe { Library::this().get::<F>(name).ok().map(|symbol| *symbol) }
 }
 
 /// A halo's own communicator. Its errors are returned, where MPI's default is to abort.
 pub(super) struct Transport(Comm);
 
 impl Transport {
-    pub(super) fn duplicate(comm: &Comm) -> Self {
-        let own = Comm::duplicate(&**comm);
+    pub(super) fn new(own: Comm) -> Self {
         // SAFETY: both handles are valid.
         unsafe { ffi::MPI_Comm_set_errhandler(own.as_raw(), ffi::RSMPI_ERRORS_RETURN) };
         Self(own)

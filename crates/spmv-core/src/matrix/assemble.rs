@@ -4,34 +4,42 @@ use std::ops::{Add, Range};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::LocalBlock;
+use super::block::LocalBlock;
 use super::entries::{Entries, Entry};
-use super::partition::{Layout, RowHistogram};
+use super::partition::{Distribution, RowHistogram};
 use crate::comm::Comm;
 use crate::csr::Csr;
+use crate::error::{Error, Result};
 use crate::resources::{Resources, on_threads, release_freed_memory, zeros};
 use crate::router::Router;
-use crate::{Error, Result};
 
 /// Fewer entries than this are not worth a thread.
 const THREAD_ENTRIES: usize = 1 << 16;
 
 /// The block partition of the entries that all ranks hold. Collective.
-pub(crate) fn balance(comm: &Comm, (rows, cols): (u64, u64), entries: &Entries) -> Result<Layout> {
+pub(crate) fn balance(
+    comm: &Comm,
+    (rows, cols): (u64, u64),
+    entries: &Entries,
+) -> Result<Distribution> {
     if comm.size() == 1 {
-        return Layout::for_rows(vec![0, rows], cols);
+        return Distribution::for_rows(vec![0, rows], cols);
     }
     let mut histogram = RowHistogram::new(rows, comm.size());
     entries.inside(0..rows, |run| run.iter().for_each(|entry| histogram.add(entry.row.into(), 1)));
-    histogram.layout(comm, cols)
+    histogram.distribution(comm, cols)
 }
 
 /// This rank's block of the entries that all ranks hold, with repeats summed. Collective.
-pub(crate) fn assemble_block(comm: &Comm, layout: &Layout, entries: Entries) -> Result<LocalBlock> {
-    let rows = assemble(comm, layout, &entries, f64::add)?;
+pub(crate) fn assemble_block(
+    comm: &Comm,
+    distribution: &Distribution,
+    entries: Entries,
+) -> Result<LocalBlock> {
+    let rows = assemble(comm, distribution, &entries, f64::add)?;
     drop(entries);
     release_freed_memory();
-    comm.agree(LocalBlock::split(rows, layout.columns_of(comm.rank())))
+    comm.agree(LocalBlock::split(rows, distribution.columns_of(comm.rank())))
 }
 
 /// This rank's rows, with global columns and with repeats joined by `merge`. Collective.
@@ -39,15 +47,15 @@ pub(crate) fn assemble_block(comm: &Comm, layout: &Layout, entries: Entries) -> 
 /// The entries travel twice, to be counted and to be placed, which spares a second copy of them.
 pub(crate) fn assemble(
     comm: &Comm,
-    layout: &Layout,
+    distribution: &Distribution,
     entries: &Entries,
     merge: fn(f64, f64) -> f64,
 ) -> Result<Csr> {
-    let own = layout.rows_of(comm.rank());
+    let own = distribution.rows_of(comm.rank());
     let threads = Resources::of(comm).cores.min(1 + entries.stored().count() / THREAD_ENTRIES);
     let from_others = |receive: &mut dyn FnMut(&[Entry])| {
         let mut router = Router::new(comm, receive);
-        let mut send = |entry: &Entry| router.send(layout.owner(entry.row.into()), *entry);
+        let mut send = |entry: &Entry| router.send(distribution.owner(entry.row.into()), *entry);
         entries.outside(own.clone(), |run| run.iter().for_each(&mut send));
         router.finish();
     };
@@ -81,7 +89,7 @@ pub(crate) fn assemble(
         repeats.fetch_or(band.sort_rows(), Ordering::Relaxed);
     });
 
-    let mut rows = Csr { cols: layout.cols() as usize, starts, columns, values };
+    let mut rows = Csr { cols: distribution.cols() as usize, starts, columns, values };
     let has_repeats = repeats.into_inner();
     comm.agree(if has_repeats { merge_repeats(&mut rows, own.start, merge) } else { Ok(()) })?;
     Ok(rows)

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::csr::Csr;
+use crate::error::{Error, Result};
 use crate::resources::{reserve, zeros};
-use crate::{Error, Result};
 
 /// The most rows, columns or ghosts on one rank: a local index is also a valid `i32`.
 pub(crate) const MAX_LOCAL: u64 = i32::MAX as u64;

@@ -78,24 +78,24 @@ impl Entries {
             match extent(rows) {
                 (true, _) => visit(entries),
                 (_, true) => {}
-                _ => sieve(entries, |entry| (entry, wanted(entry.row)), &mut visit),
+                _ => filter_map_runs(entries, |entry| (entry, wanted(entry.row)), &mut visit),
             }
             if let (Some(factor), (_, false)) = (self.mirror, extent(columns)) {
                 let image = |Entry { row, column, value }| {
                     let image = Entry { row: column, column: row, value: factor * value };
                     (image, (row != column) & wanted(column))
                 };
-                sieve(entries, image, &mut visit);
+                filter_map_runs(entries, image, &mut visit);
             }
         }
     }
 }
 
-/// Shows `visit` what `judge` makes and keeps. A branch on each verdict would be mispredicted in
+/// Shows `visit` what `select` makes and keeps. A branch on each entry would be mispredicted in
 /// a shuffled file, and stop the cache misses of `visit` from overlapping.
-fn sieve(
+fn filter_map_runs(
     entries: &[Entry],
-    judge: impl Fn(Entry) -> (Entry, bool),
+    select: impl Fn(Entry) -> (Entry, bool),
     mut visit: impl FnMut(&[Entry]),
 ) {
     let mut kept = [Entry::default(); 1024];
@@ -103,7 +103,7 @@ fn sieve(
         let mut count = 0;
         for &entry in run {
             let keep;
-            (kept[count], keep) = judge(entry);
+            (kept[count], keep) = select(entry);
             count += usize::from(keep);
         }
         visit(&kept[..count]);

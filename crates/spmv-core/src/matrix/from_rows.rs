@@ -6,10 +6,11 @@ use std::rc::Rc;
 use mpi::traits::Communicator;
 
 use super::assemble::tidy_row;
-use super::partition::Layout;
-use super::{BlockBuilder, LocalBlock, Matrix};
+use super::block::{BlockBuilder, LocalBlock};
+use super::distributed::Matrix;
+use super::partition::Distribution;
 use crate::comm::Comm;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 impl Matrix {
     /// Makes a matrix of the rows that each rank gives, in rank order. Collective.
@@ -46,8 +47,9 @@ impl Matrix {
         let column_starts = comm.starts(local_cols as u64);
         let own_columns = column_starts[comm.rank()]..column_starts[comm.rank() + 1];
         let block = comm.agree(build(own_columns, column_starts[comm.size()], rows))?;
-        let layout = Layout::new(comm.starts(block.owned.rows() as u64), column_starts)?;
-        Ok(Self::new(comm, layout, block))
+        let distribution =
+            Distribution::new(comm.starts(block.owned.rows() as u64), column_starts)?;
+        Ok(Self::new(comm, distribution, block))
     }
 }
 

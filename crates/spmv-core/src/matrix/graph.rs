@@ -7,12 +7,12 @@ use metis::Idx;
 use mpi::traits::{Communicator, Root};
 
 use super::assemble::{assemble, assemble_block, balance};
+use super::distributed::{Matrix, Renumbering};
 use super::entries::{Entries, Entry};
-use super::partition::Layout;
-use super::{Matrix, Renumbering};
+use super::partition::{Distribution, Partition};
 use crate::csr::Csr;
+use crate::error::{Error, Result};
 use crate::resources::{Resources, reserve, zeros};
-use crate::{Error, Result};
 
 /// METIS counts vertices, ends of edges and weights in 32 bits.
 const MAX_SIZE: u64 = Idx::MAX as u64;
@@ -21,43 +21,54 @@ const ENTRY_BYTES: f64 = 48.0;
 const ROW_BYTES: f64 = 120.0;
 
 /// A square `matrix` in its source's numbering, with each part's rows on one rank. Collective.
-pub(super) fn repartition(matrix: &Matrix, resources: Resources) -> Result<Matrix> {
+fn repartition(matrix: &Matrix, resources: Resources) -> Result<Matrix> {
     let comm = &matrix.comm;
     let parts = find_parts(matrix, resources)?;
     let (row_starts, new_ids) = number_by_part(parts, comm.size());
-    let layout = Layout::for_rows(row_starts, matrix.cols())?;
+    let distribution = Distribution::for_rows(row_starts, matrix.cols())?;
     let entries = matrix.listed(None, |(row, column, value)| Entry {
         row: new_ids[row as usize],
         column: new_ids[column as usize],
         value,
     })?;
-    let block = assemble_block(comm, &layout, entries)?;
+    let block = assemble_block(comm, &distribution, entries)?;
 
     let mut source_ids = comm.agree(zeros(new_ids.len()))?;
     for (source, &new) in (0u32..).zip(&new_ids) {
         source_ids[new as usize] = source;
     }
     let renumbering = Renumbering {
-        owned: layout.rows_of(comm.rank()).map(|new| source_ids[new as usize]).collect(),
+        owned: distribution.rows_of(comm.rank()).map(|new| source_ids[new as usize]).collect(),
         ghosts: block.ghost_columns.iter().map(|&new| source_ids[new as usize]).collect(),
     };
     Ok(Matrix {
         comm: Rc::clone(comm),
         block,
-        column_starts: layout.column_starts,
-        row_starts: layout.row_starts,
+        column_starts: distribution.column_starts,
+        row_starts: distribution.row_starts,
         renumbering: Some(renumbering),
         ..*matrix
     })
 }
 
 impl Matrix {
+    /// Moves the rows from their blocks to where `partition` wants them. Collective.
+    pub(crate) fn partitioned(self, partition: Partition) -> Result<Self> {
+        let is_graph = self.rows() == self.cols() && self.rows() > 0;
+        match partition {
+            Partition::Graph if is_graph && self.comm.size() > 1 => {
+                repartition(&self, Resources::of(&self.comm))
+            }
+            _ => Ok(self),
+        }
+    }
+
     /// Undoes [`repartition`]. Collective.
-    pub(super) fn in_source_order(&self) -> Result<Self> {
+    pub(crate) fn in_source_order(&self) -> Result<Self> {
         let entries = self.listed(None, |(row, column, value)| Entry { row, column, value })?;
-        let layout = balance(&self.comm, (self.rows(), self.cols()), &entries)?;
-        let block = assemble_block(&self.comm, &layout, entries)?;
-        Ok(Self::new(Rc::clone(&self.comm), layout, block))
+        let distribution = balance(&self.comm, (self.rows(), self.cols()), &entries)?;
+        let block = assemble_block(&self.comm, &distribution, entries)?;
+        Ok(Self::new(Rc::clone(&self.comm), distribution, block))
     }
 
     /// What `entry` makes of each of this rank's, given in the source's numbering. Collective.
@@ -88,7 +99,7 @@ fn find_parts(matrix: &Matrix, resources: Resources) -> Result<Vec<Idx>> {
     // The pattern of A + Aᵀ, in which each row's values add up to its entries in A.
     let edges = matrix.listed(Some(0.0), |(row, column, _)| Entry { row, column, value: 1.0 })?;
     let all_on_root = (0..=comm.size()).map(|rank| if rank == 0 { 0 } else { rows }).collect();
-    let graph = assemble(comm, &Layout::for_rows(all_on_root, rows)?, &edges, f64::add)?;
+    let graph = assemble(comm, &Distribution::for_rows(all_on_root, rows)?, &edges, f64::add)?;
     drop(edges);
     let mut parts =
         comm.agree(if is_root { cut(graph, comm.size()) } else { zeros(rows as usize) })?;

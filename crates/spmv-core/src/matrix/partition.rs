@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::MAX_LOCAL;
 use crate::choice::choice;
 use crate::comm::Comm;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 choice! {
     /// How rows are dealt to ranks. In a square matrix x is split like y; in any other, evenly.
@@ -22,12 +22,12 @@ choice! {
 }
 
 /// Where each rank's run of y and of x begins, then where the last ends.
-pub(crate) struct Layout {
+pub(crate) struct Distribution {
     pub(crate) row_starts: Vec<u64>,
     pub(crate) column_starts: Vec<u64>,
 }
 
-impl Layout {
+impl Distribution {
     /// Refuses runs too long for local indices.
     pub(crate) fn new(row_starts: Vec<u64>, column_starts: Vec<u64>) -> Result<Self> {
         for (starts, what) in [(&row_starts, "rows"), (&column_starts, "columns")] {
@@ -124,9 +124,9 @@ impl RowHistogram {
     }
 
     /// The block partition for what all ranks have counted. Collective.
-    pub(crate) fn layout(mut self, comm: &Comm, cols: u64) -> Result<Layout> {
+    pub(crate) fn distribution(mut self, comm: &Comm, cols: u64) -> Result<Distribution> {
         self.bins = comm.sum_each(&self.bins);
-        Layout::for_rows(self.row_starts(comm.size()), cols)
+        Distribution::for_rows(self.row_starts(comm.size()), cols)
     }
 
     /// Gives each bin to the rank whose share of the weight holds the bin's middle.
@@ -183,7 +183,7 @@ mod tests {
 
     #[test]
     fn a_run_too_long_for_local_indices_is_refused() {
-        assert!(Layout::for_rows(vec![0, 1, 2], 2 * MAX_LOCAL).is_ok());
-        assert!(Layout::for_rows(vec![0, 1, 2], 2 * MAX_LOCAL + 1).is_err());
+        assert!(Distribution::for_rows(vec![0, 1, 2], 2 * MAX_LOCAL).is_ok());
+        assert!(Distribution::for_rows(vec![0, 1, 2], 2 * MAX_LOCAL + 1).is_err());
     }
 }

@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::fault::{quoted, unreadable};
-use super::format::Format;
-use super::source::Reader;
-use crate::{Error, Result};
+use super::errors::{quoted, unreadable};
+use super::format::FileFormat;
+use super::lines::Reader;
+use crate::error::{Error, Result};
 
 pub(super) fn is_tar(head: &[u8]) -> bool {
     head.get(257..262) == Some(b"ustar")
@@ -32,7 +32,7 @@ pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
         {
             return Ok(member);
         }
-        if others.len() < 2 && Format::of(&head).is_ok() {
+        if others.len() < 2 && FileFormat::of(&head).is_ok() {
             others.push((quoted(&file.path_bytes()), member));
         }
     }

@@ -7,30 +7,30 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::Progress;
-use super::fault::unreadable;
+use super::errors::unreadable;
+use super::format::MAGIC;
+use super::share::Progress;
 use super::source::Source;
 use crate::comm::Comm;
-use crate::matrix::partition::{Layout, block_start};
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
+use crate::matrix::partition::{Distribution, block_start};
 use crate::matrix::{BlockBuilder, LocalBlock};
 use crate::resources::{Resources, STORED_ENTRY_BYTES, reserve};
-use crate::{Error, Matrix, Result};
 
-/// Its odd bytes show at once if the file was ever treated as text.
-pub(crate) const MAGIC: [u8; 8] = *b"\x89HALO\r\n\x1a";
 const VERSION: u64 = 1;
 const HEADER_BYTES: u64 = 48;
 
 /// What follows the magic bytes and the version. The arrays' places follow from it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Header {
+pub(crate) struct BinaryHeader {
     pub(crate) rows: u64,
     pub(crate) cols: u64,
     pub(crate) entries: u64,
     pub(crate) checksum: u64,
 }
 
-impl Header {
+impl BinaryHeader {
     pub(crate) fn to_bytes(self) -> Vec<u8> {
         let words = [VERSION, self.rows, self.cols, self.entries, self.checksum];
         [&MAGIC, words.map(u64::to_le_bytes).as_flattened()].concat()
@@ -78,7 +78,7 @@ impl Header {
 pub(super) struct BinaryFile<'a> {
     path: &'a Path,
     file: File,
-    pub(super) header: Header,
+    pub(super) header: BinaryHeader,
 }
 
 impl<'a> BinaryFile<'a> {
@@ -86,13 +86,13 @@ impl<'a> BinaryFile<'a> {
         if !source.is_plain {
             return Err(Error::input("ranks seek in a binary matrix, so unpack it first"));
         }
-        let (path, header) = (&source.path, Header::parse(&source.head, source.size)?);
+        let (path, header) = (&source.path, BinaryHeader::parse(&source.head, source.size)?);
         Ok(Self { path, file: File::open(path).map_err(unreadable)?, header })
     }
 
     /// Where a rank's rows start, found by a few reads of the row starts.
     pub(super) fn first_row(&self, rank: usize, ranks: usize) -> Result<u64> {
-        let Header { rows, entries, .. } = self.header;
+        let BinaryHeader { rows, entries, .. } = self.header;
         block_start(rows, entries, (rank, ranks), |row| self.row_start(row))
     }
 
@@ -171,16 +171,17 @@ impl Array {
 
 pub(super) fn read(comm: Rc<Comm>, source: &Source, progress: Progress) -> Result<Matrix> {
     let file = comm.agree(BinaryFile::open(source))?;
-    let Header { rows, cols, entries, checksum } = file.header;
+    let BinaryHeader { rows, cols, entries, checksum } = file.header;
     comm.agree(Resources::of(&comm).admit(rows, cols, entries as f64 * STORED_ENTRY_BYTES))?;
 
     let (rank, ranks) = (comm.rank(), comm.size());
     let own_rows = || Ok(file.first_row(rank + 1, ranks)? - file.first_row(rank, ranks)?);
-    let layout = Layout::for_rows(comm.starts(comm.agree(own_rows())?), cols)?;
+    let distribution = Distribution::for_rows(comm.starts(comm.agree(own_rows())?), cols)?;
     let tick = |done: f64| progress((done * source.size as f64) as u64, source.size);
-    let block = comm.agree(file.block(layout.rows_of(rank), layout.columns_of(rank), tick))?;
+    let block =
+        comm.agree(file.block(distribution.rows_of(rank), distribution.columns_of(rank), tick))?;
 
-    let matrix = Matrix::new(comm, layout, block);
+    let matrix = Matrix::new(comm, distribution, block);
     if matrix.checksum() != checksum {
         return Err(Error::input("damaged: the entries do not match the checksum"));
     }

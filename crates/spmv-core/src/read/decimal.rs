@@ -140,7 +140,7 @@ fn nearest(mantissa: u64, power: i64) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::generate::hash::hash_pair;
+    use crate::hash::hash_pair;
 
     #[track_caller]
     fn assert_like_the_library(word: &str) {

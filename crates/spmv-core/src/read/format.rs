@@ -1,15 +1,17 @@
 //! Tells what a file is from its first bytes.
 
-use super::binary::MAGIC;
-use super::boeing::is_boeing;
-use super::fault::{at_line, quoted};
+use super::errors::{at_line, quoted};
+use super::harwell_boeing::is_harwell_boeing;
 use super::lines::BYTE_ORDER_MARK;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+
+/// Starts a binary matrix. Its odd bytes show at once if the file was ever treated as text.
+pub(super) const MAGIC: [u8; 8] = *b"\x89HALO\r\n\x1a";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Format {
+pub(super) enum FileFormat {
     Market,
-    Boeing,
+    HarwellBoeing,
     Binary,
 }
 
@@ -25,15 +27,15 @@ const MISTAKES: [(&[u8], &str); 8] = [
     (b"\x1f\x9d", "compressed with `compress`; unpack it first"),
 ];
 
-impl Format {
+impl FileFormat {
     pub(super) fn of(head: &[u8]) -> Result<Self> {
         if head.starts_with(&MAGIC) {
             return Ok(Self::Binary);
         }
         let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii();
         // A title is free text, so it may start like anything below.
-        if is_boeing(head) && !text.starts_with(b"%%") {
-            return Ok(Self::Boeing);
+        if is_harwell_boeing(head) && !text.starts_with(b"%%") {
+            return Ok(Self::HarwellBoeing);
         }
         if text.starts_with(b"%") {
             return Ok(Self::Market);

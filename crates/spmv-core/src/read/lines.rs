@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufRead, Read};
 
-use super::fault::at_line;
-use crate::{Error, Result};
+use super::errors::at_line;
+use crate::error::{Error, Result};
+
+pub(super) type Reader = Box<dyn BufRead + Send>;
 
 pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const MAX_LINE_BYTES: u64 = 1 << 20;

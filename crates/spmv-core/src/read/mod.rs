@@ -1,15 +1,16 @@
 //! Matrix files. Each rank parses a share of the entries, which then move to their owners.
 
 mod archive;
-pub(crate) mod binary;
-mod boeing;
+mod binary;
 mod decimal;
-mod fault;
+mod errors;
 mod format;
+mod harwell_boeing;
 mod lines;
 mod market;
 mod number;
 mod shape;
+mod share;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -21,21 +22,12 @@ use std::rc::Rc;
 use mpi::traits::Communicator;
 
 use crate::comm::Comm;
-use crate::{Error, Matrix, Partition, Result};
-use format::Format;
+use crate::error::{Error, Result};
+use crate::matrix::{Matrix, Partition};
+pub(crate) use binary::BinaryHeader;
+use format::FileFormat;
+use share::Progress;
 use source::Source;
-
-/// Told the bytes done and the bytes in all.
-type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
-
-/// Which part of a text file to parse, and how.
-#[derive(Clone, Copy, Debug)]
-struct Share {
-    rank: usize,
-    ranks: usize,
-    threads: usize,
-    chunk_bytes: u64,
-}
 
 impl Matrix {
     /// Reads a matrix file that every rank can open. Collective.
@@ -84,10 +76,10 @@ impl Matrix {
 
 fn read_blocks(comm: Rc<Comm>, path: &Path, progress: Progress) -> Result<Matrix> {
     let source = comm.agree(Source::open(path))?;
-    let matrix = match comm.agree(Format::of(&source.head))? {
-        Format::Market => text::read_market(comm, &source, progress),
-        Format::Boeing => text::read_boeing(comm, &source, progress),
-        Format::Binary => binary::read(comm, &source, progress),
+    let matrix = match comm.agree(FileFormat::of(&source.head))? {
+        FileFormat::Market => text::read_market(comm, &source, progress),
+        FileFormat::HarwellBoeing => text::read_harwell_boeing(comm, &source, progress),
+        FileFormat::Binary => binary::read(comm, &source, progress),
     }?;
     progress(source.size, source.size);
     Ok(matrix)

@@ -1,6 +1,6 @@
 //! Numbers in every spelling that C, Fortran and people give them.
 
-use super::fault::quoted;
+use super::errors::quoted;
 
 pub(super) fn whole(word: &[u8]) -> Option<u64> {
     str::from_utf8(word).ok()?.parse().ok()

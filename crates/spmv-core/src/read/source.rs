@@ -1,7 +1,7 @@
 //! A file's bytes, out of whatever containers they came in.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,10 +10,9 @@ use encoding_rs_io::DecodeReaderBytes;
 use flate2::bufread::MultiGzDecoder;
 
 use super::archive;
-use super::fault::unreadable;
-use crate::{Error, Result};
-
-pub(super) type Reader = Box<dyn BufRead + Send>;
+use super::errors::unreadable;
+use super::lines::Reader;
+use crate::error::{Error, Result};
 
 /// Enough to tell every format by.
 const HEAD_BYTES: u64 = 4096;

@@ -5,24 +5,26 @@ use std::rc::Rc;
 
 use mpi::collective::SystemOperation;
 
-use super::fault::{at_line, unreadable};
+use super::errors::{at_line, unreadable};
 use super::lines::Lines;
 use super::shape::{Shape, Symmetry};
+use super::share::{Progress, Share};
 use super::source::Source;
-use super::{Progress, Share, boeing, market};
+use super::{harwell_boeing, market};
 use crate::comm::Comm;
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
 use crate::matrix::assemble::{assemble, assemble_block, balance};
 use crate::matrix::entries::{Batch, Entries, Entry};
-use crate::matrix::partition::{Layout, even_share};
+use crate::matrix::partition::{Distribution, even_share};
 use crate::resources::{Resources, STORED_ENTRY_BYTES, reserve};
-use crate::{Error, Matrix, Result};
 
 /// Small enough that a chunk and its entries stay in a core's cache.
 const CHUNK_BYTES: u64 = 1 << 18;
 
 pub(super) fn read_market(comm: Rc<Comm>, source: &Source, progress: Progress) -> Result<Matrix> {
     let header =
-        comm.agree(source.content().map_err(unreadable).and_then(market::Header::parse))?;
+        comm.agree(source.content().map_err(unreadable).and_then(market::MarketHeader::parse))?;
     let share = admit(&comm, header.shape, source.content_limit() / header.entry_bytes())?;
     let readers = if source.is_plain { comm.size() as u64 } else { 1 };
     let tick = || progress((source.consumed() * readers).min(source.size), source.size);
@@ -39,10 +41,14 @@ pub(super) fn read_market(comm: Rc<Comm>, source: &Source, progress: Progress) -
     })
 }
 
-pub(super) fn read_boeing(comm: Rc<Comm>, source: &Source, progress: Progress) -> Result<Matrix> {
+pub(super) fn read_harwell_boeing(
+    comm: Rc<Comm>,
+    source: &Source,
+    progress: Progress,
+) -> Result<Matrix> {
     let open = || {
         let mut lines = Lines::new(source.content().map_err(unreadable)?);
-        Ok((boeing::Header::parse(&mut lines)?, lines))
+        Ok((harwell_boeing::HbHeader::parse(&mut lines)?, lines))
     };
     let (header, mut lines) = comm.agree(open())?;
     admit(&comm, header.shape, source.content_limit())?;
@@ -77,9 +83,9 @@ fn distribute(
     locate: impl Fn(u64, Entry, &str) -> Error,
 ) -> Result<Matrix> {
     let entries = Entries { batches, mirror: shape.mirror() };
-    let layout = balance(&comm, (shape.rows, shape.cols), &entries)?;
+    let distribution = balance(&comm, (shape.rows, shape.cols), &entries)?;
     if shape.symmetry != Symmetry::General
-        && let Some((i, j)) = given_twice(&comm, &layout, &entries)?
+        && let Some((i, j)) = given_twice(&comm, &distribution, &entries)?
     {
         let mut own = (0..).zip(entries.stored());
         let upper = own.find(|(_, entry)| (entry.row, entry.column) == (j, i));
@@ -90,12 +96,16 @@ fn distribute(
         );
         comm.agree(upper.map_or(Ok(()), |(place, &entry)| Err(locate(place, entry, &cause))))?;
     }
-    let block = assemble_block(&comm, &layout, entries)?;
-    Ok(Matrix::new(comm, layout, block))
+    let block = assemble_block(&comm, &distribution, entries)?;
+    Ok(Matrix::new(comm, distribution, block))
 }
 
 /// The first place below the diagonal that both triangles fill. Collective.
-fn given_twice(comm: &Comm, layout: &Layout, entries: &Entries) -> Result<Option<(u32, u32)>> {
+fn given_twice(
+    comm: &Comm,
+    distribution: &Distribution,
+    entries: &Entries,
+) -> Result<Option<(u32, u32)>> {
     const LOWER: u32 = 1;
     const UPPER: u32 = 2;
     let triangle = |entry: &Entry| match entry.row.cmp(&entry.column) {
@@ -115,12 +125,13 @@ fn given_twice(comm: &Comm, layout: &Layout, entries: &Entries) -> Result<Option
         column: entry.row.min(entry.column),
         value: triangle(entry).into(),
     }));
-    let marks =
-        assemble(comm, layout, &Entries::new(folded, None), |a, b| (a as u32 | b as u32).into())?;
+    let marks = assemble(comm, distribution, &Entries::new(folded, None), |a, b| {
+        (a as u32 | b as u32).into()
+    })?;
     let both = marks.values.iter().position(|&mark| mark as u32 == LOWER | UPPER);
     let own = both.map_or(u64::MAX, |at| {
         let local_row = marks.starts.partition_point(|&start| start <= at) as u64 - 1;
-        (layout.row_starts[comm.rank()] + local_row) << 32 | u64::from(marks.columns[at])
+        (distribution.row_starts[comm.rank()] + local_row) << 32 | u64::from(marks.columns[at])
     });
     let first = comm.min(own);
     Ok((first != u64::MAX).then_some(((first >> 32) as u32, first as u32)))

@@ -1,4 +1,5 @@
 // What all kernels share. They synchronise within a warp only, and every parameter is 8 bytes.
+// BLOCK_THREADS and BATCH come from tuning.rs.
 
 typedef unsigned short u16;
 typedef unsigned int u32;
@@ -6,9 +7,6 @@ typedef unsigned long long u64;
 
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
-
-// Loads in flight a thread. Memory latency, and nothing else, bounds these kernels.
-constexpr u32 BATCH = 8;
 
 __device__ inline u64 thread_index() { return u64(blockIdx.x) * BLOCK_THREADS + threadIdx.x; }
 

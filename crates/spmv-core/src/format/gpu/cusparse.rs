@@ -1,15 +1,18 @@
 //! cuSPARSE's products, as the baseline for ours.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr;
 
-use cudarc::cusparse::sys::{self, cusparseSpMVAlg_t, cusparseStatus_t};
+use cudarc::cusparse::sys::{self, cusparseSpMVAlg_t};
 
-use super::{Operands, Stored};
+use super::kernels::Kernels;
+use super::layout::{GpuLayout, GpuOperands};
 use crate::csr::Csr;
-use crate::device::cuda::{Address, DeviceArray, Stream};
-use crate::format::{HACK, Sliced};
-use crate::{Error, ErrorKind, Gpu, Result};
+use crate::cuda::cusparse::{CUSPARSE, Cusparse, PREPROCESSING};
+use crate::cuda::{Address, DeviceArray, Stream};
+use crate::error::{Error, Result};
+use crate::format::ell::SlicedEll;
+use crate::format::hack::HACK;
 
 const DOUBLE: sys::cudaDataType = sys::cudaDataType::CUDA_R_64F;
 const INDEX: sys::cusparseIndexType_t = sys::cusparseIndexType_t::CUSPARSE_INDEX_32I;
@@ -17,41 +20,45 @@ const FROM_ZERO: sys::cusparseIndexBase_t = sys::cusparseIndexBase_t::CUSPARSE_I
 const PLAIN: sys::cusparseOperation_t = sys::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE;
 
 macro_rules! call {
-    ($function:ident($($argument:expr),* $(,)?)) => {
-        match sys::$function($($argument),*) {
-            cusparseStatus_t::CUSPARSE_STATUS_SUCCESS => Ok(()),
-            status => Err(Error::new(ErrorKind::Device, format!("{} failed: {status:?}", stringify!($function)))),
+    ($api:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        match ($api.$function)($($argument),*) {
+            0 => Ok(()),
+            status => Err(Error::device(format!("{} failed with status {status}", stringify!($function)))),
         }
     };
 }
 
 /// Calls one of the three functions that share a product's arguments.
 macro_rules! spmv {
-    ($function:ident, $this:expr, $alpha:expr, $beta:expr, $last:expr) => {
-        call!($function(
-            $this.library,
-            PLAIN,
-            ptr::from_ref::<f64>(&$alpha).cast(),
-            $this.matrix,
-            $this.x,
-            ptr::from_ref::<f64>(&$beta).cast(),
-            $this.y,
-            DOUBLE,
-            $this.algorithm,
-            $last,
-        ))
+    ($api:expr, $function:ident, $this:expr, $alpha:expr, $beta:expr, $last:expr) => {
+        call!(
+            $api,
+            $function(
+                $this.handle,
+                PLAIN,
+                ptr::from_ref::<f64>(&$alpha).cast(),
+                $this.matrix,
+                $this.x,
+                ptr::from_ref::<f64>(&$beta).cast(),
+                $this.y,
+                DOUBLE,
+                $this.algorithm,
+                $last,
+            )
+        )
     };
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Algorithm {
+pub(super) enum Baseline {
     Csr1,
     Csr2,
     Sell,
 }
 
-pub(super) struct Cusparse {
-    library: sys::cusparseHandle_t,
+pub(super) struct CusparseMatrix {
+    api: &'static Cusparse,
+    handle: sys::cusparseHandle_t,
     matrix: sys::cusparseSpMatDescr_t,
     x: sys::cusparseDnVecDescr_t,
     y: sys::cusparseDnVecDescr_t,
@@ -66,13 +73,8 @@ fn pointer(address: Address) -> *mut c_void {
     ptr::with_exposed_provenance_mut(address as usize)
 }
 
-fn has(function: &CStr) -> bool {
-    // SAFETY: loads NVIDIA's library, and only looks the function up.
-    unsafe { sys::is_culib_present() && sys::culib().get::<extern "C" fn()>(function).is_ok() }
-}
-
 fn upload(
-    gpu: &Gpu,
+    kernels: &Kernels,
     starts: &[usize],
     columns: &[u32],
     values: &[f64],
@@ -84,16 +86,16 @@ fn upload(
     }
     let starts: Vec<_> = starts.iter().map(|&start| start as i32).collect();
     Ok((
-        DeviceArray::new(gpu, &starts)?,
-        DeviceArray::new(gpu, columns)?,
-        DeviceArray::new(gpu, values)?,
+        DeviceArray::new(&kernels.context, &starts)?,
+        DeviceArray::new(&kernels.context, columns)?,
+        DeviceArray::new(&kernels.context, values)?,
     ))
 }
 
 /// Our HLL is cuSPARSE's sliced ELL, but for the column −1 with which that marks padding.
-fn sliced_ell(csr: &Csr) -> Result<Sliced> {
-    Sliced::check(csr, HACK, "CUSPARSE_SELL", "CSRG")?;
-    let mut sliced = Sliced::new(csr, 0..csr.rows(), HACK);
+fn sliced_ell(csr: &Csr) -> Result<SlicedEll> {
+    SlicedEll::check(csr, HACK, "CUSPARSE_SELL", "CSRG")?;
+    let mut sliced = SlicedEll::new(csr, 0..csr.rows(), HACK);
     for (slice, lengths) in sliced.starts.windows(2).zip(sliced.lengths.chunks(HACK)) {
         for (place, column) in sliced.columns[slice[0]..slice[1]].iter_mut().enumerate() {
             if place / HACK >= lengths[place % HACK] as usize {
@@ -104,44 +106,44 @@ fn sliced_ell(csr: &Csr) -> Result<Sliced> {
     Ok(sliced)
 }
 
-impl Cusparse {
-    pub(super) fn new(gpu: &Gpu, csr: &Csr, algorithm: Algorithm) -> Result<Self> {
-        if !has(c"cusparseCreateSlicedEll") {
-            return Err(Error::unsupported("cuSPARSE 12.1 or later is not on the library path"));
-        }
-        if gpu.is_emulated() {
+impl CusparseMatrix {
+    pub(super) fn new(kernels: &Kernels, csr: &Csr, algorithm: Baseline) -> Result<Self> {
+        let missing = || Error::unsupported("cuSPARSE 12.1 or later is not on the library path");
+        let api = CUSPARSE.as_ref().ok_or_else(missing)?;
+        if kernels.context.identity().is_emulated() {
             return Err(Error::unsupported("cuSPARSE cannot run on an emulated GPU"));
         }
         let (starts, columns, values) = match algorithm {
-            Algorithm::Csr1 | Algorithm::Csr2 => {
-                upload(gpu, &csr.starts, &csr.columns, &csr.values)?
+            Baseline::Csr1 | Baseline::Csr2 => {
+                upload(kernels, &csr.starts, &csr.columns, &csr.values)?
             }
-            Algorithm::Sell => {
+            Baseline::Sell => {
                 let sliced = sliced_ell(csr)?;
-                upload(gpu, &sliced.starts, &sliced.columns, &sliced.values)?
+                upload(kernels, &sliced.starts, &sliced.columns, &sliced.values)?
             }
         };
         let mut this = Self {
-            library: ptr::null_mut(),
+            api,
+            handle: ptr::null_mut(),
             matrix: ptr::null_mut(),
             x: ptr::null_mut(),
             y: ptr::null_mut(),
             algorithm: match algorithm {
-                Algorithm::Csr1 => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG1,
-                Algorithm::Csr2 => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2,
-                Algorithm::Sell => cusparseSpMVAlg_t::CUSPARSE_SPMV_SELL_ALG1,
+                Baseline::Csr1 => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG1,
+                Baseline::Csr2 => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2,
+                Baseline::Sell => cusparseSpMVAlg_t::CUSPARSE_SPMV_SELL_ALG1,
             },
             starts,
             columns,
             values,
-            workspace: DeviceArray::uninit(gpu, 0)?,
+            workspace: DeviceArray::uninit(&kernels.context, 0)?,
         };
         this.describe_matrix(csr, algorithm)?;
-        this.prepare(gpu, csr, algorithm)?;
+        this.prepare(kernels, csr, algorithm)?;
         Ok(this)
     }
 
-    fn describe_matrix(&mut self, csr: &Csr, algorithm: Algorithm) -> Result<()> {
+    fn describe_matrix(&mut self, csr: &Csr, algorithm: Baseline) -> Result<()> {
         let [rows, cols, entries, slots] =
             [csr.rows(), csr.cols, csr.entries(), self.values.len()].map(|count| count as i64);
         let [starts, columns, values] =
@@ -149,51 +151,79 @@ impl Cusparse {
         let matrix = &mut self.matrix;
         // SAFETY: the arrays have those lengths, and outlive the descriptor.
         unsafe {
-            if algorithm == Algorithm::Sell {
+            if algorithm == Baseline::Sell {
                 let height = HACK as i64;
-                call!(cusparseCreateSlicedEll(
-                    matrix, rows, cols, entries, slots, height, starts, columns, values, INDEX,
-                    INDEX, FROM_ZERO, DOUBLE
-                ))
+                call!(
+                    self.api,
+                    cusparseCreateSlicedEll(
+                        matrix, rows, cols, entries, slots, height, starts, columns, values, INDEX,
+                        INDEX, FROM_ZERO, DOUBLE
+                    )
+                )
             } else {
-                call!(cusparseCreateCsr(
-                    matrix, rows, cols, entries, starts, columns, values, INDEX, INDEX, FROM_ZERO,
-                    DOUBLE
-                ))
+                call!(
+                    self.api,
+                    cusparseCreateCsr(
+                        matrix, rows, cols, entries, starts, columns, values, INDEX, INDEX,
+                        FROM_ZERO, DOUBLE
+                    )
+                )
             }
         }
     }
 
     /// Gives cuSPARSE its workspace and, where it has one, its preprocessing step.
-    fn prepare(&mut self, gpu: &Gpu, csr: &Csr, algorithm: Algorithm) -> Result<()> {
-        let x = DeviceArray::<f64>::uninit(gpu, csr.cols)?;
-        let y = DeviceArray::<f64>::uninit(gpu, csr.rows())?;
+    fn prepare(&mut self, kernels: &Kernels, csr: &Csr, algorithm: Baseline) -> Result<()> {
+        let x = DeviceArray::<f64>::uninit(&kernels.context, csr.cols)?;
+        let y = DeviceArray::<f64>::uninit(&kernels.context, csr.rows())?;
         let mut bytes = 0;
         // SAFETY: the stand-in vectors wait for the device before they go; each product names its own.
         unsafe {
-            call!(cusparseCreate(&mut self.library))?;
-            call!(cusparseSetStream(self.library, gpu.compute().handle().cast()))?;
-            call!(cusparseCreateDnVec(&mut self.x, x.len() as i64, pointer(x.address()), DOUBLE))?;
-            call!(cusparseCreateDnVec(&mut self.y, y.len() as i64, pointer(y.address()), DOUBLE))?;
-            spmv!(cusparseSpMV_bufferSize, self, 1.0, 0.0, &mut bytes)?;
-            self.workspace = DeviceArray::uninit(gpu, bytes)?;
-            if algorithm != Algorithm::Sell && has(c"cusparseSpMV_preprocess") {
-                spmv!(cusparseSpMV_preprocess, self, 1.0, 0.0, pointer(self.workspace.address()))?;
+            call!(self.api, cusparseCreate(&mut self.handle)).map_err(|error| {
+                Error::unsupported(error.cause()).with_remedy(
+                    "load a CUDA module that is no newer than the driver's major version",
+                )
+            })?;
+            call!(
+                self.api,
+                cusparseSetStream(self.handle, kernels.context.compute().handle().cast())
+            )?;
+            call!(
+                self.api,
+                cusparseCreateDnVec(&mut self.x, x.len() as i64, pointer(x.address()), DOUBLE)
+            )?;
+            call!(
+                self.api,
+                cusparseCreateDnVec(&mut self.y, y.len() as i64, pointer(y.address()), DOUBLE)
+            )?;
+            spmv!(self.api, cusparseSpMV_bufferSize, self, 1.0, 0.0, &mut bytes)?;
+            self.workspace = DeviceArray::uninit(&kernels.context, bytes)?;
+            if algorithm != Baseline::Sell
+                && let Some(later) = &*PREPROCESSING
+            {
+                spmv!(
+                    later,
+                    cusparseSpMV_preprocess,
+                    self,
+                    1.0,
+                    0.0,
+                    pointer(self.workspace.address())
+                )?;
             }
         }
         Ok(())
     }
 }
 
-impl Stored for Cusparse {
+impl GpuLayout for CusparseMatrix {
     /// Runs on the compute stream, which is the only one that products are given.
-    unsafe fn multiply(&self, _: &Stream, operands: Operands) -> Result<()> {
-        let Operands { alpha, x, beta, y } = operands;
+    unsafe fn multiply(&self, _: &Stream, operands: GpuOperands) -> Result<()> {
+        let GpuOperands { alpha, x, beta, y } = operands;
         // SAFETY: the caller's.
         unsafe {
-            call!(cusparseDnVecSetValues(self.x, pointer(x)))?;
-            call!(cusparseDnVecSetValues(self.y, pointer(y)))?;
-            spmv!(cusparseSpMV, self, alpha, beta, pointer(self.workspace.address()))
+            call!(self.api, cusparseDnVecSetValues(self.x, pointer(x)))?;
+            call!(self.api, cusparseDnVecSetValues(self.y, pointer(y)))?;
+            spmv!(self.api, cusparseSpMV, self, alpha, beta, pointer(self.workspace.address()))
         }
     }
 
@@ -202,18 +232,18 @@ impl Stored for Cusparse {
     }
 }
 
-impl Drop for Cusparse {
+impl Drop for CusparseMatrix {
     fn drop(&mut self) {
         // SAFETY: each handle is ours, unless it was never made.
         unsafe {
             for vector in [self.x, self.y].into_iter().filter(|vector| !vector.is_null()) {
-                sys::cusparseDestroyDnVec(vector);
+                (self.api.cusparseDestroyDnVec)(vector);
             }
             if !self.matrix.is_null() {
-                sys::cusparseDestroySpMat(self.matrix);
+                (self.api.cusparseDestroySpMat)(self.matrix);
             }
-            if !self.library.is_null() {
-                sys::cusparseDestroy(self.library);
+            if !self.handle.is_null() {
+                (self.api.cusparseDestroy)(self.handle);
             }
         }
     }

@@ -1,10 +1,11 @@
 //! HDIAG: the CPU's hacks of diagonals, on the device.
 
-use super::{Operands, Stored};
+use super::kernels::Kernels;
+use super::layout::{GpuLayout, GpuOperands};
 use crate::csr::Csr;
-use crate::device::cuda::{DeviceArray, Kernel, Stream};
-use crate::format::Hdia;
-use crate::{Gpu, Result};
+use crate::cuda::{DeviceArray, Kernel, Stream};
+use crate::error::Result;
+use crate::format::hdia::Hdia;
 
 pub(super) struct HdiaOnGpu {
     kernel: Kernel,
@@ -16,21 +17,21 @@ pub(super) struct HdiaOnGpu {
 }
 
 impl HdiaOnGpu {
-    pub(super) fn new(gpu: &Gpu, csr: &Csr) -> Result<Self> {
+    pub(super) fn new(kernels: &Kernels, csr: &Csr) -> Result<Self> {
         let host = Hdia::new(csr, 0..csr.rows());
         Ok(Self {
-            kernel: gpu.kernel(c"hdia_product")?,
+            kernel: kernels.get(c"hdia_product")?,
             rows: csr.rows(),
-            starts: DeviceArray::new(gpu, &host.starts)?,
-            offsets: DeviceArray::new(gpu, &host.offsets)?,
-            masks: DeviceArray::new(gpu, &host.masks)?,
-            values: DeviceArray::new(gpu, &host.values)?,
+            starts: DeviceArray::new(&kernels.context, &host.starts)?,
+            offsets: DeviceArray::new(&kernels.context, &host.offsets)?,
+            masks: DeviceArray::new(&kernels.context, &host.masks)?,
+            values: DeviceArray::new(&kernels.context, &host.values)?,
         })
     }
 }
 
-impl Stored for HdiaOnGpu {
-    unsafe fn multiply(&self, stream: &Stream, operands: Operands) -> Result<()> {
+impl GpuLayout for HdiaOnGpu {
+    unsafe fn multiply(&self, stream: &Stream, operands: GpuOperands) -> Result<()> {
         let [alpha, x, beta, y] = operands.arguments();
         let arguments = [
             self.rows as u64,

@@ -1,22 +1,21 @@
 //! For columns scattered over an x that outgrows the L2 cache: strips of columns, one after
 //! another, each with a piece of x that stays in the cache.
 
-use super::{Balanced, Operands, Stored};
+use super::adaptive_csr::AdaptiveCsr;
+use super::kernels::Kernels;
+use super::layout::{GpuLayout, GpuOperands};
+use super::tuning::GpuTuning;
 use crate::csr::Csr;
-use crate::device::cuda::Stream;
-use crate::{Gpu, Result};
+use crate::cuda::Stream;
+use crate::error::Result;
 
-/// The cache is two halves that each keep their own copy, and the matrix streams through it too.
-const CACHE_OVER_STRIP: usize = 4;
-/// Each strip reads and writes all of y, which a row must have this many entries in it to pay for.
-const ENTRIES_A_STRIP: usize = 3;
 const SAMPLED_ROWS: usize = 1024;
 
-pub(super) struct Strips(Vec<Balanced>);
+pub(super) struct Strips(Vec<AdaptiveCsr>);
 
 /// How many strips to cut. One, unless x is long and rows really range over it.
-pub(super) fn count(csr: &Csr, cache_bytes: usize) -> usize {
-    let cached_columns = (cache_bytes / CACHE_OVER_STRIP / size_of::<f64>()).max(1);
+pub(super) fn count(csr: &Csr, cache_bytes: usize, tuning: &GpuTuning) -> usize {
+    let cached_columns = (cache_bytes / tuning.cache_over_strip / size_of::<f64>()).max(1);
     let (mut far, mut all) = (0, 0);
     for row in (1..csr.rows()).step_by(csr.rows() / SAMPLED_ROWS + 1) {
         let (before, columns) = (csr.row(row - 1).0, csr.row(row).0);
@@ -31,12 +30,12 @@ pub(super) fn count(csr: &Csr, cache_bytes: usize) -> usize {
             .count();
         all += columns.len();
     }
-    let affordable = csr.entries() / csr.rows().max(1) / ENTRIES_A_STRIP;
+    let affordable = csr.entries() / csr.rows().max(1) / tuning.entries_a_strip;
     if 2 * far > all { csr.cols.div_ceil(cached_columns).min(affordable).max(1) } else { 1 }
 }
 
 impl Strips {
-    pub(super) fn new(gpu: &Gpu, csr: &Csr, count: usize) -> Result<Self> {
+    pub(super) fn new(kernels: &Kernels, csr: &Csr, count: usize) -> Result<Self> {
         let width = csr.cols.div_ceil(count);
         let mut next = csr.starts[..csr.rows()].to_vec();
         let strip = |number: usize| {
@@ -49,14 +48,14 @@ impl Strips {
                 );
                 *next += within;
             }
-            Balanced::new(gpu, &strip)
+            AdaptiveCsr::new(kernels, &strip)
         };
         (0..count).map(strip).collect::<Result<_>>().map(Self)
     }
 }
 
-impl Stored for Strips {
-    unsafe fn multiply(&self, stream: &Stream, mut operands: Operands) -> Result<()> {
+impl GpuLayout for Strips {
+    unsafe fn multiply(&self, stream: &Stream, mut operands: GpuOperands) -> Result<()> {
         for strip in &self.0 {
             // SAFETY: the caller's.
             unsafe { strip.multiply(stream, operands) }?;
@@ -66,6 +65,6 @@ impl Stored for Strips {
     }
 
     fn bytes(&self) -> usize {
-        self.0.iter().map(Balanced::bytes).sum()
+        self.0.iter().map(AdaptiveCsr::bytes).sum()
     }
 }

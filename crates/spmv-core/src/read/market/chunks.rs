@@ -7,9 +7,9 @@ use std::iter::StepBy;
 use std::ops::Range;
 
 use crate::matrix::partition::even_share;
-use crate::read::Share;
-use crate::read::lines::finish_line;
-use crate::read::source::{Reader, Source};
+use crate::read::lines::{Reader, finish_line};
+use crate::read::share::Share;
+use crate::read::source::Source;
 
 /// One rank's chunks, in order.
 pub(super) struct Chunks {

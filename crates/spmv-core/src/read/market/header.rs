@@ -2,8 +2,8 @@
 
 use std::io::BufRead;
 
-use crate::Error;
-use crate::read::fault::quoted;
+use crate::error::Error;
+use crate::read::errors::quoted;
 use crate::read::lines::{Lines, words};
 use crate::read::number;
 use crate::read::shape::{Shape, Symmetry};
@@ -20,7 +20,7 @@ pub(super) enum Body {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::read) struct Header {
+pub(in crate::read) struct MarketHeader {
     pub(in crate::read) shape: Shape,
     pub(super) body: Body,
     /// The lines and the bytes before the body.
@@ -28,7 +28,7 @@ pub(in crate::read) struct Header {
     pub(super) bytes: u64,
 }
 
-impl Header {
+impl MarketHeader {
     pub(in crate::read) fn parse(reader: impl BufRead) -> Result<Self, Error> {
         let mut lines = Lines::new(reader);
         let mut kind = None;
@@ -50,6 +50,11 @@ impl Header {
         let shape = size(&lines.text, body, symmetry).map_err(|cause| lines.fault(cause))?;
         Ok(Self { shape, body, lines: lines.number, bytes: lines.offset })
     }
+}
+
+/// The words of a line before any comment.
+pub(super) fn data_words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    words(line).take_while(|word| !word.starts_with(b"%"))
 }
 
 /// Reads what follows `%%matrixmarket`, in lower case.
@@ -87,7 +92,7 @@ fn banner(rest: &[u8]) -> Result<(Body, Symmetry), String> {
 }
 
 fn size(line: &[u8], body: Body, symmetry: Symmetry) -> Result<Shape, String> {
-    let counts: Option<Vec<u64>> = super::line::data_words(line).map(number::count).collect();
+    let counts: Option<Vec<u64>> = data_words(line).map(number::count).collect();
     let wrong = |expected| {
         format!("the size line must give {expected}, each 0 to 2^64 - 1, but is {}", quoted(line))
     };

@@ -1,18 +1,13 @@
 //! One line of the body: a quick path for lines as programs write them, and a general one.
 
-use super::header::{Body, Header};
+use super::header::{Body, MarketHeader, data_words};
 use crate::matrix::entries::Entry;
 use crate::read::decimal::{take_real, take_whole};
-use crate::read::fault::quoted;
-use crate::read::lines::{plain_spaces, words};
+use crate::read::errors::quoted;
+use crate::read::lines::plain_spaces;
 use crate::read::number::{self, Implied};
 
-/// The words of a line before any comment.
-pub(super) fn data_words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    words(line).take_while(|word| !word.starts_with(b"%"))
-}
-
-impl Header {
+impl MarketHeader {
     /// Appends the entries of `text`, an array's all at (0, 0). Gives the number of lines before
     /// any fault, and the fault.
     pub(super) fn parse_lines(

@@ -7,17 +7,17 @@ mod line;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::Share;
-use super::fault::{at_line, unreadable};
+use super::errors::{at_line, unreadable};
 use super::lines::Lines;
 use super::shape::Symmetry;
+use super::share::Share;
 use super::source::Source;
+use crate::error::{Error, Result};
 use crate::matrix::entries::{Batch, Entry};
 use crate::resources::{on_threads, reserve};
-use crate::{Error, Result};
 use chunks::Chunks;
 use header::Body;
-pub(super) use header::Header;
+pub(super) use header::MarketHeader;
 
 /// One parsed chunk.
 pub(super) struct Piece {
@@ -42,7 +42,7 @@ pub(super) fn tallies<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<Ta
     tallies
 }
 
-impl Header {
+impl MarketHeader {
     /// The fewest bytes that an entry takes in the file.
     pub(super) fn entry_bytes(&self) -> u64 {
         match self.body {

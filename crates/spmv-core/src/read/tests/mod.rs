@@ -7,11 +7,12 @@ mod round_trips;
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use super::format::Format;
+use super::format::FileFormat;
 use super::lines::Lines;
+use super::share::Share;
 use super::source::Source;
-use super::{Share, boeing, market};
-use crate::Result;
+use super::{harwell_boeing, market};
+use crate::error::Result;
 use crate::matrix::entries::{Batch, Entries, Entry};
 use crate::matrix::partition::even_share;
 
@@ -26,8 +27,8 @@ fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<
     on_disk.write_all(file.as_ref()).unwrap();
     let source = Source::open(on_disk.path())?;
     let mut stored = Vec::new();
-    let shape = if Format::of(&source.head)? == Format::Market {
-        let header = market::Header::parse(source.content().unwrap())?;
+    let shape = if FileFormat::of(&source.head)? == FileFormat::Market {
+        let header = market::MarketHeader::parse(source.content().unwrap())?;
         let share = |rank| Share { rank, ranks, threads: 2, chunk_bytes };
         let scans = (0..ranks).map(|rank| header.scan(&source, share(rank), &|| ()));
         let scans = scans.collect::<Result<Vec<_>>>()?;
@@ -40,11 +41,11 @@ fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<
         let open = || Lines::new(source.content().unwrap());
         for rank in 0..ranks {
             let mut lines = open();
-            let header = boeing::Header::parse(&mut lines)?;
+            let header = harwell_boeing::HbHeader::parse(&mut lines)?;
             let own = even_share(header.shape.stored, rank, ranks);
             stored.push(Batch::new(header.scan(&mut lines, own, &|| ())?));
         }
-        boeing::Header::parse(&mut open())?.shape
+        harwell_boeing::HbHeader::parse(&mut open())?.shape
     };
     let mut values = Values::new();
     let mut add = |run: &[Entry]| {

@@ -80,7 +80,7 @@ impl Stored {
     }
 
     /// With fields that touch, `per_line` of them to a line.
-    fn boeing(&self, per_line: usize, right_hand_side: bool) -> String {
+    fn harwell_boeing(&self, per_line: usize, right_hand_side: bool) -> String {
         let Self { rows, cols, entries, .. } = self;
         let before = |j| entries.iter().filter(|entry| entry.1 < j).count();
         let pointers = (0..=*cols).map(|j| format!("{:2}", before(j) + 1)).collect();
@@ -129,7 +129,7 @@ proptest! {
         stored in stored(&[Body::Real, Body::Integer, Body::Pattern]),
         (ranks, per_line, right_hand_side) in (1..6usize, 1..7usize, any::<bool>()),
     ) {
-        let file = stored.boeing(per_line, right_hand_side);
+        let file = stored.harwell_boeing(per_line, right_hand_side);
         prop_assert_eq!(read_split(file, ranks, 1), Ok(stored.whole()));
     }
 }

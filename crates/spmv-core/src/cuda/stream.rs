@@ -1,0 +1,140 @@
+//! Streams, events and kernel launches.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUfunction, CUstream};
+
+use super::driver::{cuda, driver};
+use crate::error::Result;
+
+/// A queue of device work that does not wait for CUDA's default stream.
+pub(crate) struct Stream {
+    handle: CUstream,
+    pub(super) name: &'static str,
+}
+
+impl Stream {
+    pub(super) fn new(name: &'static str, urgent: bool) -> Result<Self> {
+        let (mut least, mut greatest, mut handle) = (0, 0, ptr::null_mut());
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the calls only write their results.
+        unsafe {
+            cuda!(cuCtxGetStreamPriorityRange(&mut least, &mut greatest))?;
+            let priority = if urgent { greatest } else { least };
+            cuda!(cuStreamCreateWithPriority(&mut handle, flags, priority))?;
+        }
+        Ok(Self { handle, name })
+    }
+
+    pub(crate) fn handle(&self) -> CUstream {
+        self.handle
+    }
+
+    pub(crate) fn record(&self, event: &Event) -> Result<()> {
+        // SAFETY: both handles are live.
+        unsafe { cuda!(cuEventRecord(event.0, self.handle)) }
+    }
+
+    /// Holds later work back until the event's latest recording is reached. The host goes on.
+    pub(crate) fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: both handles are live.
+        unsafe { cuda!(cuStreamWaitEvent(self.handle, event.0, 0)) }
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: the handle is live.
+        unsafe { cuda!(cuStreamSynchronize(self.handle)) }
+    }
+
+    /// Queues `kernel` on at least `threads` threads. Every parameter of ours is 8 bytes wide.
+    ///
+    /// # Safety
+    /// The arguments must be the kernel's, and the memory that they name must outlive its run.
+    pub(crate) unsafe fn launch<const N: usize>(
+        &self,
+        kernel: Kernel,
+        threads: usize,
+        mut arguments: [u64; N],
+    ) -> Result<()> {
+        if threads == 0 {
+            return Ok(());
+        }
+        let blocks = threads.div_ceil(kernel.block_threads) as u32;
+        let mut places =
+            arguments.each_mut().map(|argument| ptr::from_mut(argument).cast::<c_void>());
+        let (block, places, extra) =
+            (kernel.block_threads as u32, places.as_mut_ptr(), ptr::null_mut());
+        // SAFETY: the caller's.
+        unsafe {
+            cuda!(cuLaunchKernel(
+                kernel.function,
+                blocks,
+                1,
+                1,
+                block,
+                1,
+                1,
+                0,
+                self.handle,
+                places,
+                extra
+            ))
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: the driver lets queued work finish.
+        unsafe { (driver().cuStreamDestroy_v2)(self.handle) };
+    }
+}
+
+/// A `__global__` function, valid for as long as its [`Module`](super::Module).
+#[derive(Clone, Copy)]
+pub(crate) struct Kernel {
+    pub(super) function: CUfunction,
+    pub(super) block_threads: usize,
+}
+
+/// A point in a stream.
+pub(crate) struct Event(CUevent);
+
+impl Event {
+    /// One that only orders work, which is cheaper.
+    pub(crate) fn untimed() -> Result<Self> {
+        Self::new(CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    pub(super) fn timed() -> Result<Self> {
+        Self::new(CUevent_flags::CU_EVENT_DEFAULT)
+    }
+
+    fn new(flags: CUevent_flags) -> Result<Self> {
+        let mut handle = ptr::null_mut();
+        // SAFETY: the call only writes its result.
+        unsafe { cuda!(cuEventCreate(&mut handle, flags as u32)) }?;
+        Ok(Self(handle))
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: the handle is live.
+        unsafe { cuda!(cuEventSynchronize(self.0)) }
+    }
+
+    /// Both events must have been reached.
+    pub(super) fn nanoseconds_until(&self, later: &Self) -> Result<u64> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both handles are live.
+        unsafe { cuda!(cuEventElapsedTime_v2(&mut milliseconds, self.0, later.0)) }?;
+        Ok((f64::from(milliseconds) * 1e6) as u64)
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the driver lets a pending recording finish.
+        unsafe { (driver().cuEventDestroy_v2)(self.0) };
+    }
+}

@@ -1,0 +1,128 @@
+//! For stencils and bands: HDIA without its nearly empty diagonals, and with half storage.
+
+use std::ops::Range;
+
+use crate::csr::Csr;
+use crate::format::cpu::coo::Coo;
+use crate::format::cpu::hdia::HdiaRows;
+use crate::format::cpu::layout::{Layout, Operands};
+use crate::format::cpu::simd::{Lanes, Simd, X32, first};
+use crate::format::hack::{HACK, pieces};
+use crate::format::hdia::{Diagonal, DiagonalFinder, Hdia};
+
+pub(super) struct Diagonals {
+    plain: HdiaRows,
+    /// Entries that also stand for their mirror images.
+    folded: Option<HdiaRows>,
+    /// The entries of diagonals too empty to store.
+    strays: Coo,
+}
+
+impl Diagonal {
+    pub(super) fn is_worth_storing(self) -> bool {
+        self.mask.count_ones() >= 6
+    }
+
+    /// The part whose columns lie in `columns`, and the rest, for a hack that begins at `row`.
+    fn split(self, row: usize, columns: &Range<usize>) -> (Self, Self) {
+        let first_column = row as i64 + i64::from(self.offset);
+        let below = |column: usize| first((column as i64 - first_column).max(0) as usize);
+        let inside = below(columns.end) & !below(columns.start);
+        (Self { mask: self.mask & inside, ..self }, Self { mask: self.mask & !inside, ..self })
+    }
+
+    /// The row, column and value of each entry, for a hack that begins at `row`.
+    fn entries(self, csr: &Csr, row: usize) -> impl Iterator<Item = (u32, u32, f64)> {
+        let mut lanes = self.mask;
+        std::iter::from_fn(move || {
+            let row = row as u32 + lanes.trailing_zeros();
+            lanes &= lanes.checked_sub(1)?;
+            let column = row.wrapping_add_signed(self.offset);
+            let (columns, values) = csr.row(row as usize);
+            Some((row, column, values[columns.partition_point(|&other| other < column)]))
+        })
+    }
+}
+
+impl Diagonals {
+    /// `fold` needs a symmetric block.
+    pub(super) fn new(csr: &Csr, rows: Range<usize>, fold: bool) -> Self {
+        let (mut plain, mut folded) = (Hdia::outline(rows.start), Hdia::outline(rows.start));
+        let (mut finder, mut strays) = (DiagonalFinder::default(), Vec::new());
+        for hack in pieces(rows.clone(), HACK) {
+            for &diagonal in finder.find(csr, hack.clone()) {
+                let foldable = if fold && diagonal.offset != 0 { rows.clone() } else { 0..0 };
+                let (inside, outside) = diagonal.split(hack.start, &foldable);
+                if outside.is_worth_storing() {
+                    plain.push(outside);
+                } else {
+                    strays.extend(outside.entries(csr, hack.start));
+                }
+                if inside.offset < 0 && inside.is_worth_storing() {
+                    folded.push(inside);
+                } else if inside.offset < 0 {
+                    let with_image =
+                        |(row, column, value)| [(row, column, value), (column, row, value)];
+                    strays.extend(inside.entries(csr, hack.start).flat_map(with_image));
+                }
+            }
+            plain.end_hack();
+            folded.end_hack();
+        }
+        Self {
+            plain: plain.filled(csr).into(),
+            folded: fold.then(|| folded.filled(csr).into()),
+            strays: Coo::from_entries(strays, rows.start),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Layout::multiply`].
+    #[inline(always)]
+    unsafe fn multiply_folded<S: Simd>(
+        &self,
+        folded: &HdiaRows,
+        operands: Operands,
+        y: &mut [f64],
+    ) {
+        let (rows, y) = (y.len(), y.as_mut_ptr());
+        for ((plain, below), row) in self.plain.iter().zip(folded.iter()).zip((0..).step_by(HACK)) {
+            let live = first(rows - row);
+            // SAFETY: a folded entry's row and column both lie in this segment, and so within x
+            // and y. Its column's row of y was finished by this hack or an earlier one.
+            unsafe {
+                let (x, y) = (operands.x.as_ptr().add(folded.first_row + row), y.add(row));
+                let sums = plain.add_terms::<S>(Lanes::splat(0.0), x);
+                operands.finish_lanes(below.add_terms::<S>(sums, x), y, live);
+                let xs = X32::<S>::load_masked(x, live).mul(Lanes::splat(operands.alpha));
+                below.add_images::<S>(xs, y);
+            }
+        }
+    }
+}
+
+impl Layout for Diagonals {
+    #[inline(always)]
+    unsafe fn multiply<S: Simd>(&self, operands: Operands, y: &mut [f64]) {
+        // SAFETY: the caller's; all three pieces have the same rows.
+        unsafe {
+            match &self.folded {
+                Some(folded) => self.multiply_folded::<S>(folded, operands, y),
+                None => self.plain.multiply::<S>(operands, y),
+            }
+            self.strays.multiply::<S>(Operands { beta: 1.0, ..operands }, y);
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.plain.bytes() + self.folded.as_ref().map_or(0, HdiaRows::bytes) + self.strays.bytes()
+    }
+
+    fn summary(&self) -> &'static str {
+        match self.folded {
+            Some(_) => "half-stored diagonals (symmetric, and neighbouring rows share offsets)",
+            None => "diagonals (neighbouring rows share offsets)",
+        }
+    }
+}
