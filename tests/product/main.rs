@@ -6,6 +6,7 @@ mod doctor;
 mod faults;
 mod formats;
 mod gpu;
+mod gpu_check;
 mod gpu_nodes;
 mod gpu_recording;
 mod halo;
