@@ -1,23 +1,27 @@
 //! Turns Haloscope, PSBLAS and Score-P results into verdicts, charts and exports.
 //!
-//! Data goes one way: `load` reads files, `merge` reduces them over ranks, `judge` makes the
-//! `model` of a report, and `render` writes that model in each output format.
+//! Data goes one way: `load` reads files, `measure` reduces them over ranks to the `model`, `judge`
+//! draws verdicts from that, `wording` puts them into sentences, and `render` writes each output.
 
 // Unlike the standard one, it does not panic when a reader such as `head` has left.
 #[macro_use(eprintln)]
 extern crate anstream;
 
+mod analysis;
 mod diff;
+mod draft;
 mod export;
 mod filter;
+mod group_by;
 mod judge;
 mod load;
-mod merge;
+mod measure;
 mod model;
+mod numbering;
 mod render;
 mod report;
 mod score;
-mod stats;
+mod wording;
 mod words;
 
 use std::io;
@@ -78,7 +82,8 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            let lines = Vec::from_iter(format!("{error:#}").lines().map(words::printable));
+            eprintln!("error: {}", lines.join("\n"));
             ExitCode::FAILURE
         }
     }

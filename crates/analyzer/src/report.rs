@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::{judge, load, render};
+use crate::analysis::Analysis;
+use crate::render::json::{self, ReportJson};
+use crate::render::{self, terminal};
+use crate::words::printable;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,27 +36,22 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { dir, out, products, json } = arguments;
-    let report = judge::report(&load::results(dir)?, *products)?;
-    let page = render::page(&report)?;
+    let analysis = Analysis::of(dir, *products)?;
+    let page = render::page(&analysis)?;
     let out = out.clone().unwrap_or_else(|| default_out(dir));
     // The files come first, so that a closed pipe cannot lose them; but a read-only folder must not
     // lose the answer either, so their error waits.
-    let written = render::files(&report, &page, &out);
-    let text = if *json {
-        serde_json::to_string_pretty(&report)? + "\n"
+    let written = render::write_files(&analysis, &page, &out);
+    let printed = if *json {
+        analysis.damage.iter().for_each(|it| eprintln!("warning: {}", printable(&it.to_string())));
+        json::print(&ReportJson::from(&analysis))
     } else {
-        render::terminal::render(&page)
+        io::stdout().write_all(terminal::render(&page).as_bytes())
     };
-    let printed = io::stdout().write_all(text.as_bytes());
-    if *json {
-        report.damage.iter().for_each(|damage| {
-            eprintln!("warning: {}", crate::words::printable(&damage.to_string()))
-        });
-    }
-    written.with_context(|| {
+    let written = written.with_context(|| {
         format!("cannot write the report to {}; choose a folder with --out", out.display())
     })?;
-    eprintln!("\nThe whole report, with charts: {}", out.join("report.html").display());
+    eprintln!("\nThe whole report, with charts: {}", printable(&written.to_string_lossy()));
     Ok(printed?)
 }
 

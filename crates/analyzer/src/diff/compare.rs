@@ -1,29 +1,29 @@
-//! Pairs the runs of two reports and measures what changed.
+//! Measures what changed between the runs of two folders.
 
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::ensure;
+use paired_stats::median;
 use serde::Serialize;
 
+use super::change::{Change, FEWEST_SAMPLES, LAUNCH_SPREAD, Quantity, Standard};
+use super::pairing::take_pairs;
+use crate::analysis::{Analysis, FormatAnalysis, RunAnalysis};
+use crate::judge::Distortion;
 use crate::load::Damage;
-use crate::model::{
-    EXCHANGE, FormatComparison, JSON_VERSION, PRODUCT, Report, RoundTimes, Run, SETUP,
-};
-use crate::stats::{Estimate, Interval, RISK, ratio, samples_needed};
-use crate::words::{change, count, list};
+use crate::model::{EXCHANGE, MergedProfile, PRODUCT, RegionTime, SETUP};
+use crate::words::list;
 
 /// A region with less of a program's time than this is too noisy to fail a job on.
 const WEIGHTY: f64 = 0.05;
+/// Without a threshold, a change of less than this does not matter.
+const SMALL: f64 = 0.05;
 
 #[derive(Serialize)]
-pub(super) struct Diff {
-    version: u32,
-    pub(super) answer: String,
+pub(super) struct FolderDiff {
     pub(super) runs: Vec<RunDiff>,
     pub(super) only_before: Vec<String>,
     pub(super) only_after: Vec<String>,
-    /// What is past the threshold. Empty without one.
-    pub(super) regressions: Vec<String>,
     pub(super) damage: Vec<Damage>,
 }
 
@@ -35,89 +35,33 @@ pub(super) struct RunDiff {
     pub(super) across_launches: bool,
     pub(super) settings: Vec<SettingChange>,
     pub(super) changes: Vec<Change>,
+    /// The worse of the two sides'.
+    #[serde(skip)]
+    pub(super) distortion: Option<Distortion>,
 }
 
 #[derive(Serialize)]
 pub(super) struct SettingChange {
-    pub(super) name: String,
+    pub(super) name: &'static str,
     pub(super) before: Option<String>,
     pub(super) after: Option<String>,
 }
 
-#[derive(Serialize)]
-pub(super) struct Change {
-    /// A backend, a format or a region.
-    pub(super) name: String,
-    pub(super) measure: &'static str,
-    pub(super) before_s: Option<f64>,
-    pub(super) after_s: Option<f64>,
-    /// After over before, less one.
-    pub(super) change: Option<f64>,
-    pub(super) interval: Option<Interval>,
-    pub(super) verdict: &'static str,
-    /// Whether the threshold applies to it.
-    #[serde(skip)]
-    guarded: bool,
-}
-
-impl Change {
-    /// Each median gets half the risk, so the interval between their far ends holds at 95% or more.
-    fn new(
-        name: &str,
-        measure: &'static str,
-        samples: [Vec<f64>; 2],
-        guarded: bool,
-    ) -> Option<Self> {
-        let [before, after] = samples.map(|samples| Estimate::of(samples, RISK / 2.0));
-        let relative = |after: f64, before: f64| Some(ratio(after, before)? - 1.0);
-        let between = |(before, after): (Estimate, Estimate)| {
-            let (before, after) = (before.interval?, after.interval?);
-            Some(Interval {
-                low: relative(after.low, before.high)?,
-                high: relative(after.high, before.low)?,
-            })
-        };
-        let interval = before.zip(after).and_then(between);
-        let verdict = match (before, after, interval) {
-            (None, None, _) => return None,
-            (None, ..) => "new",
-            (_, None, _) => "gone",
-            (.., Some(Interval { low, .. })) if low > 0.0 => "slower",
-            (.., Some(Interval { high, .. })) if high < 0.0 => "faster",
-            _ => "unresolved",
-        };
-        let [before_s, after_s] = [before, after].map(|estimate| Some(estimate?.median));
-        let change = after_s.zip(before_s).and_then(|(after, before)| relative(after, before));
-        Some(Self {
-            name: name.to_owned(),
-            measure,
-            before_s,
-            after_s,
-            change,
-            interval,
-            verdict,
-            guarded,
-        })
-    }
-
-    /// The least slowdown that the data allow. With no interval, the medians have to stand for it.
-    fn sure_slowdown(&self) -> Option<f64> {
-        self.interval.map(|interval| interval.low).or(self.change)
-    }
-}
-
-pub(super) fn diff(
-    before: &Report,
-    after: &Report,
+pub(super) fn compare(
+    before: &Analysis,
+    after: &Analysis,
     threshold: Option<f64>,
-) -> anyhow::Result<Diff> {
-    let mut rest = [before, after].map(|report| Vec::from_iter(&report.runs));
-    let mut runs = Vec::from_iter(pair_runs(&mut rest).into_iter().map(run_diff));
+) -> anyhow::Result<FolderDiff> {
+    let matters = threshold.filter(|&threshold| threshold > 0.0).unwrap_or(SMALL);
+    let mut rest = [before, after].map(|analysis| Vec::from_iter(&analysis.runs));
+    let mut runs =
+        Vec::from_iter(take_pairs(&mut rest).into_iter().map(|it| run_diff(it, matters)));
     runs.extend(before.formats.iter().filter_map(|old| {
-        let new = after.formats.iter().find(|new| {
-            (&new.matrix, new.ranks, new.emulated) == (&old.matrix, old.ranks, old.emulated)
-        })?;
-        Some(formats_diff([old, new]))
+        let kind = |it: &FormatAnalysis| (it.measured.setup.ranks, it.measured.emulated);
+        let is_alike = |new: &&FormatAnalysis| {
+            new.measured.matrix.name == old.measured.matrix.name && kind(new) == kind(old)
+        };
+        Some(formats_diff([old, after.formats.iter().find(is_alike)?], matters))
     }));
     let [only_before, only_after] =
         rest.map(|runs| Vec::from_iter(runs.iter().map(|run| run.title())));
@@ -131,12 +75,7 @@ pub(super) fn diff(
         runs.iter().any(|run| !run.changes.is_empty()),
         "there is nothing to compare: the runs that both folders have were not timed"
     );
-    Ok(Diff {
-        version: JSON_VERSION,
-        answer: answer(&runs),
-        regressions: threshold
-            .map(|threshold| regressions(&runs, &only_before, threshold))
-            .unwrap_or_default(),
+    Ok(FolderDiff {
         runs,
         only_before,
         only_after,
@@ -144,57 +83,19 @@ pub(super) fn diff(
     })
 }
 
-/// Takes out the pairs of equal configuration, and then those that are alone of their kind: the
-/// configuration may be the very thing that changed.
-fn pair_runs<'a>([before, after]: &mut [Vec<&'a Run>; 2]) -> Vec<[&'a Run; 2]> {
-    let likenesses: [fn(&Run, &Run) -> bool; 5] = [
-        |a, b| {
-            a.ranks == b.ranks
-                && a.series == b.series
-                && a.setting.get("threads") == b.setting.get("threads")
-        },
-        |a, b| a.ranks == b.ranks && a.series == b.series,
-        |a, b| a.ranks == b.ranks && a.name.rsplit('/').next() == b.name.rsplit('/').next(),
-        |a, b| a.ranks == b.ranks && a.setting.get("checksum") == b.setting.get("checksum"),
-        |a, b| a.ranks == b.ranks,
-    ];
-    let mut pairs = Vec::new();
-    for likeness in likenesses {
-        let alike = |a: &Run, b: &Run| {
-            likeness(a, b)
-                && a.emulated == b.emulated
-                && a.backends.is_empty() == b.backends.is_empty()
-        };
-        for old in before.clone() {
-            let partners = Vec::from_iter(after.iter().copied().filter(|new| alike(old, new)));
-            if let [new] = partners[..]
-                && before.iter().filter(|other| alike(other, new)).count() == 1
-            {
-                before.retain(|run| !std::ptr::eq(*run, old));
-                after.retain(|run| !std::ptr::eq(*run, new));
-                pairs.push([old, new]);
-            }
-        }
-    }
-    pairs
-}
-
-fn run_diff(runs: [&Run; 2]) -> RunDiff {
-    let is_program = runs[0].backends.is_empty();
-    let enough_launches =
-        runs.iter().all(|run| run.timings.launches.len() >= samples_needed(RISK / 2.0));
-    let across_launches = is_program || enough_launches;
-    RunDiff {
-        before: runs[0].title(),
-        after: runs[1].title(),
-        across_launches,
-        settings: setting_changes(runs),
-        changes: if is_program {
-            region_changes(runs)
-        } else {
-            backend_changes(runs, across_launches)
-        },
-    }
+fn run_diff(runs: [&RunAnalysis; 2], matters: f64) -> RunDiff {
+    let is_few = |run: &&RunAnalysis| {
+        run.measured.study.as_ref().is_some_and(|it| it.timings.launches.len() < FEWEST_SAMPLES)
+    };
+    let across_launches = !runs.iter().any(is_few);
+    let standard = Standard { margin: if across_launches { 0.0 } else { LAUNCH_SPREAD }, matters };
+    let changes = match runs.map(|run| (&run.measured.study, &run.measured.profile)) {
+        [(None, Some(before)), (None, Some(after))] => region_changes([before, after], standard),
+        _ => backend_changes(runs, across_launches, standard),
+    };
+    let [before, after] = runs.map(RunAnalysis::title);
+    let distortion = runs.iter().filter_map(|run| run.verdicts.distortion()).max();
+    RunDiff { before, after, across_launches, settings: setting_changes(runs), changes, distortion }
 }
 
 /// Each item once, in the order of first appearance.
@@ -203,146 +104,115 @@ fn distinct<Item: Copy + Ord>(items: impl IntoIterator<Item = Item>) -> Vec<Item
     items.into_iter().filter(|&item| seen.insert(item)).collect()
 }
 
-fn setting_changes(runs: [&Run; 2]) -> Vec<SettingChange> {
-    let names = distinct(runs.iter().flat_map(|run| &run.setting.0).map(|&(name, _)| name));
-    let telling =
-        names.into_iter().filter(|name| !matches!(*name, "seed" | "products_a_block" | "file"));
-    let facts = telling.map(|name| (name, runs.map(|run| run.setting.get(name))));
-    let facts = facts.chain([("recommended", runs.map(|run| run.recommended.as_deref()))]);
-    let changed = facts.filter(|(_, [before, after])| before != after);
-    let change = |(name, [before, after]): (&str, [Option<&str>; 2])| SettingChange {
-        name: name.to_owned(),
-        before: before.map(Into::into),
-        after: after.map(Into::into),
+fn setting_changes(runs: [&RunAnalysis; 2]) -> Vec<SettingChange> {
+    let facts = runs.map(|run| {
+        let telling = run.setting().0.into_iter().filter(|fact| !fact.is_incidental);
+        let recommended = run.verdicts.recommended().map(|name| ("recommended", name.to_owned()));
+        Vec::from_iter(telling.map(|fact| (fact.key, fact.value)).chain(recommended))
+    });
+    let change = |name| {
+        let [before, after] = facts.each_ref().map(|facts| {
+            facts.iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone())
+        });
+        (before != after).then_some(SettingChange { name, before, after })
     };
-    changed.map(change).collect()
+    distinct(facts.iter().flatten().map(|&(key, _)| key)).into_iter().filter_map(change).collect()
 }
 
-fn backend_changes(runs: [&Run; 2], across_launches: bool) -> Vec<Change> {
-    let names =
-        distinct(runs.iter().flat_map(|run| &run.backends).map(|backend| backend.name.as_str()));
+fn backend_changes(
+    runs: [&RunAnalysis; 2],
+    across_launches: bool,
+    standard: Standard,
+) -> Vec<Change> {
+    let backends = runs.iter().flat_map(|run| &run.verdicts.study.backends);
+    let names = distinct(backends.map(|backend| backend.name.as_str()));
+    let quantities =
+        [(Quantity::Product, PRODUCT), (Quantity::Exchange, EXCHANGE), (Quantity::Setup, SETUP)];
     let mut changes = Vec::new();
-    for (label, measure) in [("product", PRODUCT), ("exchange", EXCHANGE), ("set-up", SETUP)] {
+    for (quantity, measure) in quantities {
         for &name in &names {
-            let samples = runs.map(|run| {
-                let is_timed = run.backend(name).is_some_and(|backend| {
-                    if label == "exchange" { backend.exchange_s } else { backend.product_s }
-                        .is_some()
-                });
-                let value = |round: &RoundTimes| measure(round.sample(name).filter(|_| is_timed)?);
-                if across_launches {
-                    run.timings.observe(value)
+            let samples = |run: &RunAnalysis| {
+                let backend = run.verdicts.study.backend(name)?;
+                if quantity == Quantity::Exchange {
+                    backend.exchange_s?
                 } else {
-                    run.timings.rounds().filter_map(value).collect()
-                }
-            });
-            changes.extend(Change::new(name, label, samples, label == "product"));
+                    backend.product_s?
+                };
+                let launches =
+                    run.measured.study.as_ref()?.timings.observe(|it| measure(it.sample(name)?));
+                Some(if across_launches {
+                    launches.into_iter().filter_map(median).collect()
+                } else {
+                    launches.concat()
+                })
+            };
+            changes.extend(Change::new(
+                name,
+                quantity,
+                runs.map(|run| samples(run).unwrap_or_default()),
+                standard,
+            ));
         }
     }
     changes
 }
 
-fn region_changes(runs: [&Run; 2]) -> Vec<Change> {
-    let totals = runs.map(|run| run.regions.iter().map(|region| region.exclusive_s).sum::<f64>());
-    let by_key = runs.map(|run| {
-        HashMap::<_, _>::from_iter(
-            run.regions.iter().map(|region| ((&region.name, &region.stream), region)),
-        )
-    });
-    let keys = distinct(
-        runs.iter().flat_map(|run| &run.regions).map(|region| (&region.name, &region.stream)),
-    );
+fn region_changes(profiles: [&MergedProfile; 2], standard: Standard) -> Vec<Change> {
+    fn key(region: &RegionTime) -> (&String, &Option<String>) {
+        (&region.name, &region.stream)
+    }
+    let totals = profiles.map(|it| it.regions.iter().map(|region| region.exclusive_s).sum::<f64>());
+    let by_key =
+        profiles.map(|it| HashMap::<_, _>::from_iter(it.regions.iter().map(|it| (key(it), it))));
     let change = |key: (&String, &Option<String>)| {
-        let regions = by_key.each_ref().map(|regions| regions.get(&key));
-        let is_weighty = regions.iter().zip(totals).any(|(region, total)| {
-            region.is_some_and(|region| region.inclusive_s >= WEIGHTY * total)
-        });
-        let samples = regions
-            .map(|region| region.map(|region| region.launches_s.clone()).unwrap_or_default());
-        // A region that is gone was renamed or removed, which is no regression.
-        Change::new(
-            key.0,
-            if key.1.is_some() { "device" } else { "inclusive" },
-            samples,
-            is_weighty && regions[1].is_some(),
-        )
+        let regions = by_key.each_ref().map(|regions| regions.get(&key).copied());
+        let is_weighty =
+            |side: usize| regions[side].is_some_and(|it| it.inclusive_s >= WEIGHTY * totals[side]);
+        let samples = [0, 1]
+            .map(|side| regions[side].map_or(Vec::new(), |it| launch_times(it, profiles[side])));
+        let [visits_before, visits_after] = [0, 1]
+            .map(|side| Some(regions[side]?.visits as f64 / profiles[side].finished.len() as f64));
+        let quantity = if key.1.is_some() { Quantity::Device } else { Quantity::Inclusive };
+        Some(Change {
+            visits_before,
+            visits_after,
+            // A region that is gone was renamed or removed, which is no regression.
+            guarded: (is_weighty(0) || is_weighty(1)) && regions[1].is_some(),
+            ..Change::new(key.0, quantity, samples, standard)?
+        })
     };
+    let keys = distinct(profiles.iter().flat_map(|profile| &profile.regions).map(key));
     let mut changes = Vec::from_iter(keys.into_iter().filter_map(change));
-    let size =
-        |change: &Change| (change.after_s.unwrap_or(0.0) - change.before_s.unwrap_or(0.0)).abs();
+    let size = |it: &Change| (it.after_s.unwrap_or(0.0) - it.before_s.unwrap_or(0.0)).abs();
     changes.sort_by(|a, b| size(b).total_cmp(&size(a)));
     changes
 }
 
-fn formats_diff(comparisons: [&FormatComparison; 2]) -> RunDiff {
-    let keys = distinct(
-        comparisons
-            .iter()
-            .flat_map(|all| &all.formats)
-            .map(|format| (&format.name, &format.device)),
-    );
+/// A launch that was cut short would pass for a fast one, so it counts only if all were.
+fn launch_times(region: &RegionTime, profile: &MergedProfile) -> Vec<f64> {
+    let any_finished = profile.finished.contains(&true);
+    let launches = region.launches_s.iter().zip(&profile.finished);
+    launches.filter(|&(_, &finished)| finished == any_finished).map(|(&time, _)| time).collect()
+}
+
+fn formats_diff(sides: [&FormatAnalysis; 2], matters: f64) -> RunDiff {
+    let formats = sides.iter().flat_map(|side| &side.measured.formats);
     let change = |key: (&String, &String)| {
-        let samples = comparisons.map(|all| {
-            let format = all.formats.iter().find(|format| (&format.name, &format.device) == key);
+        let samples = sides.map(|side| {
+            let format = side.measured.formats.iter().find(|it| (&it.name, &it.device) == key);
             format.map(|format| format.products_s.clone()).unwrap_or_default()
         });
-        Change::new(&format!("{} on {}", key.0, key.1), "product", samples, true)
+        let standard = Standard { margin: LAUNCH_SPREAD, matters };
+        Change::new(&format!("{} on {}", key.0, key.1), Quantity::Product, samples, standard)
     };
-    let [before, after] = comparisons.map(FormatComparison::title);
+    let keys = distinct(formats.map(|format| (&format.name, &format.device)));
+    let [before, after] = sides.map(FormatAnalysis::title);
     RunDiff {
         before,
         after,
         across_launches: false,
         settings: Vec::new(),
         changes: keys.into_iter().filter_map(change).collect(),
-    }
-}
-
-fn guarded(runs: &[RunDiff]) -> impl Iterator<Item = (&RunDiff, &Change)> {
-    runs.iter().flat_map(|run| {
-        run.changes.iter().filter(|change| change.guarded).map(move |change| (run, change))
-    })
-}
-
-fn regressions(runs: &[RunDiff], only_before: &[String], threshold: f64) -> Vec<String> {
-    let past = guarded(runs).filter_map(|(run, row)| match row.sure_slowdown() {
-        Some(slowdown) if slowdown > threshold => {
-            Some(format!("{} is at {} in {}", row.name, change(row.change?), run.after))
-        }
-        _ => (row.verdict == "gone").then(|| format!("{} has no time in {}", row.name, run.after)),
-    });
-    past.chain(only_before.iter().map(|run| format!("{run} is gone"))).collect()
-}
-
-fn answer(runs: &[RunDiff]) -> String {
-    let largest = |is_wanted: fn(&Change) -> bool| {
-        let changes = guarded(runs)
-            .filter(|(_, row)| is_wanted(row))
-            .filter_map(|(run, row)| Some((run, row, row.change?)));
-        let (run, row, size) = changes.max_by(|a, b| a.2.abs().total_cmp(&b.2.abs()))?;
-        Some(format!("{}, at {} in {}", row.name, change(size), run.after))
-    };
-    let tally = |verdict| guarded(runs).filter(|(_, row)| row.verdict == verdict).count();
-    let answer =
-        match (largest(|row| row.verdict == "slower"), largest(|row| row.verdict == "faster")) {
-            (Some(worst), _) => format!(
-                "{} got slower and {} faster. The worst is {worst}.",
-                count(tally("slower"), "result"),
-                tally("faster")
-            ),
-            (None, Some(best)) => format!(
-                "Nothing got measurably slower, and {} got faster. The best is {best}.",
-                count(tally("faster"), "result")
-            ),
-            (None, None) => match largest(|row| row.interval.is_none()) {
-                Some(largest) => format!(
-                    "With so few samples no interval can be given. The largest change is {largest}."
-                ),
-                None => "No product or program changed measurably.".to_owned(),
-            },
-        };
-    match tally("gone") {
-        0 => answer,
-        gone => format!("{answer} {} can no longer be measured.", count(gone, "result")),
+        distortion: sides.iter().filter_map(|side| side.verdicts.distortion()).max(),
     }
 }

@@ -1,18 +1,20 @@
 //! A diff as a page.
 
-use super::compare::{Diff, RunDiff};
+use paired_stats::Interval;
+
+use super::answer::Diff;
+use super::compare::RunDiff;
 use crate::render::page::{Block, Notes, Page, Section, Table};
-use crate::stats::Interval;
-use crate::words::{NOT_MEASURED, change, seconds};
+use crate::words::{NOT_MEASURED, change, seconds, whole};
 
 const MAX_ROWS: usize = 30;
 
 pub(super) fn page(diff: &Diff) -> Page {
-    let mut sections = Vec::from_iter(crate::render::damage(&diff.damage));
-    sections.extend(diff.runs.iter().map(section));
+    let mut sections = Vec::from_iter(crate::render::damage(&diff.comparison.damage));
+    sections.extend(diff.comparison.runs.iter().map(section));
     let unpaired = [
-        ("Only in the first folder", &diff.only_before),
-        ("Only in the second folder", &diff.only_after),
+        ("Only in the first folder", &diff.comparison.only_before),
+        ("Only in the second folder", &diff.comparison.only_after),
     ];
     let blocks = unpaired.into_iter().filter(|(_, runs)| !runs.is_empty()).map(|(title, runs)| {
         Block::Notes(Notes {
@@ -32,14 +34,14 @@ fn section(run: &RunDiff) -> Section {
         .text("after", |setting| setting.after.as_deref().unwrap_or(NOT_MEASURED))
         .finish("");
     let samples = if run.across_launches {
-        "A launch is one sample, and an interval takes 7 on each side."
+        "A launch is one sample, and a confidence interval takes 4 on each side. Visits are for one launch, and shown where they changed."
     } else {
-        "The intervals are over rounds, so they leave out what differs between launches; 7 launches on each side include it."
+        "The confidence intervals are over rounds, so they leave out what differs between launches; 4 launches on each side include it."
     };
     let rest = if run.changes.len() > MAX_ROWS { " --json lists the other rows." } else { "" };
     let times = Table::of("Times", run.changes.iter().take(MAX_ROWS))
         .text("name", |row| &row.name)
-        .text("measure", |row| row.measure)
+        .text("measure", |row| row.measure.name())
         .numbers("before", seconds, |row| row.before_s)
         .numbers("after", seconds, |row| row.after_s)
         .numbers("change", change, |row| row.change)
@@ -48,7 +50,14 @@ fn section(run: &RunDiff) -> Section {
                 format!("{} to {}", change(low), change(high))
             })
         })
-        .text("verdict", |row| row.verdict)
+        .text("verdict", |row| if row.too_noisy { "too noisy" } else { row.verdict.name() })
+        .text("visits", |row| match (row.visits_before, row.visits_after) {
+            (Some(before), Some(after)) if whole(before) != whole(after) => {
+                format!("{} to {}", whole(before), whole(after))
+            }
+            _ => String::new(),
+        })
+        .if_any()
         .finish(&format!("{samples}{rest}"));
     let title = if run.before == run.after {
         run.after.clone()

@@ -1,14 +1,18 @@
 //! `analyzer diff`.
 
+mod answer;
+mod change;
 mod compare;
 mod layout;
+mod pairing;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use crate::{judge, load, render};
+use crate::analysis::Analysis;
+use crate::render::{json, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,7 +27,7 @@ pub(crate) struct Arguments {
     a: PathBuf,
     /// The later results
     b: PathBuf,
-    /// Fail if a product or a program got slower by more than this, or can no longer be timed
+    /// Fail if a product or a program surely got slower by more than this, or can no longer be timed
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     threshold: Option<f64>,
     /// Print one JSON document instead of tables
@@ -41,15 +45,15 @@ fn share(percent: &str) -> Result<f64, &'static str> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let before = judge::report(&load::results(&arguments.a)?, None)?;
-    let after = judge::report(&load::results(&arguments.b)?, None)?;
-    let diff = compare::diff(&before, &after, arguments.threshold)?;
-    let text = if arguments.json {
-        serde_json::to_string_pretty(&diff)? + "\n"
+    let before = Analysis::of(&arguments.a, None)?;
+    let after = Analysis::of(&arguments.b, None)?;
+    let comparison = compare::compare(&before, &after, arguments.threshold)?;
+    let diff = answer::Diff::new(comparison, arguments.threshold);
+    let printed = if arguments.json {
+        json::print(&diff)
     } else {
-        render::terminal::render(&layout::page(&diff))
+        io::stdout().write_all(terminal::render(&layout::page(&diff)).as_bytes())
     };
-    let printed = io::stdout().write_all(text.as_bytes());
     ensure!(
         diff.regressions.is_empty(),
         "past the threshold: {}",

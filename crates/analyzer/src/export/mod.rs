@@ -7,12 +7,12 @@ mod perfetto;
 mod protobuf;
 mod steps;
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
+use crate::draft::Draft;
 use crate::load::{self, Damage, Launch};
 use crate::render::terminal;
 
@@ -96,8 +96,7 @@ fn export(launch: &Launch, format: Format, out: &Path) -> anyhow::Result<Option<
         Format::Perfetto => "pftrace",
     };
     let file_name = format!("{stem}.{extension}");
-    fs::create_dir_all(out)?;
-    let draft = tempfile::tempdir_in(out)?;
+    let draft = Draft::inside(out)?;
     let path = draft.path().join(&file_name);
     match format {
         #[cfg(feature = "otf2")]
@@ -105,20 +104,8 @@ fn export(launch: &Launch, format: Format, out: &Path) -> anyhow::Result<Option<
         Format::Cube => cube::write(&launch.profiles, &path)?,
         _ => perfetto::write(&timelines, &path)?,
     }
-    publish(draft.path(), out)?;
+    draft.publish(&[])?;
     Ok(Some(out.join(file_name)))
-}
-
-/// Moves a finished export into place, over an earlier one of the same launch.
-fn publish(draft: &Path, out: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(draft)?.collect::<io::Result<Vec<_>>>()? {
-        let place = out.join(entry.file_name());
-        if entry.path().is_dir() && place.is_dir() {
-            fs::rename(&place, draft.join("replaced"))?;
-        }
-        fs::rename(entry.path(), place)?;
-    }
-    Ok(())
 }
 
 fn warn(damage: &Damage) {

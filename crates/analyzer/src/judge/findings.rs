@@ -1,224 +1,272 @@
-//! What the numbers of a run mean, in sentences, each with what to try.
+//! What the numbers of a run mean, each with what the user can do about it.
 
-use profile_format::study::BASELINE;
+use paired_stats::{median, ratio};
 
-use crate::model::{Backend, Note, Run, Source, WHOLE_PROGRAM};
-use crate::stats::{median, ratio};
-use crate::words::{bytes, percent, seconds};
+use super::backends::{Backend, BackendVerdicts};
+use super::efficiency::{Bandwidth, Efficiency, SlowRank};
+use super::waiting::{self, WaitingFinding};
+use super::warning::{Distortion, Warning};
+use crate::model::{Category, MergedProfile, Run, StreamWork, WHOLE_PROGRAM};
 
 /// Below this share of the time, a cost is not worth a user's attention.
 const SMALL: f64 = 0.05;
 /// Above this share of the time, a cost is the thing to work on.
 const LARGE: f64 = 0.25;
+/// Inside a product the exchange meets colder caches than on its own, so it may take this much more.
+const COLD_CACHES: f64 = 1.5;
 
-pub(super) fn of(run: &Run) -> Vec<Note> {
-    if run.emulated {
-        return Vec::new();
+#[derive(Debug)]
+pub(crate) enum Finding {
+    /// `share` is of a product.
+    Exposed {
+        backend: String,
+        exposed_s: f64,
+        share: f64,
+        remedy: Remedy,
+    },
+    /// A product takes longer beyond compute alone than the exchange can explain.
+    BeyondExchange {
+        backend: String,
+        exposed_s: f64,
+        exchange_s: f64,
+        is_imbalanced: bool,
+    },
+    NothingExposed {
+        backend: String,
+        exchange_share: f64,
+    },
+    /// `longest` is the region with the most of it.
+    Communication {
+        share: f64,
+        longest: String,
+        remedy: Remedy,
+    },
+    PoorOverlap {
+        backend: String,
+        hidden: f64,
+    },
+    Imbalance {
+        slowest: SlowRank,
+        remedy: Remedy,
+    },
+    Waiting(WaitingFinding),
+    Bandwidth {
+        bytes_per_s: f64,
+        limit_bytes_per_s: f64,
+        share: f64,
+        remedy: Remedy,
+    },
+    /// Both times are the mean rank's.
+    LaunchBound {
+        launch_s: f64,
+        device_s: f64,
+    },
+    /// `busy` is the share of the run in which the mean rank's GPU runs a kernel.
+    IdleGpu {
+        busy: f64,
+    },
+    ColdSetup {
+        backend: String,
+        cold_s: f64,
+        warm_s: f64,
+    },
+    RecordingCost {
+        share: f64,
+    },
+    NoProfile,
+    NoRoles,
+    /// Much of the time has no role, so it may hide communication.
+    Unmarked {
+        share: f64,
+        longest: Option<String>,
+    },
+}
+
+/// What to try, where that depends on more than the kind of finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Remedy {
+    CompareFormats,
+    Overlap,
+    GraphPartition,
+    FewerRanks,
+    BalanceWork,
+    CheckBinding,
+    KeepDataOnDevice,
+    OverlapOwnCalls,
+    LargerMatrix,
+    AutoFormat,
+    MoreNodes,
+}
+
+/// What has been concluded about a run before its findings are.
+pub(super) struct Grounds<'a> {
+    pub(super) run: &'a Run,
+    pub(super) verdicts: &'a BackendVerdicts,
+    /// The backend that the user will run.
+    pub(super) chosen: Option<&'a Backend>,
+    pub(super) efficiency: &'a [Efficiency],
+    pub(super) slowest: Option<&'a SlowRank>,
+    pub(super) bandwidth: Option<Bandwidth>,
+    pub(super) warnings: &'a [Warning],
+}
+
+impl Grounds<'_> {
+    pub(super) fn findings(&self) -> Vec<Finding> {
+        let findings = match Distortion::among(self.warnings) {
+            Some(Distortion::Emulated) => Vec::new(),
+            // Waiting for a CPU passes for every one of the other costs.
+            Some(_) => vec![self.waiting(), self.unrecorded()],
+            None => vec![
+                self.exposed(),
+                self.communication(),
+                self.overlap(),
+                self.imbalance(),
+                self.waiting(),
+                self.bandwidth(),
+                self.launch_bound().or_else(|| self.idle_gpu()),
+                self.cold_setup(),
+                self.recording_cost(),
+                self.unrecorded(),
+            ],
+        };
+        findings.into_iter().flatten().collect()
     }
-    let rules: [fn(&Run) -> Option<Note>; 10] = [
-        exposed,
-        communication,
-        overlap,
-        imbalance,
-        late_neighbour,
-        bandwidth,
-        launch_bound,
-        cold_setup,
-        recording_cost,
-        unrecorded,
-    ];
-    rules.iter().filter_map(|rule| rule(run)).collect()
-}
 
-/// The backend that the user will run.
-fn chosen(run: &Run) -> Option<&Backend> {
-    run.backend(run.recommended.as_deref().unwrap_or(BASELINE)).or(run.timed_backends().next())
-}
+    fn imbalanced_rank(&self) -> Option<&SlowRank> {
+        self.slowest.filter(|slowest| slowest.above_mean >= 2.0 * SMALL)
+    }
 
-fn exposed(run: &Run) -> Option<Note> {
-    let backend = chosen(run)?;
-    let (name, product_s) = (&backend.name, backend.product_s?);
-    let share = ratio(backend.exposed_s?, product_s)?;
-    let text = if backend.exposed_interval_s.map_or(share > 0.0, |interval| interval.low > 0.0) {
-        format!(
-            "With {name}, a product takes {} longer than compute alone: {} of it is exposed communication.",
-            seconds(backend.exposed_s?),
-            percent(share)
-        )
-    } else {
-        let exchange = percent(ratio(backend.exchange_s?, product_s)?);
-        let text = format!(
-            "With {name}, a product is not measurably slower than compute alone, and the exchange on its own is {exchange} of one."
-        );
-        return Some(Note::new(
-            "exposed_communication",
-            text,
-            "Look to the format first: compare them with `spmv-bench formats`.",
-        ));
-    };
-    let advice = match share {
-        ..SMALL => "No backend can gain more than that; compare formats with `spmv-bench formats`.",
-        _ if run.setting.get("overlap") == Some("no") => {
-            "Drop --no-overlap to hide it behind compute."
+    fn exposed(&self) -> Option<Finding> {
+        let (chosen, configuration) = (self.chosen?, self.run.configuration()?);
+        let (product_s, exposed_s, exchange_s) =
+            (chosen.product_s?, chosen.exposed_s?, chosen.exchange_s?);
+        let (backend, share) = (chosen.name.clone(), ratio(exposed_s, product_s)?);
+        if chosen.exposed_interval_s.map_or(exposed_s, |interval| interval.low) <= 0.0 {
+            let exchange_share = ratio(exchange_s, product_s)?;
+            return Some(Finding::NothingExposed { backend, exchange_share });
         }
-        _ if run.setting.get("partition") == Some("block") => {
-            "Try --partition graph for a smaller halo, or fewer ranks with more threads."
+        if self.is_beyond_exchange(chosen) {
+            let is_imbalanced = self.imbalanced_rank().is_some();
+            return Some(Finding::BeyondExchange { backend, exposed_s, exchange_s, is_imbalanced });
         }
-        _ => "Try fewer ranks with more threads each.",
-    };
-    Some(Note::new("exposed_communication", text, advice))
-}
+        let remedy = match share {
+            ..SMALL => Remedy::CompareFormats,
+            _ if !configuration.overlap => Remedy::Overlap,
+            _ if configuration.partition == "block" => Remedy::GraphPartition,
+            _ => Remedy::FewerRanks,
+        };
+        Some(Finding::Exposed { backend, exposed_s, share, remedy })
+    }
 
-fn communication(run: &Run) -> Option<Note> {
-    let whole = run.breakdown.iter().find(|breakdown| breakdown.name == WHOLE_PROGRAM)?;
-    let share = whole.mean.communication_share().filter(|&share| share >= LARGE)?;
-    let text = format!(
-        "The mean rank spends {} of its time communicating, waiting included.",
-        percent(share)
-    );
-    Some(Note::new(
-        "communication",
-        text,
-        "See in the call tree which calls take it; overlap them with compute, or use fewer ranks.",
-    ))
-}
+    fn is_beyond_exchange(&self, backend: &Backend) -> bool {
+        let times = backend.exposed_s.zip(backend.exchange_s);
+        times.is_some_and(|(exposed_s, exchange_s)| exposed_s > COLD_CACHES * exchange_s)
+    }
 
-fn overlap(run: &Run) -> Option<Note> {
-    let backend = chosen(run).filter(|_| run.setting.get("overlap") == Some("yes"))?;
-    let hidden = backend.hidden_share.filter(|&hidden| hidden < 0.5)?;
-    ratio(backend.exchange_s?, backend.product_s?).filter(|&share| share >= SMALL)?;
-    let text = format!(
-        "Only {} of {}'s exchange is hidden behind compute.",
-        percent(hidden),
-        backend.name
-    );
-    Some(Note::new(
-        "overlap",
-        text,
-        "MPI may move data only inside its calls: try its asynchronous progress, with a core to spare.",
-    ))
-}
+    fn communication(&self) -> Option<Finding> {
+        let profile = self.run.profile.as_ref().filter(|it| it.flaws.early_end.is_none())?;
+        let whole = profile.whole_program()?;
+        let share = whole.communication_share().filter(|&share| share >= LARGE)?;
+        let regions =
+            profile.host_regions().filter_map(|it| Some((it, it.parts.communication_s()?)));
+        let (longest, _) = regions.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        // The slowest rank waits for no other, so what the mean rank spends beyond it is imbalance.
+        let efficiency = self.efficiency.iter().find(|row| row.name == WHOLE_PROGRAM);
+        let imbalance =
+            efficiency.map(|row| row.communication_efficiency - row.parallel_efficiency);
+        let copies = whole.share_of(whole.get(Category::Copy));
+        let remedy = match [copies, imbalance].map(|part| part.is_some_and(|it| it > share / 2.0)) {
+            [true, _] => Remedy::KeepDataOnDevice,
+            [_, true] => Remedy::BalanceWork,
+            _ => Remedy::OverlapOwnCalls,
+        };
+        Some(Finding::Communication { share, longest: longest.name.clone(), remedy })
+    }
 
-fn imbalance(run: &Run) -> Option<Note> {
-    let slowest = run.slowest_ranks.first().filter(|slowest| slowest.above_mean >= 2.0 * SMALL)?;
-    let text = format!(
-        "Rank {} on {} computes {} longer than the mean rank, and the others wait for it.",
-        slowest.rank,
-        slowest.host,
-        percent(slowest.above_mean)
-    );
-    let advice = if run.compute_s.is_some() {
-        "Check that host and the binding, or try another --partition."
-    } else {
-        "Check that host, or give that rank less work."
-    };
-    Some(Note::new("imbalance", text, advice))
-}
+    fn overlap(&self) -> Option<Finding> {
+        let overlaps = self.run.configuration()?.overlap;
+        let chosen = self.chosen.filter(|chosen| overlaps && !self.is_beyond_exchange(chosen))?;
+        let hidden = chosen.hidden_share.filter(|&hidden| hidden < 0.5)?;
+        (ratio(chosen.exchange_s?, chosen.product_s?)? >= SMALL)
+            .then(|| Finding::PoorOverlap { backend: chosen.name.clone(), hidden })
+    }
 
-fn late_neighbour(run: &Run) -> Option<Note> {
-    let of_chosen =
-        run.waiting.iter().find(|row| chosen(run).is_some_and(|backend| backend.name == row.name));
-    let waiting = of_chosen.or(run.waiting.iter().max_by_key(|row| row.waits))?;
-    let late_s = waiting.late_s + waiting.late_in_start_s;
-    let late = ratio(late_s, late_s + waiting.transfer_s)?;
-    let scope = if run.backends.is_empty() { "In" } else { "With" };
-    Some(match waiting.latest_rank.filter(|_| late >= 0.5) {
-        Some(rank) => Note::new(
-            "late_neighbour",
-            format!(
-                "{scope} {}, {} of the waiting is for a neighbour that has not sent yet, most of all rank {rank}.",
-                waiting.name,
-                percent(late)
-            ),
-            "A faster transport will not remove that: balance the work, and bind the ranks.",
-        ),
-        None => Note::new(
-            "transfer",
-            format!(
-                "{scope} {}, {} of the waiting comes after every neighbour has sent, so it is transfer.",
-                waiting.name,
-                percent(1.0 - late)
-            ),
-            "A smaller halo or a faster backend shortens it.",
-        ),
-    })
-}
+    fn imbalance(&self) -> Option<Finding> {
+        let is_ours = self.run.configuration().is_some();
+        let remedy = if is_ours { Remedy::CheckBinding } else { Remedy::BalanceWork };
+        Some(Finding::Imbalance { slowest: self.imbalanced_rank()?.clone(), remedy })
+    }
 
-fn bandwidth(run: &Run) -> Option<Note> {
-    let bandwidth = run.bandwidth?;
-    let share = bandwidth.share?;
-    let text = format!(
-        "Compute moves {}/s, {} of the measured memory bandwidth of {}/s.",
-        bytes(bandwidth.bytes_per_s),
-        percent(share),
-        bytes(bandwidth.limit_bytes_per_s?)
-    );
-    let advice = match share {
-        _ if run.warnings.iter().any(|warning| warning.kind == "in_cache") => {
-            "Memory is not the limit for a matrix in cache: try a larger one."
+    fn waiting(&self) -> Option<Finding> {
+        let chosen = self.chosen.map(|backend| backend.name.as_str());
+        waiting::finding(&self.run.timeline, chosen).map(Finding::Waiting)
+    }
+
+    fn bandwidth(&self) -> Option<Finding> {
+        let Bandwidth { bytes_per_s, limit_bytes_per_s, share } = self.bandwidth?;
+        let (limit_bytes_per_s, share) = (limit_bytes_per_s?, share?);
+        let is_in_cache = self.warnings.iter().any(|it| matches!(it, Warning::InCache { .. }));
+        let remedy = match share {
+            _ if is_in_cache || share > 1.25 => Remedy::LargerMatrix,
+            ..0.7 => Remedy::CompareFormats,
+            _ if self.run.format() == Some("AUTO") => Remedy::MoreNodes,
+            _ => Remedy::AutoFormat,
+        };
+        Some(Finding::Bandwidth { bytes_per_s, limit_bytes_per_s, share, remedy })
+    }
+
+    fn launch_bound(&self) -> Option<Finding> {
+        let profile = self.run.profile.as_ref()?;
+        let a_rank = |each_s: fn(&StreamWork) -> Option<f64>| {
+            let launched = profile.streams.iter().filter(|work| work.launch_s.is_some());
+            let sum_s: f64 = launched.filter_map(|it| Some(each_s(it)? * it.visits as f64)).sum();
+            sum_s / profile.profiles as f64
+        };
+        let (launch_s, device_s) = (a_rank(|work| work.launch_s), a_rank(|it| Some(it.device_s)));
+        let matters = profile.whole_program().is_none_or(|it| launch_s >= SMALL * it.total_s());
+        (launch_s > device_s && matters).then_some(Finding::LaunchBound { launch_s, device_s })
+    }
+
+    fn idle_gpu(&self) -> Option<Finding> {
+        let has_streams = !self.run.profile.as_ref()?.streams.is_empty();
+        let row = self.efficiency.iter().find(|row| row.name == WHOLE_PROGRAM && has_streams)?;
+        (row.parallel_efficiency < 0.5)
+            .then_some(Finding::IdleGpu { busy: row.parallel_efficiency })
+    }
+
+    fn cold_setup(&self) -> Option<Finding> {
+        let chosen = self.chosen.filter(|backend| backend.break_even.verdict.pays_off())?;
+        let (cold_s, warm_s) = (chosen.cold_setup_s?, chosen.setup_s?);
+        (cold_s > 2.0 * warm_s).then(|| Finding::ColdSetup {
+            backend: chosen.name.clone(),
+            cold_s,
+            warm_s,
+        })
+    }
+
+    fn recording_cost(&self) -> Option<Finding> {
+        let share = median(self.verdicts.backends.iter().filter_map(|it| it.recording_cost))?;
+        (share >= 2.0 * SMALL).then_some(Finding::RecordingCost { share })
+    }
+
+    fn unrecorded(&self) -> Option<Finding> {
+        let profile = self.run.profile.as_ref().filter(|profile| !profile.regions.is_empty());
+        match (profile, self.run.configuration()) {
+            (None, Some(_)) if self.run.rounds() > 0 && !self.run.traffic.is_empty() => {
+                Some(Finding::NoProfile)
+            }
+            (Some(profile), None) if !profile.has_mpi_calls() => self.unmarked(profile),
+            _ => None,
         }
-        ..0.7 => "There is room: compare formats with `spmv-bench formats`.",
-        _ if run.format.as_deref() == Some("AUTO") => {
-            "That is near the limit: only more nodes or devices will help."
-        }
-        _ => "That is near the limit: only moving fewer bytes helps, so try the AUTO format.",
-    };
-    Some(Note::new("bandwidth", text, advice))
-}
+    }
 
-fn launch_bound(run: &Run) -> Option<Note> {
-    let launched = run.streams.iter().filter_map(|work| {
-        Some((work.launch_s? * work.visits as f64, work.device_s * work.visits as f64))
-    });
-    let (launch_s, device_s) =
-        launched.fold((0.0, 0.0), |sums, (launch, device)| (sums.0 + launch, sums.1 + device));
-    let text = format!(
-        "Launching GPU work takes the host {}, longer than the {} that the work takes.",
-        seconds(launch_s),
-        seconds(device_s)
-    );
-    (launch_s > device_s)
-        .then(|| Note::new("launch_bound", text, "Give each GPU more rows: use fewer ranks."))
-}
-
-fn cold_setup(run: &Run) -> Option<Note> {
-    let backend = chosen(run).filter(|backend| backend.break_even.verdict.pays_off())?;
-    let (cold_s, warm_s) = (backend.cold_setup_s?, backend.setup_s?);
-    let text = format!(
-        "The first opening of {} took {}, against {} later; the verdict is for later ones.",
-        backend.name,
-        seconds(cold_s),
-        seconds(warm_s)
-    );
-    (cold_s > 2.0 * warm_s).then(|| Note::new("cold_setup", text, "If your solver opens it only once, go by the cold break-even, which `spmv-bench sweep` measures."))
-}
-
-fn recording_cost(run: &Run) -> Option<Note> {
-    let cost = median(run.backends.iter().filter_map(|backend| backend.recording_cost))?;
-    let text = format!(
-        "Recording slows a product by {}. The verdicts come from unrecorded blocks, but the profile includes it.",
-        percent(cost)
-    );
-    (cost >= 2.0 * SMALL).then(|| {
-        Note::new("recording_cost", text, "`analyzer score` writes a filter that cuts it.")
-    })
-}
-
-fn unrecorded(run: &Run) -> Option<Note> {
-    let (text, advice) = match (run.source, run.backends.is_empty()) {
-        (Source::Haloscope, false)
-            if run.regions.is_empty() && run.rounds > 0 && !run.traffic.is_empty() =>
-        {
-            (
-                "No profile was recorded, so communication is not split into its parts.",
-                "Set TRACE=profile, or TRACE=trace for a timeline too.",
-            )
-        }
-        (Source::Haloscope, true) if run.breakdown.is_empty() && !run.regions.is_empty() => (
-            "No region says whether it is communication or compute.",
-            "Give spans a field such as `role = \"communication\"`.",
-        ),
-        _ => return None,
-    };
-    Some(Note::new("unrecorded", text, advice))
+    fn unmarked(&self, profile: &MergedProfile) -> Option<Finding> {
+        let Some(whole) = profile.whole_program() else { return Some(Finding::NoRoles) };
+        let share = whole.share_of(whole.unmarked_s()).filter(|&share| share >= 2.0 * SMALL)?;
+        let regions =
+            profile.host_regions().filter_map(|it| Some((it, it.parts.get(Category::NoRole)?)));
+        let is_in_regions = whole.get(Category::NoRole) > whole.get(Category::OutsideRegions);
+        let longest = regions.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| is_in_regions);
+        Some(Finding::Unmarked { share, longest: longest.map(|(region, _)| region.name.clone()) })
+    }
 }

@@ -1,72 +1,45 @@
-//! Where the ranks ran, and what that does to their times.
+//! Where the ranks of a launch ran, and what that does to their times.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use profile_format::Origin;
-use profile_format::study::{Placement, Study};
+use profile_format::study::Placement;
 
-use super::warnings;
-use crate::model::{Note, RankPlace};
-use crate::words::{bytes, list, named_ranks, ranges};
-
-/// One rank of a launch.
-pub(super) struct Seat<'a> {
-    pub(super) origin: &'a Origin,
-    pub(super) placement: &'a Placement,
-    pub(super) product_bytes: u64,
-}
+use super::warning::Warning;
+use crate::model::{LaunchSetup, RankPlace};
 
 /// The ranks on each host.
-type Hosts<'a> = BTreeMap<&'a str, Vec<&'a Seat<'a>>>;
+type Hosts<'a> = BTreeMap<&'a str, Vec<&'a RankPlace>>;
 
-pub(super) fn is_emulated(placement: &Placement) -> bool {
-    placement.gpu.as_ref().is_some_and(|gpu| gpu.emulated)
-}
-
-pub(super) fn row(Study { origin, placement, .. }: &Study) -> RankPlace {
-    RankPlace {
-        launch: origin.launch.clone(),
-        rank: origin.rank,
-        host: origin.host.clone(),
-        cpus: ranges(&placement.cpus).join(","),
-        threads: placement.threads,
-        bound_by: placement.bound_by.clone(),
-        gpu: placement.gpu.clone(),
-    }
-}
-
-/// The warnings for one launch.
-pub(super) fn warnings(seats: &[Seat]) -> Vec<Note> {
+pub(super) fn warnings(setup: &LaunchSetup) -> impl Iterator<Item = Warning> {
     let mut hosts = Hosts::new();
-    seats.iter().for_each(|seat| hosts.entry(&seat.origin.host).or_default().push(seat));
-    let emulated = seats.iter().any(|seat| is_emulated(seat.placement)).then(warnings::emulated);
-    [
-        emulated,
+    setup.places.iter().for_each(|place| hosts.entry(&place.host).or_default().push(place));
+    let unbound = setup.places.iter().filter(|place| is_unbound(&place.placement));
+    let on_cores = sharers(&hosts, |placement| placement.cpus.clone());
+    let on_gpus = sharers(&hosts, |it| it.gpu.iter().map(|gpu| &gpu.pci_bus_id).collect());
+    let warnings = [
         oversubscribed(&hosts),
-        unbound(seats),
-        shared_cores(&hosts),
-        shared_gpus(&hosts),
-        in_cache(&hosts),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+        if_any(unbound.map(|place| place.rank)).map(|ranks| Warning::Unbound { ranks }),
+        if_any(on_cores).map(|ranks| Warning::SharedCores { ranks }),
+        if_any(on_gpus).map(|ranks| Warning::SharedGpu { ranks }),
+        in_cache(&setup.places),
+        (setup.environment.build_profile == "debug").then_some(Warning::DebugBuild),
+    ];
+    warnings.into_iter().flatten()
 }
 
-fn oversubscribed(hosts: &Hosts) -> Option<Note> {
-    let is_crowded = |seats: &[&Seat]| {
-        let cpus: BTreeSet<&u32> = seats.iter().flat_map(|seat| &seat.placement.cpus).collect();
-        let threads: usize = seats.iter().map(|seat| seat.placement.threads as usize).sum();
+pub(super) fn if_any<Item>(items: impl IntoIterator<Item = Item>) -> Option<Vec<Item>> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
+}
+
+fn oversubscribed(hosts: &Hosts) -> Option<Warning> {
+    let is_crowded = |places: &[&RankPlace]| {
+        let cpus = BTreeSet::from_iter(places.iter().flat_map(|place| &place.placement.cpus));
+        let threads: usize = places.iter().map(|place| place.placement.threads as usize).sum();
         !cpus.is_empty() && threads > cpus.len()
     };
     let crowded =
-        hosts.iter().filter(|(_, seats)| is_crowded(seats) || seats.chunks(1).any(is_crowded));
-    let crowded = list(crowded.map(|(host, _)| host));
-    let text = format!(
-        "The run was oversubscribed: more threads than CPUs on {crowded}, so its times include waiting for a CPU."
-    );
-    (!crowded.is_empty())
-        .then(|| Note::new("oversubscribed", text, "Use fewer ranks a node, or fewer --threads."))
+        hosts.iter().filter(|(_, places)| is_crowded(places) || places.chunks(1).any(is_crowded));
+    if_any(crowded.map(|(&host, _)| host.to_owned())).map(|hosts| Warning::Oversubscribed { hosts })
 }
 
 /// Whether a rank may run anywhere on its host, and leaves room there to be moved.
@@ -75,83 +48,42 @@ fn is_unbound(placement: &Placement) -> bool {
         && (placement.threads as usize) < placement.cpus.len()
 }
 
-fn unbound(seats: &[Seat]) -> Option<Note> {
-    let ranks = Vec::from_iter(
-        seats.iter().filter(|seat| is_unbound(seat.placement)).map(|seat| seat.origin.rank),
-    );
-    let text =
-        format!("Unbound ranks may move between cores, which adds noise: {}.", named_ranks(&ranks));
-    (!ranks.is_empty())
-        .then(|| Note::new("unbound", text, "Pass --bind auto, or bind them in the launcher."))
-}
-
 /// The ranks that hold any resource together with another rank of their host.
 fn sharers<'a, Resource: Ord>(
     hosts: &Hosts<'a>,
     resources: impl Fn(&'a Placement) -> Vec<Resource>,
-) -> Vec<u32> {
+) -> BTreeSet<u32> {
     let mut sharers = BTreeSet::new();
-    for seats in hosts.values() {
+    for places in hosts.values() {
         let mut holders = BTreeMap::new();
-        for seat in seats {
-            for resource in resources(seat.placement) {
-                let other = holders
-                    .insert(resource, seat.origin.rank)
-                    .filter(|&other| other != seat.origin.rank);
-                sharers.extend(other.into_iter().flat_map(|other| [other, seat.origin.rank]));
+        for place in places {
+            for resource in resources(&place.placement) {
+                let other = holders.insert(resource, place.rank).filter(|&it| it != place.rank);
+                sharers.extend(other.into_iter().flat_map(|other| [other, place.rank]));
             }
         }
     }
-    sharers.into_iter().collect()
-}
-
-fn shared_cores(hosts: &Hosts) -> Option<Note> {
-    let ranks = sharers(hosts, |placement| placement.cpus.clone());
-    let text = format!("The cores of {} overlap.", named_ranks(&ranks));
-    (!ranks.is_empty()).then(|| {
-        Note::new("shared_cores", text, "Give each rank its own with --bind auto or --cpu-map.")
-    })
-}
-
-fn shared_gpus(hosts: &Hosts) -> Option<Note> {
-    let ranks =
-        sharers(hosts, |placement| placement.gpu.iter().map(|gpu| &gpu.pci_bus_id).collect());
-    let text = format!(
-        "A GPU is shared among {}, whose kernels wait for each other.",
-        named_ranks(&ranks)
-    );
-    (!ranks.is_empty()).then(|| {
-        Note::new("shared_gpu", text, "Run one rank a GPU, or assign them with --gpu-map.")
-    })
+    sharers
 }
 
 /// The ranks of a host share its cache, and each GPU has its own.
-fn in_cache(hosts: &Hosts) -> Option<Note> {
+fn in_cache(places: &[RankPlace]) -> Option<Warning> {
     let mut caches: BTreeMap<_, (f64, f64)> = BTreeMap::new();
-    for seat in hosts.values().flatten().filter(|seat| !is_emulated(seat.placement)) {
-        let gpu = seat.placement.gpu.as_ref().map(|gpu| &gpu.pci_bus_id);
-        let (used, size) = caches.entry((&seat.origin.host, gpu)).or_default();
-        *used += seat.product_bytes as f64;
-        *size = seat.placement.cache_bytes? as f64;
+    for place in places.iter().filter(|place| !place.is_emulated()) {
+        let gpu = place.placement.gpu.as_ref().map(|gpu| &gpu.pci_bus_id);
+        let (used, size) = caches.entry((&place.host, gpu)).or_default();
+        *used += place.product_bytes as f64;
+        *size = place.placement.cache_bytes? as f64;
     }
-    let &(used, size) = caches.values().max_by(|a, b| (a.0 - a.1).total_cmp(&(b.0 - b.1)))?;
-    let text = format!(
-        "The matrix fits in cache ({} of {}), so products are faster than from memory.",
-        bytes(used),
-        bytes(size)
-    );
-    (used > 0.0 && used <= size)
-        .then(|| Note::new("in_cache", text, "Use a matrix as large as your solver's."))
+    let fullest = caches.into_values().max_by(|a, b| (a.0 - a.1).total_cmp(&(b.0 - b.1)));
+    let (used_bytes, cache_bytes) = fullest.filter(|&(used, size)| used > 0.0 && used <= size)?;
+    Some(Warning::InCache { used_bytes, cache_bytes })
 }
 
 /// A halo that never left one node.
-pub(super) fn one_node(ranks: &[Study]) -> Option<Note> {
-    let Origin { host, ranks: size, .. } = &ranks.first()?.origin;
-    let is_local = *size > 1
-        && ranks.len() == *size as usize
-        && ranks.iter().all(|study| study.origin.host == *host);
-    let text = "All ranks shared one node, so this result says nothing of a network.";
-    is_local.then(|| {
-        Note::new("one_node", text, "Repeat it across nodes before choosing for a cluster.")
-    })
+pub(super) fn one_node(setup: &LaunchSetup) -> Option<Warning> {
+    let is_local = setup.ranks > 1
+        && setup.places.len() == setup.ranks as usize
+        && setup.places.iter().all(|place| place.host == setup.places[0].host);
+    is_local.then_some(Warning::OneNode)
 }

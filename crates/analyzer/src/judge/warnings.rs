@@ -1,142 +1,71 @@
-//! What makes a result less than it seems, each with its remedy.
+//! The warnings that a run earns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::mem::discriminant;
 
-use profile_format::profile::{FilterUse, Losses, Profile};
-use profile_format::study::{BASELINE, Environment, Status};
+use paired_stats::{Verdict, ratio};
 
-use super::placement::{self, Seat};
-use crate::load::Launch;
-use crate::model::{Category, Note, Run, Verdict};
-use crate::words::{count, list};
+use super::backends::{Backend, BackendVerdicts};
+use super::placement::{self, if_any};
+use super::warning::Warning;
+use crate::model::{Flaws, LaunchSetup, Run, Subject};
 
-pub(super) fn emulated() -> Note {
-    let text =
-        "The GPU was emulated: the run shows that the code is right, and nothing about speed.";
-    Note::new("emulated", text, "Repeat it on a real GPU.")
-}
+/// Medians and paired rounds that differ by less than this share of a product agree.
+const AGREEMENT: f64 = 0.02;
 
-pub(super) fn debug_build(environment: &Environment) -> Option<Note> {
-    let text = "This was a debug build, whose times mean little.";
-    (environment.build_profile == "debug")
-        .then(|| Note::new("debug_build", text, "Build with --release."))
-}
-
-/// Each kind of warning once, however many launches earn it.
-pub(super) fn for_study(run: &Run, launches: &[&Launch]) -> Vec<Note> {
-    let mut warnings = Vec::new();
-    for Launch { studies, .. } in launches {
-        let seats = studies.iter().map(|study| Seat {
-            origin: &study.origin,
-            placement: &study.placement,
-            product_bytes: study.share.product_bytes,
-        });
-        warnings.extend(placement::warnings(&Vec::from_iter(seats)));
-        warnings.extend(debug_build(&studies[0].environment));
-        warnings.extend(placement::one_node(studies));
+/// Those about how it was run: each kind once, however many launches earn it.
+pub(super) fn of_conditions(run: &Run) -> Vec<Warning> {
+    let setups = run.study.as_ref().map_or(&[][..], |study| &study.setups);
+    let mut warnings = Vec::from_iter(run.emulated.then_some(Warning::Emulated));
+    for setup in setups {
+        warnings.extend(placement::warnings(setup).chain(placement::one_node(setup)));
     }
+    warnings.extend(unlike_launches(setups));
+    warnings.extend(matches!(run.subject, Subject::Psblas { .. }).then_some(Warning::Printout));
+    let mut kinds = HashSet::new();
+    warnings.retain(|warning| kinds.insert(discriminant(warning)));
     warnings
-        .extend([unlike_launches(launches), control(run), unverified(run)].into_iter().flatten());
-    let mut kinds = BTreeSet::new();
-    warnings.retain(|warning| kinds.insert(warning.kind));
-    warnings
 }
 
-fn unlike_launches(launches: &[&Launch]) -> Option<Note> {
-    let software = launches.iter().map(|launch| &launch.studies[0].environment);
-    let kinds = BTreeSet::from_iter(
-        software.map(|used| (&used.mpi_library, &used.version, &used.build_profile)),
-    );
-    let text =
-        "The launches of this run used different MPI libraries or builds, and are judged together.";
-    (kinds.len() > 1).then(|| {
-        Note::new(
-            "unlike_launches",
-            text,
-            "Keep them in two folders, and compare those with `analyzer diff`.",
-        )
-    })
+fn unlike_launches(setups: &[LaunchSetup]) -> Option<Warning> {
+    let used = setups.iter().map(|setup| &setup.environment);
+    let kinds = used.map(|used| (&used.mpi_library, &used.version, &used.build_profile));
+    (BTreeSet::from_iter(kinds).len() > 1).then_some(Warning::UnlikeLaunches)
 }
 
-fn control(run: &Run) -> Option<Note> {
-    let text = format!(
-        "The control failed: {BASELINE} was measurably different from itself, so small differences mean nothing."
-    );
-    (run.control.verdict != Verdict::Unresolved)
-        .then(|| Note::new("control", text, "Repeat the launch on a quieter machine."))
-}
-
-fn unverified(run: &Run) -> Option<Note> {
-    let unchecked =
-        run.timed_backends().filter(|backend| backend.status == Status::Ok && !backend.verified);
-    let names = list(unchecked.map(|backend| &backend.name));
-    let text =
-        format!("The products of {names} were never checked, so none of them is recommended.");
-    (!names.is_empty()).then(|| Note::new("unverified", text, "Let the study run to its end."))
-}
-
-pub(super) fn for_profiles(profiles: &[&Profile]) -> Vec<Note> {
-    let filters = Vec::from_iter(profiles.iter().filter_map(|profile| profile.filter.as_ref()));
-    [hidden_communication(&filters), unmatched(&filters), losses(profiles)]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-fn hidden_communication(filters: &[&FilterUse]) -> Option<Note> {
-    let excluded = filters.iter().flat_map(|filter| &filter.excluded);
-    let names = excluded
-        .filter(|region| Category::of(region.role).is_communication())
-        .map(|region| &region.name);
-    let names = list(BTreeSet::from_iter(names));
-    let text = format!(
-        "The filter left out {names}. That moved communication time into its callers, where it counts as \"other\" unless they have a role."
-    );
-    (!names.is_empty()).then(|| {
-        Note::new(
-            "filtered_communication",
-            text,
-            "Include these regions to see the true share of communication.",
-        )
-    })
-}
-
-/// A pattern that matches on any rank has done its job.
-fn unmatched(filters: &[&FilterUse]) -> Option<Note> {
-    let fewest = filters.iter().min_by_key(|filter| filter.unmatched_count)?;
-    let same_file = || filters.iter().filter(|filter| filter.path == fewest.path);
-    let everywhere = Vec::from_iter(
-        fewest
-            .unmatched
-            .iter()
-            .filter(|pattern| same_file().all(|filter| filter.unmatched.contains(pattern))),
-    );
-    let total =
-        (fewest.unmatched_count as usize).saturating_sub(fewest.unmatched.len() - everywhere.len());
-    let such_as = if total > everywhere.len() { ", such as" } else { ":" };
-    let text = format!(
-        "In the filter {}, {} matched no region{such_as} {}.",
-        fewest.path,
-        count(total, "pattern"),
-        list(&everywhere)
-    );
-    (!everywhere.is_empty()).then(|| {
-        Note::new("unmatched_patterns", text, "Check them with `analyzer filter explain`.")
-    })
-}
-
-fn losses(profiles: &[&Profile]) -> Option<Note> {
-    let lost = |kind: fn(&Losses) -> u64, noun, effect| {
-        let total =
-            profiles.iter().map(|profile| kind(&profile.losses)).fold(0, u64::saturating_add);
-        (total > 0).then(|| format!("{} {effect}", count(total, noun)))
-    };
-    let lost = [
-        lost(|losses| losses.visits, "visit", "(their time stays with the caller)"),
-        lost(|losses| losses.events, "timeline event", "(waits on those ranks are not split)"),
-        lost(|losses| losses.writes, "write", "to disk"),
+pub(super) fn of_backends(run: &Run, verdicts: &BackendVerdicts) -> impl Iterator<Item = Warning> {
+    let unverified = verdicts.timed().filter(|it| !it.verified && run.configuration().is_some());
+    let warnings = [
+        (verdicts.control.verdict != Verdict::Unresolved).then_some(Warning::ControlFailed),
+        if_any(unverified.map(|it| it.name.clone()))
+            .map(|backends| Warning::Unverified { backends }),
+        drift(verdicts),
     ];
-    let lost = list(lost.into_iter().flatten());
-    let advice = "Raise TRACE_MEMORY, free some disk, or filter with `analyzer score`.";
-    (!lost.is_empty()).then(|| Note::new("losses", format!("The recording lost {lost}."), advice))
+    warnings.into_iter().flatten()
+}
+
+/// The backend whose median lies farthest from where its paired rounds put it.
+fn drift(verdicts: &BackendVerdicts) -> Option<Warning> {
+    let baseline_s = verdicts.baseline()?.product_s?;
+    let both_ways = |backend: &Backend| {
+        let medians = ratio(backend.product_s?, baseline_s)? - 1.0;
+        Some((backend.name.clone(), medians, ratio(-backend.break_even.gain_s?, baseline_s)?))
+    };
+    let gap = |(_, medians, pairs): &(String, f64, f64)| (medians - pairs).abs();
+    let all = verdicts.backends.iter().filter_map(both_ways);
+    let widest = all.max_by(|a, b| gap(a).total_cmp(&gap(b)));
+    let (backend, medians, pairs) = widest.filter(|widest| gap(widest) > AGREEMENT)?;
+    Some(Warning::Drift { backend, medians, pairs })
+}
+
+pub(super) fn of_recording(flaws: &Flaws) -> impl Iterator<Item = Warning> {
+    let (visits, events, writes) = (flaws.losses.visits, flaws.losses.events, flaws.losses.writes);
+    let warnings = [
+        flaws.early_end.clone().map(Warning::EndedEarly),
+        if_any(flaws.filtered_communication.iter().cloned())
+            .map(|regions| Warning::FilteredCommunication { regions }),
+        flaws.unmatched.clone().map(Warning::UnmatchedPatterns),
+        ([visits, events, writes] != [0; 3]).then_some(Warning::Losses { visits, events, writes }),
+    ];
+    warnings.into_iter().flatten()
 }

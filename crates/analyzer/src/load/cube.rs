@@ -1,6 +1,6 @@
 //! Reads a Score-P profile as if Haloscope had recorded it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
@@ -13,6 +13,7 @@ use super::cubex::{Archive, Values};
 
 /// The most call nodes times locations that a file may have.
 const MAX_VALUES: usize = 1 << 28;
+const GPU_PARADIGMS: [&str; 3] = ["cuda", "hip", "opencl"];
 
 /// One profile a process, in rank order. Its `program` is the tool that wrote the file.
 pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
@@ -22,8 +23,14 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
     let size = anchor.nodes.len().saturating_mul(anchor.locations.len());
     ensure!(size <= MAX_VALUES, "it has {size} values a metric, and the limit is {MAX_VALUES}");
     let (regions, region_of_node) = regions(anchor)?;
+    let mut is_device_work = Vec::from_iter(regions.iter().map(|it| it.name != "COMPUTE IDLE"));
+    for (node, &region) in anchor.nodes.iter().zip(&region_of_node) {
+        let is_on_device = GPU_PARADIGMS.contains(&anchor.regions[&node.region].paradigm.as_str());
+        is_device_work[region as usize] &= node.parent.is_some() || is_on_device;
+    }
     let tree = Tree {
         anchor,
+        is_device_work,
         region_of_node,
         visits: archive.values("visits")?,
         time: archive.values("time")?,
@@ -44,7 +51,7 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
         profile.locations.push(Location {
             name: location.name.clone(),
             device: is_stream.then_some(0),
-            paths: tree.paths(location.id),
+            paths: if is_stream { tree.stream_work(location.id) } else { tree.paths(location.id) },
         });
     }
     ensure!(!profiles.is_empty(), "it has no threads");
@@ -107,6 +114,8 @@ fn role(region: &anchor::Region) -> Role {
 struct Tree<'a> {
     anchor: &'a Anchor,
     region_of_node: Vec<u32>,
+    /// For each region, whether its time on a stream is work.
+    is_device_work: Vec<bool>,
     visits: Values<'a>,
     time: Values<'a>,
 }
@@ -131,6 +140,20 @@ impl Tree<'_> {
                 });
             }
         }
+        paths
+    }
+
+    /// A stream's kernels and copies, as roots. Score-P puts them below the program's own root, and
+    /// fills the gaps between them with a region of its own.
+    fn stream_work(&self, location: u32) -> Vec<CallPath> {
+        let mut paths = self.paths(location);
+        let callers = BTreeSet::from_iter(paths.iter().filter_map(|path| path.parent));
+        let mut places = 0..;
+        paths.retain(|path| {
+            let is_leaf = places.next().is_some_and(|place| !callers.contains(&place));
+            is_leaf && self.is_device_work[path.region as usize]
+        });
+        paths.iter_mut().for_each(|path| path.parent = None);
         paths
     }
 

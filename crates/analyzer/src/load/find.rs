@@ -11,7 +11,7 @@ use profile_format::study::Study;
 use profile_format::timeline::Timeline;
 use walkdir::WalkDir;
 
-use super::{Damage, Harm};
+use super::damage::{Damage, Harm};
 
 #[derive(Debug, Default)]
 pub(super) struct Files {

@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use profile_format::profile::Profile;
 
+use super::cube;
+use super::damage::{Damage, Harm};
 use super::find::{Files, folder, name};
-use super::{Damage, Harm, Launch, Printout, cube, psblas};
+use super::launch::Launch;
+use super::psblas::{self, Printout};
 
 /// One launch of a program that was not recorded by Haloscope.
 #[derive(Debug, Default)]

@@ -10,8 +10,8 @@ use profile_format::study::Study;
 use profile_format::{Document, Origin};
 use rayon::prelude::*;
 
+use super::damage::{Damage, Harm};
 use super::find::{Files, folder};
-use super::{Damage, Harm};
 use crate::words::{list, named_ranks};
 
 /// A file that claims more ranks than this is damaged.
@@ -101,10 +101,10 @@ pub(super) fn load(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
     gathering.add::<Study>(&files.studies);
     gathering.add::<Profile>(&files.profiles);
     gathering.add::<Comparison>(&files.comparisons);
-    let Gathering { launches, tenants, unplaced } = gathering;
+    let Gathering { launches, launches_in, unplaced } = gathering;
     let mut launches: Vec<Launch> = launches.into_values().collect();
 
-    for (folder, names) in tenants.iter().filter(|(_, names)| names.len() > 1) {
+    for (folder, names) in launches_in.iter().filter(|(_, names)| names.len() > 1) {
         let names = list(names);
         let cause =
             format!("files of several launches are mixed here, and were told apart: {names}");
@@ -118,7 +118,7 @@ pub(super) fn load(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
         let timelines = files.timelines.iter().filter(|path| folder(path) == launch.folder);
         launch.timelines = timelines.cloned().collect();
     }
-    let orphans = files.timelines.iter().filter(|path| !tenants.contains_key(folder(path)));
+    let orphans = files.timelines.iter().filter(|path| !launches_in.contains_key(folder(path)));
     damage.extend(
         orphans
             .map(|path| Damage::new(path, Harm::Unreadable, "its launch's profiles are missing")),
@@ -130,7 +130,7 @@ pub(super) fn load(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
 struct Gathering {
     launches: BTreeMap<(u32, String), Launch>,
     /// The launches that have files in each folder.
-    tenants: BTreeMap<PathBuf, BTreeSet<String>>,
+    launches_in: BTreeMap<PathBuf, BTreeSet<String>>,
     /// Damage to files that could not say which launch they belong to.
     unplaced: Vec<Damage>,
 }
@@ -152,11 +152,11 @@ impl Gathering {
                 }
             }
         }
-        self.launches.values_mut().for_each(take_roll::<File>);
+        self.launches.values_mut().for_each(check_ranks::<File>);
     }
 
     fn launch_of(&mut self, origin: &Origin, folder: &Path) -> &mut Launch {
-        self.tenants.entry(folder.to_owned()).or_default().insert(origin.launch.clone());
+        self.launches_in.entry(folder.to_owned()).or_default().insert(origin.launch.clone());
         self.launches.entry((origin.ranks, origin.launch.clone())).or_insert_with(|| Launch {
             name: origin.launch.clone(),
             ranks: origin.ranks,
@@ -175,7 +175,7 @@ fn read<File: RankFile>(path: &Path) -> anyhow::Result<File> {
 }
 
 /// Puts a launch's files of one kind in rank order, and names the ranks that are missing or stopped.
-fn take_roll<File: RankFile>(launch: &mut Launch) {
+fn check_ranks<File: RankFile>(launch: &mut Launch) {
     let (ranks, folder) = (launch.ranks, launch.folder.clone());
     let files = File::list(launch);
     files.sort_by_key(|file| file.origin().rank);

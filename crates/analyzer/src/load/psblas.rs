@@ -20,17 +20,27 @@ pub(crate) struct Printout {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Block {
     pub(crate) backend: String,
-    pub(crate) subject: Subject,
+    pub(crate) configuration: PrintedConfiguration,
     pub(crate) product_s: Option<f64>,
     pub(crate) setup_s: Option<f64>,
 }
 
 /// What the lines ahead of a block say was measured.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Subject {
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PrintedConfiguration {
     pub(crate) matrix: Option<String>,
     pub(crate) cpu_format: Option<String>,
     pub(crate) gpu_format: Option<String>,
+}
+
+impl PrintedConfiguration {
+    pub(crate) fn format(&self) -> Option<&str> {
+        self.gpu_format.as_deref().or(self.cpu_format.as_deref())
+    }
+
+    pub(crate) fn device(&self) -> Option<&'static str> {
+        self.format().map(|_| if self.gpu_format.is_some() { "cuda" } else { "cpu" })
+    }
 }
 
 pub(super) fn parse(text: &str) -> Printout {
@@ -38,25 +48,25 @@ pub(super) fn parse(text: &str) -> Printout {
         text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with("Haloscope"));
     let emulated = ours && text.to_lowercase().contains("emulated");
     let mut printout = Printout { emulated, ..Printout::default() };
-    let mut subject = Subject::default();
+    let mut configuration = PrintedConfiguration::default();
     let mut repetitions = None;
     for (label, value) in text.lines().filter_map(labelled) {
         match (label.as_str(), printout.blocks.last_mut()) {
             ("launch", _) if ours => printout.launch = Some(value.to_owned()),
             ("matrix file" | "matrix", _) => {
-                subject.matrix = value
+                configuration.matrix = value
                     .split(", ")
                     .next()
                     .and_then(|path| path.rsplit('/').next())
                     .map(Into::into)
             }
-            ("idim", _) => subject.matrix = Some(format!("dim {value}")),
-            ("cpu matrix fmt", _) => subject.cpu_format = Some(value.to_uppercase()),
-            ("gpu matrix fmt", _) => subject.gpu_format = Some(value.to_uppercase()),
+            ("idim", _) => configuration.matrix = Some(format!("dim {value}")),
+            ("cpu matrix fmt", _) => configuration.cpu_format = Some(value.to_uppercase()),
+            ("gpu matrix fmt", _) => configuration.gpu_format = Some(value.to_uppercase()),
             ("repetitions", _) => repetitions = value.parse::<f64>().ok().filter(|&n| n > 0.0),
             ("comm backend", _) => printout.blocks.push(Block {
                 backend: value.to_uppercase(),
-                subject: subject.clone(),
+                configuration: configuration.clone(),
                 ..Block::default()
             }),
             ("avg time", Some(block)) => block.product_s = time(value).or(block.product_s),
@@ -124,6 +134,6 @@ mod tests {
                 ("MPI_GET", None, None)
             ]
         );
-        assert_eq!(printout.blocks[1].subject.gpu_format.as_deref(), Some("HLG"));
+        assert_eq!(printout.blocks[1].configuration.gpu_format.as_deref(), Some("HLG"));
     }
 }

@@ -3,7 +3,8 @@
 use profile_format::timeline::Timeline;
 use rayon::prelude::*;
 
-use super::{Damage, Harm, Launch};
+use super::damage::{Damage, Harm};
+use super::launch::Launch;
 
 impl Launch {
     /// The timelines that open and are this launch's, in rank order. That they are short or missing

@@ -1,13 +1,11 @@
-//! The samples that every verdict rests on. Each is the slowest rank's time.
+//! The samples that every verdict rests on. Each is the longest time of any rank.
 
-use crate::stats::{Estimate, RISK, median};
+use paired_stats::{Estimate, Pair, RISK, median};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timings {
     /// Only launches that finished a round.
     pub(crate) launches: Vec<LaunchTimes>,
-    /// Whether a launch is one sample even when it is the only one.
-    pub(crate) one_sample_a_launch: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -21,8 +19,6 @@ pub(crate) struct LaunchTimes {
 pub(crate) struct RoundTimes {
     /// A product with no exchange.
     pub(crate) compute_s: Option<f64>,
-    /// The same on the mean rank.
-    pub(crate) mean_compute_s: Option<f64>,
     pub(crate) samples: Vec<Sample>,
 }
 
@@ -53,6 +49,14 @@ impl RoundTimes {
     }
 }
 
+impl Sample {
+    /// This trial against the `baseline`'s of the same round.
+    pub(crate) fn against(&self, baseline: &Self, measure: Measure) -> Option<Pair> {
+        let extra_setup_s = self.setup_s.zip(baseline.setup_s).map(|(own, base)| own - base);
+        Some(Pair { gain_s: measure(baseline)? - measure(self)?, extra_setup_s })
+    }
+}
+
 impl LaunchTimes {
     pub(crate) fn cold_setup(&self, name: &str) -> Option<f64> {
         self.cold_setups.iter().find(|(backend, _)| backend == name).map(|&(_, time)| time)
@@ -61,46 +65,56 @@ impl LaunchTimes {
 
 impl Timings {
     pub(crate) fn new(launches: impl IntoIterator<Item = LaunchTimes>) -> Self {
-        let launches = launches.into_iter().filter(|launch| !launch.rounds.is_empty()).collect();
-        Self { launches, one_sample_a_launch: false }
-    }
-
-    /// Whether the independent samples are launches. Otherwise they are the one launch's rounds.
-    pub(crate) fn across_launches(&self) -> bool {
-        self.one_sample_a_launch || self.launches.len() > 1
+        Self { launches: launches.into_iter().filter(|launch| !launch.rounds.is_empty()).collect() }
     }
 
     pub(crate) fn rounds(&self) -> impl Iterator<Item = &RoundTimes> {
         self.launches.iter().flat_map(|launch| &launch.rounds)
     }
 
-    /// The independent samples of `value`: one a round, or each launch's median.
-    pub(crate) fn observe(&self, value: impl Fn(&RoundTimes) -> Option<f64>) -> Vec<f64> {
-        if self.across_launches() {
-            let reduce = |launch: &LaunchTimes| median(launch.rounds.iter().filter_map(&value));
-            self.launches.iter().filter_map(reduce).collect()
-        } else {
-            self.rounds().filter_map(value).collect()
-        }
+    /// For each launch, `value` in the rounds that have it.
+    pub(crate) fn observe<Value>(
+        &self,
+        value: impl Fn(&RoundTimes) -> Option<Value>,
+    ) -> Vec<Vec<Value>> {
+        let of_launch = |launch: &LaunchTimes| launch.rounds.iter().filter_map(&value).collect();
+        self.launches.iter().map(of_launch).collect()
     }
 
-    /// The median of `value`, with its 95% interval.
+    /// The median of `value`, with its 95% confidence interval.
     pub(crate) fn estimate(&self, value: impl Fn(&RoundTimes) -> Option<f64>) -> Option<Estimate> {
-        Estimate::of(self.observe(value), RISK)
+        Estimate::of_launches(&self.observe(value), RISK)
     }
 
     pub(crate) fn measure(&self, name: &str, measure: Measure) -> Option<Estimate> {
         self.estimate(|round| measure(round.sample(name)?))
     }
 
-    /// The same products with each launch's cold set-up, of which a launch has only one.
-    pub(crate) fn cold(&self) -> Self {
-        let mut launches = self.launches.clone();
-        for (launch, original) in launches.iter_mut().zip(&self.launches) {
-            for sample in launch.rounds.iter_mut().flat_map(|round| &mut round.samples) {
-                sample.setup_s = original.cold_setup(&sample.name);
-            }
-        }
-        Self { launches, one_sample_a_launch: true }
+    pub(crate) fn pairs(&self, name: &str, baseline: &str, measure: Measure) -> Vec<Vec<Pair>> {
+        self.observe(|round| round.sample(name)?.against(round.sample(baseline)?, measure))
+    }
+
+    /// The baseline's second trial of each round against its first.
+    pub(crate) fn control_pairs(&self, measure: Measure) -> Vec<Vec<Pair>> {
+        self.observe(|round| {
+            let control = round.control()?;
+            control.against(round.sample(&control.name)?, measure)
+        })
+    }
+
+    /// With cold set-ups. A launch has only one, so it gives one pair, with its median gain.
+    pub(crate) fn cold_pairs(
+        &self,
+        name: &str,
+        baseline: &str,
+        measure: Measure,
+    ) -> Vec<Vec<Pair>> {
+        let of_launch = |(pairs, launch): (Vec<Pair>, &LaunchTimes)| {
+            let setups = launch.cold_setup(name).zip(launch.cold_setup(baseline));
+            let gain_s = median(pairs.iter().map(|pair| pair.gain_s))?;
+            Some(vec![Pair { gain_s, extra_setup_s: setups.map(|(own, base)| own - base) }])
+        };
+        let warm = self.pairs(name, baseline, measure);
+        warm.into_iter().zip(&self.launches).filter_map(of_launch).collect()
     }
 }

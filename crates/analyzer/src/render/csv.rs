@@ -5,57 +5,89 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::model::{Report, Run};
+use super::json::{ReportJson, RunJson};
+use crate::analysis::Analysis;
+use crate::model::Run;
+use crate::words::printable;
 
 type Row = Map<String, Value>;
 
-pub(super) fn write(report: &Report, folder: &Path) -> anyhow::Result<()> {
-    let runs = &report.runs;
-    let formats = report.formats.iter().flat_map(|comparison| {
+/// Writes each table that has rows. Returns the file names of all tables that a report can have.
+pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'static str>> {
+    let ReportJson { runs, formats, damage, .. } = &ReportJson::from(analysis);
+    let formats = formats.iter().flat_map(|comparison| {
         let context = json!({
             "matrix": comparison.matrix, "ranks": comparison.ranks, "launch": comparison.launch,
             "complete": comparison.complete, "emulated": comparison.emulated,
         });
-        rows(context, &comparison.formats)
+        rows(context, comparison.formats)
     });
-    let save = |name: &str, rows: Vec<Row>| save(&folder.join(name).with_extension("csv"), &rows);
-    save("backends", of_runs(runs, |run| &run.backends))?;
-    save("breakdown", of_runs(runs, |run| &run.breakdown))?;
-    save("efficiency", of_runs(runs, |run| &run.efficiency))?;
-    save("waiting", of_runs(runs, |run| &run.waiting))?;
-    save("streams", of_runs(runs, |run| &run.streams))?;
-    save("slowest_ranks", of_runs(runs, |run| &run.slowest_ranks))?;
-    save("regions", of_runs(runs, |run| &run.regions))?;
-    save("call_tree", of_runs(runs, |run| &run.call_tree))?;
-    save("placement", of_runs(runs, |run| &run.placement))?;
-    save("traffic", of_runs(runs, |run| &run.traffic))?;
-    save("samples", runs.iter().flat_map(samples).collect())?;
-    save("formats", formats.collect())?;
-    save("damage", rows(json!({}), &report.damage))
+    let measured = runs.iter().zip(&analysis.runs);
+    let samples = measured.flat_map(|(run, it)| rows(context(run), &samples(&it.measured)));
+
+    let mut names = vec![TRAFFIC];
+    let mut save = |name: &'static str, rows: Vec<Row>| {
+        names.push(name);
+        save(&folder.join(name), &rows)
+    };
+    save("backends.csv", of_runs(runs, |run| run.backends))?;
+    save("breakdown.csv", of_runs(runs, |run| run.breakdown))?;
+    save("efficiency.csv", of_runs(runs, |run| run.efficiency))?;
+    save("waiting.csv", of_runs(runs, |run| run.waiting))?;
+    save("streams.csv", of_runs(runs, |run| run.streams))?;
+    save("slowest_ranks.csv", of_runs(runs, |run| run.slowest_ranks))?;
+    save("regions.csv", of_runs(runs, |run| run.regions))?;
+    save("call_tree.csv", of_runs(runs, |run| run.call_tree))?;
+    save("placement.csv", of_runs(runs, |run| &run.placement))?;
+    save("samples.csv", samples.collect())?;
+    save("formats.csv", formats.collect())?;
+    save("damage.csv", rows(json!({}), damage))?;
+    save_traffic(&folder.join(TRAFFIC), runs)?;
+    Ok(names)
 }
 
-fn context(run: &Run) -> Value {
+const TRAFFIC: &str = "traffic.csv";
+
+/// Its rows can be millions, so they go straight to the file.
+fn save_traffic(path: &Path, runs: &[RunJson]) -> anyhow::Result<()> {
+    let Some(first) = runs.iter().find(|run| !run.traffic.is_empty()) else { return Ok(()) };
+    let mut writer = ::csv::WriterBuilder::new().has_headers(false).from_path(path)?;
+    writer.write_record(rows(context(first), &first.traffic[..1])[0].keys())?;
+    for run in runs {
+        let mut context = Row::new();
+        flatten("", self::context(run), &mut context);
+        let context = Vec::from_iter(context.values().map(field));
+        run.traffic.iter().try_for_each(|traffic| writer.serialize((&context, traffic)))?;
+    }
+    Ok(writer.flush()?)
+}
+
+fn context(run: &RunJson) -> Value {
     json!({ "run": run.name, "ranks": run.ranks, "complete": run.complete, "emulated": run.emulated })
 }
 
-fn of_runs<Item: Serialize>(runs: &[Run], list: fn(&Run) -> &Vec<Item>) -> Vec<Row> {
+fn of_runs<'a, Item: Serialize + 'a>(
+    runs: &'a [RunJson<'a>],
+    list: impl Fn(&'a RunJson<'a>) -> &'a [Item],
+) -> Vec<Row> {
     runs.iter().flat_map(|run| rows(context(run), list(run))).collect()
 }
 
-fn samples(run: &Run) -> Vec<Row> {
+fn samples(run: &Run) -> Vec<Value> {
     let mut items = Vec::new();
-    for (launch, times) in run.timings.launches.iter().enumerate() {
+    for (launch, times) in run.study.iter().flat_map(|study| &study.timings.launches).enumerate() {
         for (round, times) in times.rounds.iter().enumerate() {
             items.extend(times.samples.iter().map(|sample| {
                 json!({
-                    "launch": launch, "round": round, "name": sample.name, "control": sample.control,
-                    "setup_s": sample.setup_s, "product_s": sample.product_s, "exchange_s": sample.exchange_s,
+                    "launch": launch, "round": round, "name": sample.name,
+                    "control": sample.control, "setup_s": sample.setup_s,
+                    "product_s": sample.product_s, "exchange_s": sample.exchange_s,
                     "recorded_s": sample.recorded_s, "compute_s": times.compute_s,
                 })
             }));
         }
     }
-    rows(context(run), &items)
+    items
 }
 
 fn rows(context: Value, items: &[impl Serialize]) -> Vec<Row> {
@@ -84,10 +116,6 @@ fn flatten(path: &str, value: Value, row: &mut Row) {
 /// Writes nothing for no rows.
 fn save(path: &Path, rows: &[Row]) -> anyhow::Result<()> {
     if rows.is_empty() {
-        // An earlier report's table would pass for this one's.
-        if path.exists() {
-            std::fs::remove_file(path)?;
-        }
         return Ok(());
     }
     let columns = columns(rows);
@@ -126,9 +154,9 @@ fn field(value: &Value) -> String {
         Value::Null => String::new(),
         // A spreadsheet would run such a name as a formula.
         Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{text}")
+            format!("'{}", printable(text))
         }
-        Value::String(text) => text.clone(),
+        Value::String(text) => printable(text),
         Value::Array(items) => Vec::from_iter(items.iter().map(field)).join(" "),
         other => other.to_string(),
     }

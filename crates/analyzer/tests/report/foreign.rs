@@ -165,7 +165,7 @@ fn corpus_run(name: &str) -> Option<(PathBuf, Value)> {
     let file = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join(format!("../../../shared/corpus/cube/{name}.cubex"));
     if !file.exists() {
-        println!("skipped: {} is absent", file.display());
+        eprintln!("skipped: {} is absent", file.display());
         return None;
     }
     let run = json(analyzer("report", &file).arg("--out").arg(scratch().path()))["runs"][0].take();

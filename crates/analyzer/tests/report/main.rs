@@ -7,6 +7,7 @@ mod filters;
 mod foreign;
 mod made_up;
 mod outputs;
+mod released;
 mod time;
 mod verdicts;
 mod warnings;

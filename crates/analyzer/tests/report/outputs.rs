@@ -51,14 +51,12 @@ fn names_stay_text_and_emulation_is_marked_everywhere() {
         );
     }
     for (file, text) in files(&dir, "csv") {
+        assert!(!text.contains('\u{1b}'), "{file}");
         let mut table = csv::Reader::from_reader(text.as_bytes());
         let emulated =
             table.headers().unwrap().iter().position(|column| column == "emulated").unwrap();
         for row in table.records().map(Result::unwrap) {
-            assert!(
-                &row[emulated] == "true" && row[0].starts_with(&format!("'{MARKUP}")),
-                "{file}"
-            );
+            assert!(&row[emulated] == "true" && row[0].starts_with("'=<img src=x>|&\"*"), "{file}");
             assert!(row.iter().all(|field| !field.starts_with('=')), "{file}");
         }
     }
@@ -104,7 +102,7 @@ document.title = JSON.stringify(seen);
 #[test]
 fn in_a_browser_tables_sort_the_tree_folds_and_no_labels_overlap() {
     if std::process::Command::new("chromium").arg("--version").output().is_err() {
-        return println!("skipped: chromium is not installed");
+        return eprintln!("skipped: chromium is not installed");
     }
     let (dir, _) = awkward_report();
     let page = dir.path().join("page.html");

@@ -65,25 +65,25 @@ fn the_length_of_the_solve_decides_the_recommendation() {
 }
 
 #[test]
-fn launches_are_the_samples_once_there_are_several() {
+fn a_verdict_says_how_far_it_reaches_and_more_launches_never_say_less() {
     let dir = scratch();
     let save = |launch: u32| {
         Plan { launch: format!("launch-{launch}"), ..Plan::default() }.save(dir.path())
     };
-    (0..2).for_each(|launch| drop(save(launch)));
-    let few = report(dir.path());
-    assert_eq!(items(&few["runs"]).len(), 1);
-    assert_eq!(
-        named(&few["runs"][0]["backends"], "MPI_PUT")["break_even"]["verdict"],
-        "unresolved"
-    );
-    assert_says(
-        &few["answer"],
-        "it takes 8 launches. Judged one by one, it pays off in 2 of 2 launches",
-    );
+    for (launch, reach) in [(0, "one launch only"), (1, "these 2 launches only")] {
+        save(launch);
+        let few = report(dir.path());
+        assert_eq!(items(&few["runs"]).len(), 1);
+        assert_says(
+            &few["answer"],
+            "Use MPI_PUT: it pays off against P2P after about 40 products (",
+        );
+        assert_says(&few["answer"], reach);
+    }
 
     (2..8).for_each(|launch| drop(save(launch)));
     let enough = report(dir.path());
+    assert_says(&enough["answer"], "This rests on 8 launches");
     let put = named(&enough["runs"][0]["backends"], "MPI_PUT");
     assert_eq!(
         [&put["break_even"]["verdict"], &put["cold_break_even"]["verdict"]],

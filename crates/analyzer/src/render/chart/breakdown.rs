@@ -7,35 +7,42 @@ use plotters::style::text_anchor::HPos;
 use super::axis::{Axis, Plot, extent};
 use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names};
 use super::palette::{self, MUTED};
-use crate::model::{Category, Parts, Run};
+use crate::analysis::RunAnalysis;
+use crate::model::{Category, Parts};
 use crate::render::page::Chart;
 use crate::words::{NOT_MEASURED, percent};
 
 const ROW: f64 = 30.0;
 const MAX_ROWS: usize = 12;
 
-pub(crate) fn breakdown(run: &Run, stem: &str) -> Result<Option<Chart>> {
-    let is_recorded = !run.breakdown.is_empty();
+pub(crate) fn breakdown(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
+    let recorded = run.measured.profiled(|profile| &profile.breakdown);
+    let is_recorded = !recorded.is_empty();
+    let is_study = run.verdicts.study.compute_s.is_some();
     let mut bars = if is_recorded {
-        run.breakdown.iter().map(|row| (row.name.as_str(), row.mean)).collect()
+        recorded
+            .iter()
+            .filter(|row| !row.mean.share_is_unknown)
+            .map(|row| (row.name.as_str(), row.mean))
+            .collect()
     } else {
         unrecorded(run)
     };
     bars.truncate(MAX_ROWS);
-    if bars.is_empty() || (run.ranks == Some(1) && run.compute_s.is_some()) {
+    if bars.is_empty() || (run.measured.ranks == Some(1) && is_study) {
         return Ok(None);
     }
     let plot = Plot {
         across: past_names(bars.iter().map(|&(name, _)| name))..WIDTH - MARGIN - 110.0,
         down: TOP + 32.0..TOP + 32.0 + ROW * bars.len() as f64,
         x: Axis::time(
-            if run.compute_s.is_some() { "time a product" } else { "time" },
-            0.0..extent(bars.iter().map(|(_, parts)| parts.total())).end,
+            if is_study { "time a product" } else { "time" },
+            0.0..extent(bars.iter().map(|(_, parts)| parts.total_s())).end,
         ),
         y: None,
     };
     let caption = if is_recorded {
-        "The mean rank's main thread, from the profile."
+        "The mean rank, from the profile."
     } else {
         "Compute alone, and what a whole product takes beyond it."
     };
@@ -46,24 +53,21 @@ pub(crate) fn breakdown(run: &Run, stem: &str) -> Result<Option<Chart>> {
         caption,
         height: plot.down.end + 52.0,
     };
-    frame.draw(|canvas| draw(canvas, &plot, &bars)).map(Some)
+    frame.draw(|canvas| draw(canvas, &plot, &bars, is_recorded)).map(Some)
 }
 
-fn draw(canvas: &Canvas, plot: &Plot, bars: &[(&str, Parts)]) -> Result<()> {
+fn draw(canvas: &Canvas, plot: &Plot, bars: &[(&str, Parts)], is_recorded: bool) -> Result<()> {
+    let total = if is_recorded { "communication" } else { "exposed" };
+    let name = |it: Category| if is_recorded || !it.is_communication() { it.name() } else { total };
     let is_used =
         |category: &Category| bars.iter().any(|(_, parts)| parts.get(*category).is_some());
     canvas.legend(
-        Category::ALL
+        Category::WHOLE
             .into_iter()
             .filter(is_used)
-            .map(|category| (category.name(), palette::category(category))),
+            .map(|category| (name(category), palette::category(category))),
     )?;
-    canvas.label(
-        "all communication",
-        (WIDTH - MARGIN, plot.down.start - 8.0),
-        MUTED,
-        HPos::Right,
-    )?;
+    canvas.label(total, (WIDTH - MARGIN, plot.down.start - 8.0), MUTED, HPos::Right)?;
     plot.draw_axes(canvas)?;
     for (row, (name, parts)) in bars.iter().enumerate() {
         let y = plot.down.start + ROW * (row as f64 + 0.5);
@@ -78,12 +82,12 @@ fn draw(canvas: &Canvas, plot: &Plot, bars: &[(&str, Parts)]) -> Result<()> {
 }
 
 /// Without a profile there are two parts: compute alone, and exposed communication.
-fn unrecorded(run: &Run) -> Vec<(&str, Parts)> {
-    let bars = run.backends.iter().filter_map(|backend| {
+fn unrecorded(run: &RunAnalysis) -> Vec<(&str, Parts)> {
+    let bars = run.verdicts.study.backends.iter().filter_map(|backend| {
         let exposed_s = backend.exposed_s?.max(0.0);
         let mut parts = Parts::default();
         parts.add(Category::Compute, backend.product_s? - exposed_s);
-        parts.add(Category::Communication, exposed_s);
+        parts.add(Category::OtherCommunication, exposed_s);
         Some((backend.name.as_str(), parts))
     });
     bars.collect()
@@ -91,7 +95,7 @@ fn unrecorded(run: &Run) -> Vec<(&str, Parts)> {
 
 fn stacked(parts: &Parts) -> impl Iterator<Item = (RGBColor, f64, f64)> {
     let mut end_s = 0.0;
-    Category::ALL.into_iter().filter_map(move |category| {
+    Category::WHOLE.into_iter().filter_map(move |category| {
         let begin_s = end_s;
         end_s += parts.get(category)?;
         Some((palette::category(category), begin_s, end_s))

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use paired_stats::{BreakEven, Verdict, ratio};
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 use profile_format::study::BASELINE;
@@ -10,9 +11,8 @@ use profile_format::study::BASELINE;
 use super::axis::{Axis, Plot, extent, tick_label};
 use super::canvas::{Canvas, Frame, TOP, WIDTH, past_names};
 use super::palette::{self, INK, MUTED, PAPER};
-use crate::model::{BreakEven, Run, Verdict};
+use crate::analysis::RunAnalysis;
 use crate::render::page::Chart;
-use crate::stats::ratio;
 use crate::words::shortened;
 
 const ROW: f64 = 19.0;
@@ -48,10 +48,10 @@ struct Curve<'a> {
     recommended: bool,
 }
 
-pub(crate) fn cost(run: &Run, stem: &str, products: Option<u64>) -> Result<Option<Chart>> {
+pub(crate) fn cost(run: &RunAnalysis, stem: &str, products: Option<u64>) -> Result<Option<Chart>> {
     let Some((baseline, curves)) = curves(run) else { return Ok(None) };
     let last = horizon(&curves, products);
-    let names_width = past_names(run.timed_backends().map(|backend| backend.name.as_str()));
+    let names_width = past_names(run.verdicts.study.timed().map(|backend| backend.name.as_str()));
     let plot = |top: f64, height: f64, y| Plot {
         across: names_width.max(92.0)..WIDTH - 20.0 - names_width.max(150.0),
         down: top..top + height,
@@ -104,13 +104,13 @@ fn horizon(curves: &[Curve], products: Option<u64>) -> f64 {
 }
 
 /// The challengers' curves come from their paired differences, as their verdicts do.
-fn curves(run: &Run) -> Option<(Cost, Vec<Curve<'_>>)> {
-    let baseline = run.backend(BASELINE)?;
+fn curves(run: &RunAnalysis) -> Option<(Cost, Vec<Curve<'_>>)> {
+    let baseline = run.verdicts.study.baseline()?;
     let baseline = Cost {
         setup_s: baseline.setup_s?,
         product_s: baseline.product_s.filter(|&time| time > 0.0)?,
     };
-    let curves = Vec::from_iter(run.backends.iter().filter_map(|backend| {
+    let curves = Vec::from_iter(run.verdicts.study.backends.iter().filter_map(|backend| {
         let break_even = &backend.break_even;
         let cost = Cost {
             setup_s: baseline.setup_s + break_even.extra_setup_s?,
@@ -121,7 +121,7 @@ fn curves(run: &Run) -> Option<(Cost, Vec<Curve<'_>>)> {
             colour: palette::backend(&backend.name),
             cost,
             break_even,
-            recommended: run.recommended.as_ref() == Some(&backend.name),
+            recommended: run.verdicts.recommended() == Some(&backend.name),
         })
     }));
     (!curves.is_empty()).then_some((baseline, curves))

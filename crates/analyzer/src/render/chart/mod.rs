@@ -4,6 +4,7 @@ mod axis;
 mod breakdown;
 mod canvas;
 mod cost;
+mod files;
 pub(super) mod palette;
 mod scaling;
 mod spread;
@@ -12,6 +13,7 @@ mod traffic;
 
 pub(super) use breakdown::breakdown;
 pub(super) use cost::cost;
+pub(super) use files::{Stems, is_file_name};
 pub(super) use scaling::scaling;
 pub(super) use spread::spread;
 pub(super) use timeline::timeline;

@@ -36,10 +36,11 @@ pub(super) fn category(category: Category) -> RGBColor {
         Category::Pack => 0xddcc77,
         Category::Start => 0x117733,
         Category::Wait => 0x882255,
-        Category::Communication => 0xcc6677,
+        Category::OtherCommunication => 0xcc6677,
         Category::Copy => 0x44aa99,
         Category::DeviceWait => 0x332288,
-        Category::Other => 0xdddddd,
+        Category::NoRole => 0xdddddd,
+        Category::OutsideRegions | Category::StartUp => 0xaaaaaa,
     })
 }
 

@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::axis::{Axis, Plot, extent};
 use super::canvas::{Canvas, Frame, TOP, WIDTH, past_names};
 use super::palette::{self, MUTED};
-use crate::model::{Backend, Run};
+use crate::analysis::RunAnalysis;
+use crate::judge::Backend;
 use crate::render::page::Chart;
 use crate::words::whole;
 
@@ -13,7 +14,7 @@ use crate::words::whole;
 type Line<'a> = (&'a str, Vec<(f64, &'a Backend, f64)>);
 
 /// `series` is one configuration at rising rank counts.
-pub(crate) fn scaling(series: &[&Run], stem: &str) -> Result<Chart> {
+pub(crate) fn scaling(series: &[&RunAnalysis], subtitle: String, stem: String) -> Result<Chart> {
     let lines = lines(series);
     let points = || lines.iter().flat_map(|(_, points)| points);
     let ranks = extent(points().map(|&(ranks, ..)| ranks));
@@ -25,7 +26,7 @@ pub(crate) fn scaling(series: &[&Run], stem: &str) -> Result<Chart> {
         .flat_map(|interval| [interval.low, interval.high]);
     let ticks = series
         .iter()
-        .filter_map(|run| run.ranks)
+        .filter_map(|run| run.measured.ranks)
         .map(|ranks| (f64::from(ranks), whole(ranks.into())));
     let plot = Plot {
         across: 92.0..WIDTH - 36.0 - past_names(lines.iter().map(|&(name, _)| name)),
@@ -36,13 +37,11 @@ pub(crate) fn scaling(series: &[&Run], stem: &str) -> Result<Chart> {
             extent(points().map(|&(.., time)| time).chain(bounds).chain([ideal_s])),
         )),
     };
-    let emulated = if series[0].emulated { " (emulated GPU)" } else { "" };
-    let incomplete = if series.iter().all(|run| run.complete) { "" } else { " (incomplete)" };
     let frame = Frame {
-        stem: stem.to_owned(),
+        stem,
         title: "Strong scaling",
-        subtitle: format!("{}{emulated}{incomplete}", shared_name(series)),
-        caption: "Medians with their 95% intervals. The dashed line halves the time when ranks times threads double.",
+        subtitle,
+        caption: "Medians with their 95% confidence intervals. The dashed line halves the time when ranks times threads double.",
         height: plot.down.end + 52.0,
     };
     frame.draw(|canvas| draw(canvas, &plot, &lines, [(ranks.start, start_s), (ranks.end, ideal_s)]))
@@ -74,24 +73,15 @@ fn draw(canvas: &Canvas, plot: &Plot, lines: &[Line], ideal: [(f64, f64); 2]) ->
     canvas.name_ends(plot.across.end + 12.0, plot.down.end, ends)
 }
 
-fn workers(run: &Run) -> f64 {
-    let threads =
-        run.setting.get("threads").and_then(|threads| threads.parse().ok()).unwrap_or(1_u32);
-    f64::from(run.ranks.unwrap_or(1)) * f64::from(threads.max(1))
+fn workers(RunAnalysis { measured, .. }: &RunAnalysis) -> f64 {
+    f64::from(measured.ranks.unwrap_or(1)) * f64::from(measured.threads().unwrap_or(1).max(1))
 }
 
-/// The parts of their names that all runs have.
-fn shared_name(series: &[&Run]) -> String {
-    let is_shared =
-        |part: &&str| series.iter().all(|run| run.name.split(", ").any(|own| own == *part));
-    Vec::from_iter(series[0].name.split(", ").filter(is_shared)).join(", ")
-}
-
-fn lines<'a>(series: &[&'a Run]) -> Vec<Line<'a>> {
+fn lines<'a>(series: &[&'a RunAnalysis]) -> Vec<Line<'a>> {
     let mut lines: Vec<Line> = Vec::new();
     for run in series {
-        for backend in &run.backends {
-            let Some((ranks, time)) = run.ranks.zip(backend.product_s) else { continue };
+        for backend in &run.verdicts.study.backends {
+            let Some((ranks, time)) = run.measured.ranks.zip(backend.product_s) else { continue };
             let point = (f64::from(ranks), backend, time);
             match lines.iter_mut().find(|(name, _)| *name == backend.name) {
                 Some((_, points)) => points.push(point),

@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use paired_stats::Estimate;
 use plotters::style::{Color, RGBColor};
 use profile_format::study::BASELINE;
 
 use super::axis::{Axis, Plot};
 use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names};
 use super::palette::{self, INK, MUTED};
-use crate::model::{EXCHANGE, Measure, PRODUCT, RoundTimes, Run};
+use crate::analysis::RunAnalysis;
+use crate::model::{EXCHANGE, Measure, PRODUCT, RoundTimes};
 use crate::render::page::Chart;
-use crate::stats::Estimate;
 
 const ROW: f64 = 28.0;
 const MAX_DOTS: usize = 100;
@@ -23,8 +24,8 @@ struct Row<'a> {
     estimate: Option<Estimate>,
 }
 
-pub(crate) fn spread(run: &Run, stem: &str) -> Result<Option<Chart>> {
-    if run.rounds < 2 || run.timed_backends().next().is_none() {
+pub(crate) fn spread(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
+    if run.measured.rounds() < 2 || run.verdicts.study.timed().next().is_none() {
         return Ok(None);
     }
     let mut products = rows(run, PRODUCT);
@@ -32,7 +33,7 @@ pub(crate) fn spread(run: &Run, stem: &str) -> Result<Option<Chart>> {
     let left = past_names(products.iter().map(|row| row.name));
     let down = TOP..TOP + ROW * products.len() as f64;
     let right = WIDTH - MARGIN - 10.0;
-    let caption = "A dot is one round's slowest rank; an arrowhead lies beyond the axis. The mark is the median, and the line below it the 95% interval.";
+    let caption = "A dot is one round's longest time of any rank; an arrowhead lies beyond the axis. The mark is the median, and the line below it the 95% confidence interval.";
     let frame = Frame {
         stem: format!("{stem}-spread"),
         title: "The spread of the samples",
@@ -44,7 +45,7 @@ pub(crate) fn spread(run: &Run, stem: &str) -> Result<Option<Chart>> {
         for (place, row) in products.iter().enumerate() {
             canvas.row_name(row.name, left, TOP + ROW * (place as f64 + 0.5))?;
         }
-        if run.backends.iter().all(|backend| backend.exchange_s.is_none()) {
+        if run.verdicts.study.backends.iter().all(|backend| backend.exchange_s.is_none()) {
             return panel(canvas, "whole product", left..right, down, &products);
         }
         let middle = left.midpoint(right);
@@ -55,22 +56,18 @@ pub(crate) fn spread(run: &Run, stem: &str) -> Result<Option<Chart>> {
 }
 
 fn row<'a>(
-    run: &Run,
+    run: &RunAnalysis,
     name: &'a str,
     colour: RGBColor,
     value: impl Fn(&RoundTimes) -> Option<f64>,
 ) -> Option<Row<'a>> {
-    let samples = Vec::from_iter(run.timings.rounds().filter_map(&value));
-    (!samples.is_empty()).then(|| Row {
-        name,
-        colour,
-        samples,
-        estimate: run.timings.estimate(value),
-    })
+    let timings = &run.measured.study.as_ref()?.timings;
+    let samples = Vec::from_iter(timings.rounds().filter_map(&value));
+    (!samples.is_empty()).then(|| Row { name, colour, samples, estimate: timings.estimate(value) })
 }
 
-fn rows(run: &Run, measure: Measure) -> Vec<Row<'_>> {
-    let backends = run.timed_backends().map(|backend| {
+fn rows(run: &RunAnalysis, measure: Measure) -> Vec<Row<'_>> {
+    let backends = run.verdicts.study.timed().map(|backend| {
         row(run, &backend.name, palette::backend(&backend.name), |round| {
             measure(round.sample(&backend.name)?)
         })

@@ -7,7 +7,8 @@ use plotters::style::text_anchor::HPos;
 use super::axis::{Axis, Plot};
 use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names, text_width};
 use super::palette::{self, INK};
-use crate::model::{Category, Excerpt, Lane, Run, Span};
+use crate::analysis::RunAnalysis;
+use crate::model::{Category, Excerpt, Lane, Span};
 use crate::render::page::Chart;
 use crate::words::shortened;
 
@@ -23,8 +24,10 @@ fn height(lane: &Lane) -> f64 {
     BAR * (1 + shown(lane).map(|span| span.depth).max().unwrap_or(0)) as f64
 }
 
-pub(crate) fn timeline(run: &Run, stem: &str) -> Result<Option<Chart>> {
-    let Some(excerpt) = &run.excerpt else { return Ok(None) };
+pub(crate) fn timeline(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
+    let (excerpts, chosen) = (&run.measured.timeline.excerpts, run.verdicts.chosen());
+    let of_chosen = excerpts.iter().find(|it| it.phase.as_ref() == chosen.map(|it| &it.name));
+    let Some(excerpt) = of_chosen.or(excerpts.first()) else { return Ok(None) };
     let mut bottom = TOP + 24.0;
     let mut place = |lane| {
         let top = bottom;
@@ -60,7 +63,7 @@ fn draw(canvas: &Canvas, plot: &Plot, excerpt: &Excerpt, tops: &[f64]) -> Result
         excerpt.lanes.iter().flat_map(shown).any(|span| span.category == *category)
     };
     canvas.legend(
-        Category::ALL
+        Category::WHOLE
             .into_iter()
             .filter(is_used)
             .map(|category| (category.name(), palette::category(category))),

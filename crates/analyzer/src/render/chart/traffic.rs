@@ -4,25 +4,27 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::Result;
+use paired_stats::ratio;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, Plot, extent};
 use super::canvas::{Canvas, Frame, TOP, text_width};
 use super::palette::{self, INK, MUTED};
-use crate::model::Run;
+use crate::analysis::RunAnalysis;
 use crate::render::page::Chart;
-use crate::stats::ratio;
 use crate::words::{bytes, count, whole};
 
 /// With more ranks than this, a cell holds several.
 const MAX_CELLS: u32 = 48;
 const LEFT: f64 = 92.0;
 
-pub(crate) fn traffic(run: &Run, stem: &str) -> Result<Option<Chart>> {
-    let Some(ranks) = run.ranks.filter(|_| !run.traffic.is_empty()) else { return Ok(None) };
+pub(crate) fn traffic(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
+    let Some(ranks) = run.measured.ranks.filter(|_| !run.measured.traffic.is_empty()) else {
+        return Ok(None);
+    };
     let group = ranks.div_ceil(MAX_CELLS);
     let mut cells: BTreeMap<(u32, u32), f64> = BTreeMap::new();
-    for message in &run.traffic {
+    for message in &run.measured.traffic {
         *cells.entry((message.from / group * group, message.to / group * group)).or_default() +=
             message.bytes as f64;
     }

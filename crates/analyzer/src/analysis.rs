@@ -1,0 +1,113 @@
+//! A folder of results, measured, judged and put into words. Every output renders this.
+
+use std::path::Path;
+
+use crate::judge::{self, FormatVerdicts, Headline, Verdicts};
+use crate::load::{self, Damage};
+use crate::measure::{self, Measurements};
+use crate::model::{FormatStudy, Run};
+use crate::wording::{self, Note, Setting};
+
+/// The version of the JSON documents that `report` and `diff` print.
+pub(crate) const JSON_VERSION: u32 = 1;
+
+pub(crate) struct Analysis {
+    pub(crate) answer: String,
+    /// The length of the solve that the recommendations are for.
+    pub(crate) products: Option<u64>,
+    pub(crate) runs: Vec<RunAnalysis>,
+    pub(crate) formats: Vec<FormatAnalysis>,
+    pub(crate) damage: Vec<Damage>,
+}
+
+pub(crate) struct RunAnalysis {
+    pub(crate) measured: Run,
+    pub(crate) verdicts: Verdicts,
+    /// How much longer its product takes than the fastest configuration's, as a share.
+    pub(crate) against_fastest: Option<f64>,
+    /// The matrix and what sets this configuration apart, or the program.
+    pub(crate) name: String,
+}
+
+pub(crate) struct FormatAnalysis {
+    pub(crate) measured: FormatStudy,
+    pub(crate) verdicts: FormatVerdicts,
+}
+
+impl Analysis {
+    pub(crate) fn of(results: &Path, products: Option<u64>) -> anyhow::Result<Self> {
+        let Measurements { runs, formats, damage } =
+            measure::measurements(&load::results(results)?)?;
+
+        let verdicts = Vec::from_iter(runs.iter().map(|run| Verdicts::of(run, products)));
+        let formats =
+            Vec::from_iter(formats.into_iter().map(|measured| FormatAnalysis {
+                verdicts: FormatVerdicts::of(&measured),
+                measured,
+            }));
+        let against_fastest = judge::against_fastest(runs.iter().zip(&verdicts))?;
+        let headline =
+            judge::headline(runs.iter().zip(&verdicts), formats.iter().map(|it| &it.verdicts));
+
+        let names = wording::run_names(&runs);
+        let runs = runs.into_iter().zip(verdicts).zip(against_fastest).zip(names);
+        let runs = Vec::from_iter(runs.map(|(((measured, verdicts), against_fastest), name)| {
+            RunAnalysis { measured, verdicts, against_fastest, name }
+        }));
+        let answer = match headline {
+            Some(Headline::Run(place)) if runs.len() > 1 => {
+                format!("{} That is for {}.", runs[place].answer(), runs[place].title())
+            }
+            Some(Headline::Run(place)) => runs[place].answer(),
+            Some(Headline::Formats(place)) => formats[place].answer(),
+            None => String::new(),
+        };
+        Ok(Self { answer, products, runs, formats, damage })
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        !self.damage.iter().any(Damage::loses_data)
+    }
+
+    pub(crate) fn is_emulated(&self) -> bool {
+        self.runs.iter().any(|run| run.measured.emulated)
+            || self.formats.iter().any(|formats| formats.measured.emulated)
+    }
+}
+
+impl RunAnalysis {
+    /// Tells this run from the others of a report.
+    pub(crate) fn title(&self) -> String {
+        wording::run_title(&self.measured, &self.name)
+    }
+
+    pub(crate) fn answer(&self) -> String {
+        wording::run_answer(&self.measured, &self.verdicts)
+    }
+
+    pub(crate) fn findings(&self) -> Vec<Note> {
+        self.verdicts.findings.iter().map(Note::from).collect()
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Note> {
+        self.verdicts.warnings.iter().map(Note::from).collect()
+    }
+
+    pub(crate) fn setting(&self) -> Setting {
+        Setting::of(&self.measured)
+    }
+}
+
+impl FormatAnalysis {
+    pub(crate) fn title(&self) -> String {
+        wording::format_title(&self.measured)
+    }
+
+    pub(crate) fn answer(&self) -> String {
+        wording::format_answer(&self.measured, &self.verdicts)
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Note> {
+        self.verdicts.warnings.iter().map(Note::from).collect()
+    }
+}

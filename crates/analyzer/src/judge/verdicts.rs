@@ -1,0 +1,88 @@
+//! Everything that follows from one run.
+
+use profile_format::study::BASELINE;
+
+use super::backends::{Backend, BackendVerdicts, Evidence};
+use super::choice::{self, Choice};
+use super::efficiency::{self, Bandwidth, Efficiency, SlowRank};
+use super::findings::{Finding, Grounds};
+use super::program::{self, ProgramSummary};
+use super::warning::{Distortion, Warning};
+use super::warnings;
+use crate::model::Run;
+
+#[derive(Debug)]
+pub(crate) struct Verdicts {
+    pub(crate) answer: Answer,
+    pub(crate) study: BackendVerdicts,
+    pub(crate) bandwidth: Option<Bandwidth>,
+    pub(crate) efficiency: Vec<Efficiency>,
+    pub(crate) slowest_ranks: Vec<SlowRank>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+/// What a run's report leads with.
+#[derive(Debug)]
+pub(crate) enum Answer {
+    Study(Choice),
+    Program(ProgramSummary),
+}
+
+impl Answer {
+    fn recommended(&self) -> Option<&str> {
+        if let Self::Study(choice) = self { choice.recommended() } else { None }
+    }
+
+    /// The backend that the user will run.
+    fn chosen<'a>(&self, study: &'a BackendVerdicts) -> Option<&'a Backend> {
+        let chosen = study.backend(self.recommended().unwrap_or(BASELINE));
+        chosen.filter(|backend| backend.product_s.is_some()).or(study.timed().next())
+    }
+}
+
+impl Verdicts {
+    /// `products` is the length of the solve to recommend a backend for.
+    pub(crate) fn of(run: &Run, products: Option<u64>) -> Self {
+        let mut warnings = warnings::of_conditions(run);
+        let is_contended = Distortion::is_contention(&warnings);
+        let entries = run.configuration().map(|configuration| configuration.matrix.entries);
+        let evidence =
+            (run.study.as_ref()).map(|study| Evidence { study, entries, products, is_contended });
+        let study = evidence.map(|evidence| evidence.verdicts()).unwrap_or_default();
+        warnings.extend(warnings::of_backends(run, &study));
+        warnings.extend(run.profile.iter().flat_map(|it| warnings::of_recording(&it.flaws)));
+
+        let answer = match evidence {
+            Some(evidence) => Answer::Study(choice::choose(evidence, &study)),
+            None => Answer::Program(program::summary(run.profile.as_ref())),
+        };
+        let bandwidth = Bandwidth::of_study(run, &study).filter(|_| !is_contended);
+        let efficiency = efficiency::efficiencies(run, &study);
+        let slowest_ranks = efficiency::slowest_ranks(run);
+        let grounds = Grounds {
+            run,
+            verdicts: &study,
+            chosen: answer.chosen(&study),
+            efficiency: &efficiency,
+            slowest: slowest_ranks.first(),
+            bandwidth,
+            warnings: &warnings,
+        };
+        let findings = grounds.findings();
+        Self { answer, study, bandwidth, efficiency, slowest_ranks, findings, warnings }
+    }
+
+    pub(crate) fn recommended(&self) -> Option<&str> {
+        self.answer.recommended()
+    }
+
+    /// The recommended backend, or else the baseline, or else any that has a time.
+    pub(crate) fn chosen(&self) -> Option<&Backend> {
+        self.answer.chosen(&self.study)
+    }
+
+    pub(crate) fn distortion(&self) -> Option<Distortion> {
+        Distortion::among(&self.warnings)
+    }
+}

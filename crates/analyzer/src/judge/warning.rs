@@ -1,0 +1,76 @@
+//! What makes a result less than it seems.
+
+use crate::model::{EarlyEnd, UnmatchedPatterns};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Warning {
+    Emulated,
+    Oversubscribed {
+        hosts: Vec<String>,
+    },
+    Unbound {
+        ranks: Vec<u32>,
+    },
+    SharedCores {
+        ranks: Vec<u32>,
+    },
+    SharedGpu {
+        ranks: Vec<u32>,
+    },
+    InCache {
+        used_bytes: f64,
+        cache_bytes: f64,
+    },
+    DebugBuild,
+    OneNode,
+    UnlikeLaunches,
+    ControlFailed,
+    Unverified {
+        backends: Vec<String>,
+    },
+    /// The medians and the paired rounds tell different stories. Both are relative to the baseline.
+    Drift {
+        backend: String,
+        medians: f64,
+        pairs: f64,
+    },
+    Printout,
+    FilteredCommunication {
+        regions: Vec<String>,
+    },
+    UnmatchedPatterns(UnmatchedPatterns),
+    Losses {
+        visits: u64,
+        events: u64,
+        writes: u64,
+    },
+    EndedEarly(EarlyEnd),
+}
+
+/// Why the times of a run are not those of the machine that the user cares about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Distortion {
+    Oversubscribed,
+    Emulated,
+}
+
+impl Distortion {
+    fn of(warning: &Warning) -> Option<Self> {
+        match warning {
+            Warning::Emulated => Some(Self::Emulated),
+            Warning::Oversubscribed { .. } => Some(Self::Oversubscribed),
+            _ => None,
+        }
+    }
+
+    /// The worst that `warnings` tell of.
+    pub(super) fn among(warnings: &[Warning]) -> Option<Self> {
+        warnings.iter().filter_map(Self::of).max()
+    }
+
+    /// Whether ranks waited for a CPU. A rank's short blocks then run while others are not running,
+    /// so neither their rates nor their differences mean what they seem to.
+    pub(super) fn is_contention(warnings: &[Warning]) -> bool {
+        warnings.iter().filter_map(Self::of).any(|distortion| distortion != Self::Emulated)
+    }
+}

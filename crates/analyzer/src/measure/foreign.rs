@@ -1,0 +1,75 @@
+//! Runs from PSBLAS's printout and Score-P's profile.
+
+use std::path::Path;
+
+use polars::prelude::PolarsResult;
+use profile_format::study::{BackendOutcome, Status};
+
+use super::profile::{self, ProfiledLaunch};
+use crate::load::{Block, Damage, Foreign};
+use crate::model::{
+    BackendStudy, LaunchTimes, MergedTimeline, RoundTimes, Run, Sample, Subject, Timings,
+};
+
+/// One run for each configuration in the printout. The profile goes with the first.
+pub(super) fn runs(launch: &Foreign) -> PolarsResult<Vec<Run>> {
+    let Foreign { path, ranks, printout, profiles, damage } = launch;
+    let profiled = ProfiledLaunch { ranks: profiles.len() as u32, profiles, study: None };
+    let mut profile = profile::merged([profiled], None)?;
+    let mut run = |subject, study| Run {
+        subject,
+        ranks: *ranks,
+        launches: vec![path.display().to_string()],
+        complete: !damage.iter().any(Damage::loses_data),
+        emulated: printout.as_ref().is_some_and(|printout| printout.emulated),
+        study,
+        profile: profile.take(),
+        timeline: MergedTimeline::default(),
+        traffic: Vec::new(),
+    };
+    let Some(printout) = printout else {
+        return Ok(vec![run(Subject::ScoreP(path.clone()), None)]);
+    };
+    let job = path.ancestors().nth(2).unwrap_or(Path::new(""));
+    let printed = |blocks: &[Block]| {
+        let configuration = blocks[0].configuration.clone();
+        let study = BackendStudy {
+            timings: timings(blocks),
+            outcomes: outcomes(blocks),
+            has_halo: *ranks != Some(1),
+            ..BackendStudy::default()
+        };
+        run(Subject::Psblas { job: job.to_owned(), configuration }, Some(study))
+    };
+    Ok(printout.blocks.chunk_by(|a, b| a.configuration == b.configuration).map(printed).collect())
+}
+
+fn outcomes(blocks: &[Block]) -> Vec<BackendOutcome> {
+    let mut outcomes: Vec<BackendOutcome> = Vec::new();
+    for Block { backend, .. } in blocks {
+        if outcomes.iter().all(|outcome| outcome.name != *backend) {
+            let is_timed = blocks.iter().any(|it| it.backend == *backend && it.product_s.is_some());
+            outcomes.push(BackendOutcome {
+                name: backend.clone(),
+                status: if is_timed { Status::Ok } else { Status::Failed },
+                reason: (!is_timed).then(|| "it printed no time".into()),
+                ..BackendOutcome::default()
+            });
+        }
+    }
+    outcomes
+}
+
+/// A backend that is printed again begins another launch, appended to the same file.
+fn timings(blocks: &[Block]) -> Timings {
+    let mut rounds: Vec<RoundTimes> = Vec::new();
+    for &Block { ref backend, setup_s, product_s, .. } in blocks {
+        let sample = Sample { name: backend.clone(), setup_s, product_s, ..Sample::default() };
+        match rounds.last_mut().filter(|round| round.sample(backend).is_none()) {
+            Some(round) => round.samples.push(sample),
+            None => rounds.push(RoundTimes { samples: vec![sample], ..RoundTimes::default() }),
+        }
+    }
+    let launch = |round| LaunchTimes { rounds: vec![round], ..LaunchTimes::default() };
+    Timings::new(rounds.into_iter().map(launch))
+}

@@ -1,0 +1,20 @@
+//! Reduces the raw numbers of each rank to the [`model`](crate::model) of a run.
+
+mod breakdown;
+mod call_paths;
+mod call_tree;
+mod excerpt;
+mod flaws;
+mod foreign;
+mod formats;
+mod profile;
+mod rank_times;
+mod runs;
+mod study;
+mod threads;
+mod timeline;
+mod timings;
+mod traffic;
+mod waiting;
+
+pub(crate) use runs::{Measurements, measurements};

@@ -1,0 +1,31 @@
+//! What a study of backends measured.
+
+use profile_format::study::{BackendOutcome, Schedule};
+
+use super::placement::LaunchSetup;
+use super::profile::RankTime;
+use super::timings::Timings;
+
+/// PSBLAS's printout gives only the first three fields.
+#[derive(Debug, Default)]
+pub(crate) struct BackendStudy {
+    pub(crate) timings: Timings,
+    /// Each backend's outcome over all ranks and launches.
+    pub(crate) outcomes: Vec<BackendOutcome>,
+    pub(crate) has_halo: bool,
+    /// Whether it only checked the backends, and planned no rounds.
+    pub(crate) is_soak: bool,
+    pub(crate) setups: Vec<LaunchSetup>,
+    pub(crate) schedules: Vec<Schedule>,
+    /// The lowest rank at hand, and how it stored its rows.
+    pub(crate) layout: Option<(u32, String)>,
+    /// Each rank's time for a product with no exchange, the slowest rank first.
+    pub(crate) rank_times: Vec<RankTime>,
+}
+
+impl BackendStudy {
+    /// The launch that has the most ranks at hand, for what is the same in every launch.
+    pub(crate) fn fullest_setup(&self) -> Option<&LaunchSetup> {
+        self.setups.iter().max_by_key(|setup| setup.places.len())
+    }
+}

@@ -1,0 +1,55 @@
+//! What the timelines of a run show.
+
+use serde::Serialize;
+
+use super::category::Category;
+
+/// Empty for a run that has no timeline.
+#[derive(Debug, Default)]
+pub(crate) struct MergedTimeline {
+    pub(crate) waiting: Vec<Waiting>,
+    /// One for each backend of a study, and one for any other program.
+    pub(crate) excerpts: Vec<Excerpt>,
+}
+
+/// The mean wait of one phase, split by a timeline.
+#[derive(Debug, Serialize)]
+pub(crate) struct Waiting {
+    pub(crate) name: String,
+    pub(crate) waits: u64,
+    /// Before the last neighbour had sent.
+    pub(crate) late_s: f64,
+    /// After that.
+    pub(crate) transfer_s: f64,
+    /// The part of the start before it in which the last neighbour had not sent either.
+    pub(crate) late_in_start_s: f64,
+    /// The rank that was waited for longest.
+    pub(crate) latest_rank: Option<u32>,
+    pub(crate) clock_uncertainty_s: Option<f64>,
+}
+
+/// A short, typical stretch of a timeline. Times count from its start.
+#[derive(Debug, Default)]
+pub(crate) struct Excerpt {
+    pub(crate) phase: Option<String>,
+    pub(crate) length_s: f64,
+    pub(crate) lanes: Vec<Lane>,
+    /// The lane and the time of each message's send, and of its receive.
+    pub(crate) messages: Vec<[(usize, f64); 2]>,
+}
+
+/// One rank's first thread, or one of its streams.
+#[derive(Debug)]
+pub(crate) struct Lane {
+    pub(crate) label: String,
+    pub(crate) spans: Vec<Span>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Span {
+    pub(crate) name: String,
+    pub(crate) category: Category,
+    pub(crate) depth: usize,
+    pub(crate) begin_s: f64,
+    pub(crate) end_s: f64,
+}

@@ -1,0 +1,41 @@
+//! The file names of the charts.
+
+use std::collections::HashMap;
+
+/// The charts of a run, as their names end.
+const OF_A_RUN: [&str; 5] = ["cost", "spread", "breakdown", "timeline", "traffic"];
+const SCALING: &str = "scaling";
+
+/// Hands out beginnings of file names, each only once.
+#[derive(Default)]
+pub(crate) struct Stems(HashMap<String, usize>);
+
+impl Stems {
+    pub(crate) fn of_run(&mut self, ranks: Option<u32>) -> String {
+        self.unique(ranks.map_or("run".to_owned(), |ranks| format!("{ranks}ranks")))
+    }
+
+    pub(crate) fn of_scaling(&mut self) -> String {
+        self.unique(SCALING.to_owned())
+    }
+
+    fn unique(&mut self, stem: String) -> String {
+        match *self.0.entry(stem.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
+            1 => stem,
+            uses => format!("{stem}-{uses}"),
+        }
+    }
+}
+
+/// Whether a report could have given a chart this name.
+pub(crate) fn is_file_name(name: &str) -> bool {
+    let is_number = |text: &str| text.parse::<u32>().is_ok();
+    let is_run = |stem: &str| stem == "run" || stem.strip_suffix("ranks").is_some_and(is_number);
+    match Vec::from_iter(name.strip_suffix(".svg").unwrap_or_default().split('-'))[..] {
+        [SCALING] => true,
+        [SCALING, uses] => is_number(uses),
+        [stem, chart] => is_run(stem) && OF_A_RUN.contains(&chart),
+        [stem, uses, chart] => is_run(stem) && is_number(uses) && OF_A_RUN.contains(&chart),
+        _ => false,
+    }
+}

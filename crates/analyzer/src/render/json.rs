@@ -1,0 +1,172 @@
+//! The document of `report --json`. Scripts rely on its keys, so a key is never renamed or removed.
+
+use std::io::{self, BufWriter, Write};
+
+use paired_stats::BreakEven;
+use profile_format::study::Gpu;
+use serde::Serialize;
+
+use crate::analysis::{Analysis, FormatAnalysis, JSON_VERSION, RunAnalysis};
+use crate::judge::{Backend, Bandwidth, Efficiency, Format, SlowRank};
+use crate::load::Damage;
+use crate::model::{Breakdown, CallNode, RegionTime, Run, StreamWork, Subject, Traffic, Waiting};
+use crate::wording::{Note, Setting};
+use crate::words::ranges;
+
+/// Prints `document` as it is made, since it can be far larger than the analysis.
+pub(crate) fn print(document: &impl Serialize) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer_pretty(&mut out, document)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+#[derive(Serialize)]
+pub(crate) struct ReportJson<'a> {
+    version: u32,
+    answer: &'a str,
+    complete: bool,
+    emulated: bool,
+    products: Option<u64>,
+    pub(super) runs: Vec<RunJson<'a>>,
+    pub(super) formats: Vec<FormatsJson<'a>>,
+    pub(super) damage: &'a [Damage],
+}
+
+#[derive(Serialize)]
+pub(super) struct RunJson<'a> {
+    pub(super) name: &'a str,
+    source: &'static str,
+    pub(super) ranks: Option<u32>,
+    pub(super) complete: bool,
+    pub(super) emulated: bool,
+    device: Option<&'a str>,
+    format: Option<&'a str>,
+    launches: &'a [String],
+    rounds: usize,
+    answer: String,
+    recommended: Option<&'a str>,
+    against_fastest: Option<f64>,
+    findings: Vec<Note>,
+    warnings: Vec<Note>,
+    setting: Setting,
+    compute_s: Option<f64>,
+    pub(super) backends: &'a [Backend],
+    control: BreakEven,
+    bandwidth: Option<Bandwidth>,
+    pub(super) efficiency: &'a [Efficiency],
+    pub(super) breakdown: &'a [Breakdown],
+    pub(super) waiting: &'a [Waiting],
+    pub(super) streams: &'a [StreamWork],
+    pub(super) slowest_ranks: &'a [SlowRank],
+    pub(super) regions: &'a [RegionTime],
+    pub(super) call_tree: &'a [CallNode],
+    pub(super) placement: Vec<PlacementJson<'a>>,
+    pub(super) traffic: &'a [Traffic],
+}
+
+#[derive(Serialize)]
+pub(super) struct PlacementJson<'a> {
+    launch: &'a str,
+    rank: u32,
+    host: &'a str,
+    cpus: String,
+    threads: u32,
+    bound_by: &'a str,
+    gpu: Option<&'a Gpu>,
+}
+
+#[derive(Serialize)]
+pub(super) struct FormatsJson<'a> {
+    pub(super) matrix: &'a str,
+    pub(super) ranks: u32,
+    pub(super) launch: &'a str,
+    pub(super) complete: bool,
+    pub(super) emulated: bool,
+    answer: String,
+    warnings: Vec<Note>,
+    pub(super) formats: &'a [Format],
+}
+
+impl<'a> From<&'a Analysis> for ReportJson<'a> {
+    fn from(analysis: &'a Analysis) -> Self {
+        Self {
+            version: JSON_VERSION,
+            answer: &analysis.answer,
+            complete: analysis.is_complete(),
+            emulated: analysis.is_emulated(),
+            products: analysis.products,
+            runs: analysis.runs.iter().map(run).collect(),
+            formats: analysis.formats.iter().map(formats).collect(),
+            damage: &analysis.damage,
+        }
+    }
+}
+
+fn run(run: &RunAnalysis) -> RunJson<'_> {
+    let RunAnalysis { measured, verdicts, against_fastest, name } = run;
+    RunJson {
+        name,
+        source: match measured.subject {
+            Subject::Study(_) | Subject::Program(_) => "haloscope",
+            Subject::Psblas { .. } => "psblas",
+            Subject::ScoreP(_) => "scorep",
+        },
+        ranks: measured.ranks,
+        complete: measured.complete,
+        emulated: measured.emulated,
+        device: measured.device(),
+        format: measured.format(),
+        launches: &measured.launches,
+        rounds: measured.rounds(),
+        answer: run.answer(),
+        recommended: verdicts.recommended(),
+        against_fastest: *against_fastest,
+        findings: run.findings(),
+        warnings: run.warnings(),
+        setting: run.setting(),
+        compute_s: verdicts.study.compute_s,
+        backends: &verdicts.study.backends,
+        control: verdicts.study.control,
+        bandwidth: verdicts.bandwidth,
+        efficiency: &verdicts.efficiency,
+        breakdown: measured.profiled(|profile| &profile.breakdown),
+        waiting: &measured.timeline.waiting,
+        streams: measured.profiled(|profile| &profile.streams),
+        slowest_ranks: &verdicts.slowest_ranks,
+        regions: measured.profiled(|profile| &profile.regions),
+        call_tree: measured.profiled(|profile| &profile.call_tree),
+        placement: placement(measured),
+        traffic: &measured.traffic,
+    }
+}
+
+fn placement(run: &Run) -> Vec<PlacementJson<'_>> {
+    let setups = run.study.iter().flat_map(|study| &study.setups);
+    let rows = setups.flat_map(|setup| {
+        setup.places.iter().map(|place| PlacementJson {
+            launch: &setup.launch,
+            rank: place.rank,
+            host: &place.host,
+            cpus: ranges(&place.placement.cpus).join(","),
+            threads: place.placement.threads,
+            bound_by: &place.placement.bound_by,
+            gpu: place.placement.gpu.as_ref(),
+        })
+    });
+    rows.collect()
+}
+
+fn formats(formats: &FormatAnalysis) -> FormatsJson<'_> {
+    let FormatAnalysis { measured, verdicts } = formats;
+    FormatsJson {
+        matrix: &measured.matrix.name,
+        ranks: measured.setup.ranks,
+        launch: &measured.setup.launch,
+        complete: measured.complete,
+        emulated: measured.emulated,
+        answer: formats.answer(),
+        warnings: formats.warnings(),
+        formats: &verdicts.formats,
+    }
+}

@@ -1,0 +1,70 @@
+//! The cells and lists that several tables share.
+
+use std::collections::BTreeMap;
+
+use paired_stats::{BreakEven, Interval};
+use profile_format::study::Status;
+
+use crate::analysis::RunAnalysis;
+use crate::render::chart::palette;
+use crate::render::page::{Block, Cell, Notes};
+use crate::wording::Note;
+use crate::words::{NOT_MEASURED, figure, list, time_unit};
+
+/// The most phases or regions that a table shows.
+pub(super) const ROWS: usize = 20;
+
+/// A backend's name with its colour, or a phase's name without one.
+pub(super) fn named(run: &RunAnalysis, name: &str) -> Cell {
+    let colour = run.verdicts.study.backend(name).map(|_| palette::css(palette::backend(name)));
+    Cell { colour, ..Cell::text(name) }
+}
+
+/// The title of a column of [`named`] cells.
+pub(super) fn backend_or_phase(run: &RunAnalysis) -> &'static str {
+    if run.measured.configuration().is_some() { "backend" } else { "phase" }
+}
+
+pub(super) fn interval(interval: Option<Interval>) -> Cell {
+    let Some(Interval { low, high }) = interval else { return Cell::text(NOT_MEASURED) };
+    let (unit, length) = time_unit(low.abs().max(high.abs()));
+    let (from, to) = (low / length, high / length);
+    let ends = if figure(from) == figure(to) {
+        format!("{from:.2} to {to:.2}")
+    } else {
+        format!("{} to {}", figure(from), figure(to))
+    };
+    Cell::number(low, |_| format!("{ends} {unit}"))
+}
+
+pub(super) fn status(status: Status) -> &'static str {
+    match status {
+        Status::Ok => "ok",
+        Status::Unsupported => "unsupported",
+        Status::Failed => "failed",
+    }
+}
+
+pub(super) fn verdict(break_even: &BreakEven) -> Cell {
+    let value = break_even.n.filter(|_| break_even.verdict.pays_off()).map(|n| n as f64);
+    Cell { value, ..Cell::text(break_even.to_string()) }
+}
+
+pub(super) fn notes(title: &'static str, alarming: bool, notes: Vec<Note>) -> Option<Block> {
+    let items = Vec::from_iter(notes.into_iter().map(|note| (note.text, note.advice.to_owned())));
+    (!items.is_empty()).then_some(Block::Notes(Notes { title, alarming, items }))
+}
+
+/// One note for each reason, with all the names that it holds for.
+pub(super) fn by_reason<'a>(
+    title: &'static str,
+    reasons: impl Iterator<Item = (&'a str, String)>,
+) -> Option<Block> {
+    let mut names: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    reasons.for_each(|(name, reason)| names.entry(reason).or_default().push(name));
+    let note = |(reason, names): (String, _)| {
+        (format!("{}: {}.", list(names), reason.trim_end_matches('.')), String::new())
+    };
+    let items = Vec::from_iter(names.into_iter().map(note));
+    (!items.is_empty()).then_some(Block::Notes(Notes { title, alarming: false, items }))
+}

@@ -1,0 +1,49 @@
+//! The section of a comparison of formats.
+
+use profile_format::study::Status;
+
+use super::cells::{by_reason, notes, status, verdict};
+use crate::analysis::FormatAnalysis;
+use crate::render::page::{Block, Section, Table};
+use crate::words::{bytes, figure, percent, seconds};
+
+pub(super) fn section(analysis: &FormatAnalysis, lead: Option<Block>) -> Section {
+    let formats = &analysis.verdicts.formats;
+    let timed = || formats.iter().filter(|format| format.product_s.is_some());
+    let error = |error: f64| if error == 0.0 { figure(0.0) } else { format!("{error:.1e}") };
+    let speed = Table::of("Products", timed())
+        .text("format", |format| &format.name)
+        .text("device", |format| &format.device)
+        .numbers("product", seconds, |format| format.product_s)
+        .numbers("x on host", seconds, |format| format.host_x_product_s)
+        .if_any()
+        .numbers("GFLOP/s", figure, |format| format.gflops)
+        .numbers("GB/s", figure, |format| Some(1e-9 * format.bandwidth?.bytes_per_s))
+        .numbers("of limit", percent, |format| format.bandwidth?.share)
+        .numbers("error", error, |format| format.error)
+        .finish("The limit is the measured memory bandwidth; a matrix in cache can pass it.");
+    let conversion = Table::of("Conversion", timed())
+        .text("format", |format| &format.name)
+        .text("device", |format| &format.device)
+        .numbers("memory", bytes, |format| format.bytes.map(|bytes| bytes as f64))
+        .numbers("first", seconds, |format| format.first_convert_s)
+        .numbers("average", seconds, |format| format.convert_s)
+        .cells("break-even", |format| verdict(&format.break_even))
+        .finish("Break-even is in products, against CSR on a CPU and CSRG on a GPU.");
+    let paired = timed().filter(|format| format.break_even.gain_s.is_some());
+    let reasons =
+        paired.filter_map(|it| Some((it.name.as_str(), it.break_even.reason?.to_string())));
+    let details = formats.iter().filter(|it| !it.detail.is_empty()).map(|it| match it.status {
+        Status::Ok => (it.name.as_str(), it.detail.clone()),
+        other => (it.name.as_str(), format!("{}, {}", status(other), it.detail)),
+    });
+    let blocks = [
+        lead,
+        speed.map(Block::Table),
+        conversion.map(Block::Table),
+        by_reason("Why unresolved", reasons),
+        by_reason("Layouts", details),
+        notes("Warnings", true, analysis.warnings()),
+    ];
+    Section { title: analysis.title(), blocks: blocks.into_iter().flatten().collect() }
+}

@@ -1,0 +1,20 @@
+//! The names of the categories, in every table and chart.
+
+use crate::model::Category;
+
+impl Category {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Compute => "compute",
+            Self::Pack => "pack",
+            Self::Start => "start",
+            Self::Wait => "wait",
+            Self::OtherCommunication => "other comm.",
+            Self::Copy => "copies",
+            Self::DeviceWait => "device wait",
+            Self::NoRole => "no role",
+            Self::OutsideRegions => "outside regions",
+            Self::StartUp => "start-up",
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Puts measurements and verdicts into words. Nothing is decided here, and nothing reads these
+//! words back.
+
+mod answer;
+mod category;
+mod choice;
+mod findings;
+mod names;
+mod note;
+mod setting;
+mod waiting;
+mod warnings;
+
+pub(crate) use answer::{format_answer, run_answer};
+pub(crate) use names::{format_title, run_names, run_title, series_title};
+pub(crate) use note::Note;
+pub(crate) use setting::Setting;

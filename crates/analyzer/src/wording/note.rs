@@ -1,0 +1,18 @@
+//! A finding or a warning in words.
+
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Note {
+    /// For scripts, which must not depend on the wording.
+    pub(crate) kind: &'static str,
+    pub(crate) text: String,
+    /// What to try. It holds no text of the user's, and has commands in backticks.
+    pub(crate) advice: &'static str,
+}
+
+impl Note {
+    pub(super) fn new(kind: &'static str, text: impl Into<String>, advice: &'static str) -> Self {
+        Self { kind, text: text.into(), advice }
+    }
+}
