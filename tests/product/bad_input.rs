@@ -63,3 +63,35 @@ fn a_wrong_times_variable_is_named_and_troubles_only_the_study() {
     Launch::bench(2, "--dim 4").env("TIMES", "many").run().fails(2, "TIMES=many");
     Launch::bench(1, "check --dim 4").env("TIMES", "many").run().succeeds();
 }
+
+#[test]
+fn another_commands_flag_is_not_taken_for_a_misspelling() {
+    for arguments in ["--dim 4 --json", "sweep --ranks 1 --out r -- --dim 4 --json"] {
+        let ended = Launch::new().arg(SPMV_BENCH).words(arguments).run();
+        assert!(!ended.stderr.contains("--seconds"), "{}", ended.stderr);
+        assert!(ended.stderr.contains("analyzer report DIR --json"), "{}", ended.stderr);
+        ended.fails(2, "'--json' is a flag of check, formats,");
+    }
+}
+
+#[test]
+fn terminal_escapes_in_a_name_are_printed_as_text() {
+    let (folder, name) = (scratch(), "a\x1b[2J\x07\u{9b}b");
+    let matrix = "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1\n";
+    fs::write(folder.path().join(name), matrix).unwrap();
+    for (command, code) in [
+        ("--rounds 1 --backends P2P --matrix NAME --out NAME.d", 0),
+        ("sweep --dry-run --ranks 1 --out NAME.d -- --matrix NAME", 0),
+        ("sweep --launcher false --ranks 1 --out NAME.d -- --dim 2", 1),
+        ("check --matrix NAME.absent", 1),
+        ("check --cpu_fmt NAME", 2),
+    ] {
+        let words = command.split(' ').map(|word| word.replace("NAME", name));
+        let launch = words.fold(Launch::new().arg(SPMV_BENCH), Launch::arg);
+        // As on a terminal, where nothing strips escapes on the way out.
+        let ended = launch.env("CLICOLOR_FORCE", "1").within(&folder).run();
+        let output = ended.stdout + &ended.stderr;
+        assert_eq!(ended.code, Some(code), "{output:?}");
+        assert!(!output.contains(|it: char| it.is_control() && it != '\n'), "{output:?}");
+    }
+}

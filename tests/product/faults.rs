@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use profile_format::conditions::WithConditions;
 use profile_format::study::{Status, Study};
 use spmv_core::Backend;
 use tempfile::TempDir;
@@ -12,17 +13,15 @@ fn study(ranks: usize, fault: &str, flags: &str, folder: &TempDir) -> Launch {
     Launch::new().ranks(ranks).faulty(fault).arg(SPMV_BENCH).words(flags).within(folder)
 }
 
-/// Expects that the analyzer takes the launch for incomplete, and this backend for failed.
-fn expect_incomplete(folder: &TempDir, failed: Option<&str>) {
+/// Expects that the analyzer takes the launch for incomplete, and blames no backend.
+fn expect_incomplete(folder: &TempDir) {
     let studies: Vec<Study> = documents(folder);
     assert!(studies.len() > 1 && studies.iter().all(|it| !it.complete && !it.rounds.is_empty()));
     let Some(report) = analyzer("report . --json") else { return };
     let run = &report.within(folder).run().json()["runs"][0];
     assert_eq!(run["complete"], false);
     for backend in run["backends"].as_array().unwrap() {
-        let is_failed = backend["name"].as_str() == failed;
-        assert_eq!(backend["status"], if is_failed { "failed" } else { "ok" }, "{backend}");
-        assert_eq!(backend["product_s"].is_number(), !is_failed, "{backend}");
+        assert!(backend["status"] == "ok" && backend["product_s"].is_number(), "{backend}");
     }
 }
 
@@ -37,19 +36,25 @@ fn a_stalled_exchange_names_its_backend_and_ranks_and_keeps_the_finished_rounds(
     let ended = launch.words("--timeout 3").env("TRACE", "profile").run();
     assert!(ended.stderr.contains("MPI_PUT stalled in round"), "{}", ended.stderr);
     ended.fails(1, "ranks 0-1 stuck in an exchange");
-    for study in documents::<Study>(&folder) {
+    for WithConditions { document: study, conditions } in
+        documents::<WithConditions<Study>>(&folder)
+    {
         assert!(study.stopped.unwrap().contains(&format!("in round {} ", study.rounds.len() + 1)));
-        assert_eq!(study.backends[1].status, Status::Failed);
+        assert!(study.backends.iter().all(|it| it.status == Status::Ok && it.verified));
+        assert_eq!(conditions.stopped_in.as_deref(), Some("MPI_PUT"));
     }
-    expect_incomplete(&folder, Some("MPI_PUT"));
+    expect_incomplete(&folder);
 }
 
 #[test]
 fn a_stopped_rank_is_named() {
     let folder = scratch();
     let launch = study(3, &format!("stop MPI_Put 0 {LATE_CALL}"), ENDLESS, &folder);
-    launch.words("--timeout 3").run().fails(1, "rank 0 silent");
-    expect_incomplete(&folder, Some("MPI_PUT"));
+    launch
+        .words("--timeout 3")
+        .run()
+        .fails(1, "with MPI_PUT open, and timed out after 3 s: rank 0 silent");
+    expect_incomplete(&folder);
 }
 
 #[test]
@@ -57,14 +62,53 @@ fn a_killed_rank_leaves_results_that_open() {
     let folder = scratch();
     let launch = study(2, &format!("kill MPI_Put 1 {LATE_CALL}"), ENDLESS, &folder);
     assert_ne!(launch.env("TRACE", "profile").run().code, Some(0));
-    expect_incomplete(&folder, None);
+    expect_incomplete(&folder);
 }
 
 #[test]
-fn check_times_out_too() {
+fn a_schedulers_signal_saves_the_rounds_and_its_name() {
     let folder = scratch();
-    let launch = study(2, "hang MPI_Isend 0 1", "check --dim 4 --timeout 1", &folder);
-    launch.env("TMPDIR", folder.path()).run().fails(1, "P2P stalled in the check");
+    let launch = study(2, &format!("usr1 MPI_Put 1 {LATE_CALL}"), ENDLESS, &folder);
+    assert_ne!(launch.env("TRACE", "profile").run().code, Some(0));
+    let stopped = documents::<Study>(&folder).remove(1).stopped.unwrap();
+    assert!(stopped.starts_with("SIGUSR1 ended the launch in round"), "{stopped}");
+    expect_incomplete(&folder);
+}
+
+#[test]
+fn a_backends_own_error_fails_it() {
+    let folder = scratch();
+    let ended = study(2, &format!("error MPI_Put 1 {LATE_CALL}"), ENDLESS, &folder).run();
+    assert!(ended.code != Some(0) && ended.stderr.contains("MPI_Put"), "{}", ended.stderr);
+    let study = documents::<Study>(&folder).remove(1);
+    assert_eq!([0, 1].map(|place| study.backends[place].status), [Status::Ok, Status::Failed]);
+    assert!(!study.rounds.is_empty() && study.stopped.unwrap().contains("MPI_Put"));
+}
+
+/// The first duplicate is the benchmark's own, and the second that of the matrix.
+const LOADING: &str = "MPI_Comm_dup 1 2";
+
+#[test]
+fn the_time_limit_covers_every_command_and_stage() {
+    for (fault, command, cause) in [
+        ("hang MPI_Isend 0 1", "check", "P2P stalled in the check"),
+        ("stop MPI_Isend 1 50", "formats --times 20", "rank 1 silent"),
+        (
+            &format!("stop {LOADING}"),
+            "convert --out a.bin",
+            "partitioning the matrix and timed out",
+        ),
+    ] {
+        let folder = scratch();
+        let launch = study(2, fault, command, &folder).words("--dim 4 --timeout 3");
+        launch.env("TMPDIR", folder.path()).run().fails(1, cause);
+    }
+}
+
+#[test]
+fn ranks_wait_past_the_limit_for_one_that_is_at_work() {
+    let folder = scratch();
+    study(2, &format!("work {LOADING}"), "check --dim 4 --timeout 5", &folder).run().succeeds();
 }
 
 #[test]

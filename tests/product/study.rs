@@ -143,3 +143,21 @@ fn check_gives_the_sums_of_y_under_any_partition() {
         }
     }
 }
+
+#[test]
+fn check_keeps_the_tiniest_norm_and_refuses_an_overflow() {
+    let folder = scratch();
+    let on_diagonal = |values: [&str; 2], command| {
+        let [first, second] = values;
+        let entries = format!("2 2 2\n1 1 {first}\n2 2 {second}\n");
+        let matrix = format!("%%MatrixMarket matrix coordinate real general\n{entries}");
+        fs::write(folder.path().join("a.mtx"), matrix).unwrap();
+        Launch::bench(2, command).words("--matrix a.mtx").within(&folder).run()
+    };
+    // x is (1.5, 2).
+    assert_eq!(on_diagonal(["0", "1e-310"], "check --json").json()["norm2_y"], 2.0 * 1e-310);
+    on_diagonal(["1.7e308", "1"], "check --json").fails(1, "overflow");
+    on_diagonal(["1e308", "8e307"], "check").fails(1, "overflow");
+    let study = on_diagonal(["1.7e308", "1"], "--rounds 1 --backends P2P").succeeds();
+    assert!(study.stderr.contains("1 of the matrix's rows overflow"), "{}", study.stderr);
+}

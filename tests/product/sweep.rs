@@ -100,3 +100,24 @@ fn wrong_flags_are_refused_before_any_launch() {
     with("true", "check --dim 4").fails(2, "unexpected argument 'check'");
     with("no-such-launcher", "--dim 4").fails(1, "cannot start no-such-launcher");
 }
+
+#[test]
+fn flux_and_pals_are_found_and_get_their_own_flags() {
+    let folder = scratch();
+    let pals = folder.path().join("pals/1.2/bin");
+    fs::create_dir_all(&pals).unwrap();
+    for program in ["mpiexec", "mpiexec.hydra", "mpirun"] {
+        fs::write(pals.join(program), "").unwrap();
+    }
+    let path = format!("{}:{}", pals.display(), std::env::var("PATH").unwrap());
+    for (variable, value, start) in [
+        ("FLUX_URI", "local:///none", "flux run -n 6 --nodes=2 /"),
+        ("MPIEXEC", "flux run -g1", "flux run -g1 -n 6 --nodes=2 /"),
+        ("PATH", &path, "mpiexec -n 6 -ppn 4 /"),
+    ] {
+        let sweep = Launch::new().words("env -u MPIEXEC").arg(format!("{variable}={value}"));
+        let sweep = sweep.arg(SPMV_BENCH).words("sweep --dry-run --ranks 6 --ranks-per-node 4");
+        let printed = sweep.words("--out r -- --dim 4").within(&folder).run().succeeds().stdout;
+        assert!(printed.starts_with(start), "{printed}");
+    }
+}

@@ -1,8 +1,10 @@
 //! The CPUs that threads may run on.
 
 use std::cell::Cell;
+use std::io;
 use std::marker::PhantomData;
-use std::{fs, io};
+
+use crate::procfs;
 
 /// The system's id for the calling thread, in the calls that take one.
 const THIS_THREAD: i32 = 0;
@@ -38,9 +40,7 @@ impl CpuSet {
     /// Moves every thread of this process here, MPI's and CUDA's too. Linux silently leaves out
     /// the CPUs that the job's control group lacks, which [`Self::of_thread`] then shows.
     pub fn confine_process(&self) -> io::Result<()> {
-        let tasks = fs::read_dir("/proc/self/task")?.flatten();
-        let threads = tasks.filter_map(|task| task.file_name().to_str()?.parse().ok());
-        threads.for_each(|thread| system::set(thread, self));
+        procfs::threads()?.into_iter().for_each(|thread| system::set(thread, self));
         Ok(())
     }
 }

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::procfs;
+
 /// The folders of a process's groups and of all groups above them, whose limits hold too.
 pub(crate) struct Groups(Vec<PathBuf>);
 
@@ -21,13 +23,16 @@ impl Groups {
         Self(folders.collect())
     }
 
-    /// The tightest, in bytes.
-    pub(crate) fn memory_limit(&self) -> Option<u64> {
-        let limit = |folder: &PathBuf| {
-            let text = read(folder, "memory.max").or_else(|| read(folder, "memory.limit_in_bytes"));
-            text?.trim().parse().ok()
+    /// The bytes left under the tightest limit. Cached files give way, so they count as free.
+    pub(crate) fn free_memory(&self) -> Option<u64> {
+        let free = |folder: &PathBuf| {
+            let limit =
+                read(folder, "memory.max").or_else(|| read(folder, "memory.limit_in_bytes"));
+            let limit: u64 = limit?.trim().parse().ok()?;
+            let used = |label| procfs::number(folder.join("memory.stat"), label);
+            Some(limit.saturating_sub(used("anon ").or_else(|| used("total_rss ")).unwrap_or(0)))
         };
-        self.0.iter().filter_map(limit).min()
+        self.0.iter().filter_map(free).min()
     }
 
     /// The tightest, in CPUs.
@@ -57,14 +62,16 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         for (file, text) in [
             ("job/cpu.max", "400000 100000\n"),
-            ("job/memory.max", "4096\n"),
+            ("job/memory.max", "5096\n"),
+            ("job/memory.stat", "anon 1000\nfile 3000\nanon_thp 7\n"),
             ("job/step/cpu.max", "max 100000\n"),
             ("job/step/memory.max", "max\n"),
             ("cpu,cpuacct/cpu.cfs_quota_us", "-1\n"),
             ("cpu,cpuacct/cpu.cfs_period_us", "100000\n"),
             ("cpu,cpuacct/pod/cpu.cfs_quota_us", "150000\n"),
             ("cpu,cpuacct/pod/cpu.cfs_period_us", "100000\n"),
-            ("memory/pod/memory.limit_in_bytes", "1024\n"),
+            ("memory/pod/memory.limit_in_bytes", "1124\n"),
+            ("memory/pod/memory.stat", "rss 50\ntotal_rss 100\n"),
         ] {
             let file = root.path().join(file);
             fs::create_dir_all(file.parent().unwrap()).unwrap();
@@ -72,7 +79,7 @@ mod tests {
         }
         let limits = |memberships| {
             let groups = Groups::under(root.path(), memberships);
-            (groups.cpu_quota(), groups.memory_limit())
+            (groups.cpu_quota(), groups.free_memory())
         };
         assert_eq!(limits("0::/job/step\n"), (Some(4.0), Some(4096)));
         assert_eq!(limits("3:cpu,cpuacct:/pod\n2:memory:/pod\n0::/job\n"), (Some(1.5), Some(1024)));

@@ -8,5 +8,6 @@ pub mod host;
 mod launcher;
 pub mod limits;
 mod procfs;
+pub mod usage;
 
 pub use launcher::{BadVariable, Launcher};

@@ -3,11 +3,11 @@
 use crate::cgroup::Groups;
 use crate::procfs;
 
-/// The bytes that the node has free, or that the job's control groups allow if that is less.
+/// The bytes that the node has free, or that the job's control groups leave if that is less.
 /// The job's other ranks on the node draw on the same memory.
 pub fn node_memory() -> Option<u64> {
     let free = procfs::number("/proc/meminfo", "MemAvailable:").map(|kibibytes| kibibytes << 10);
-    free.into_iter().chain(Groups::of_process().memory_limit()).min()
+    free.into_iter().chain(Groups::of_process().free_memory()).min()
 }
 
 /// The bytes that `ulimit -v` leaves to this process.

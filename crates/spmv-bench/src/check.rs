@@ -1,18 +1,15 @@
 //! `spmv-bench check`: one distributed product, and sums that other programs can reproduce.
 
-use std::env;
-
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use spmv_core::Backend;
 
 use crate::engine::Engine;
-use crate::flags::{DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
+use crate::flags::{DeviceFlags, FormatFlags, HaloFlags, LimitFlags, MatrixFlags, one_of};
 use crate::placement::Binding;
 use crate::terminal::{self, labelled};
-use crate::watchdog::{self, Stall};
 use crate::world::World;
-use crate::{input, results, verify};
+use crate::{input, memory, results, verify, watchdog};
 
 #[derive(clap::Args, Debug)]
 #[command(
@@ -34,6 +31,8 @@ pub(crate) struct Args {
     format: FormatFlags,
     #[command(flatten)]
     halo: HaloFlags,
+    #[command(flatten)]
+    pub(crate) limit: LimitFlags,
 }
 
 #[derive(Serialize)]
@@ -59,22 +58,24 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let (matrix, summary) = input::load(world, &args.matrix)?;
     let mut operator = engine.operator(&matrix, &args.halo)?;
 
+    // x, y and the reference, which has two numbers a row.
+    memory::admit_vectors(world, binding.node_ranks, &matrix, &[[1, 3]])?;
     let x_entry = |column: u64| 1.0 + (column + 1) as f64 / summary.cols as f64;
     let x: Vec<_> = matrix.column_ids().map(x_entry).collect();
     let mut y = vec![f64::NAN; matrix.local_rows()];
     let recording = world.agree(settings.init().map_err(Into::into))?;
-    // There is no results folder for the ranks to meet in.
-    let meeting = world.broadcast(0, &format!("haloscope-{:016x}", fastrand::u64(..)));
-    let rescue = |stall: &Stall| recording.abandon(&stall.message);
-    watchdog::watch(world, args.halo.timeout, &env::temp_dir().join(meeting), rescue, || {
-        watchdog::reach("in the check");
-        watchdog::suspect(Some(args.backend));
+    let ((), recorded) = results::while_recording(recording, |_| {
+        watchdog::multiplying("in the check");
+        watchdog::using(Some(args.backend));
         operator.open(args.backend)?;
         watchdog::product(|| operator.multiply(1.0, &x, 0.0, &mut y))?;
         operator.report_stream_times()?;
-        operator.close().map(|()| world.barrier())
+        operator.close()?;
+        world.barrier();
+        Ok(())
     })?;
-    world.agree(recording.finish().map_err(Into::into))?;
+    world.agree(recorded)?;
+    watchdog::preparing("while verifying the product");
     let difference = verify::difference(&y, 1.0, &matrix.reference_product(x_entry));
     if let Some(mismatch) = verify::mismatch(world.max(difference)) {
         bail!(mismatch);
@@ -82,7 +83,7 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
 
     let max_abs_y = world.max(y.iter().fold(0.0_f64, |most, value| most.max(value.abs())));
     // Scaled, so that squares neither overflow nor vanish.
-    let scale = if max_abs_y.is_normal() { max_abs_y } else { 1.0 };
+    let scale = if max_abs_y > 0.0 { max_abs_y } else { 1.0 };
     let sums = Sums {
         rows: summary.rows,
         cols: summary.cols,
@@ -96,6 +97,12 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
         format: engine.format(),
         layout: operator.storage().description.clone(),
     };
+    let is_finite = [sums.sum_y, sums.norm2_y, sums.max_abs_y].iter().all(|sum| sum.is_finite());
+    ensure!(
+        world.max(u32::from(!is_finite)) == 0,
+        "y = Ax or its sums overflow a double (above {:.1e}); scale the matrix down",
+        f64::MAX
+    );
     if args.json {
         return terminal::print(world, serde_json::to_string(&sums)?);
     }

@@ -1,6 +1,11 @@
 //! The commands. Each declares its own flags.
 
-use clap::{Parser, Subcommand};
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{check, convert, doctor, formats, study, sweep};
 
@@ -43,4 +48,47 @@ pub(crate) enum Command {
     /// Prints a completion script for a shell
     #[command(after_help = "Example:\n  source <(spmv-bench completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+impl Cli {
+    /// Parses this process's arguments.
+    pub(crate) fn read() -> Result<Self, clap::Error> {
+        Self::try_parse_from(env::args_os().map(with_lower_case_name)).map_err(explain)
+    }
+}
+
+/// PSBLAS takes the names of its flags in any case.
+fn with_lower_case_name(argument: OsString) -> OsString {
+    let mut bytes = argument.into_vec();
+    if bytes.starts_with(b"--") {
+        bytes.iter_mut().take_while(|byte| **byte != b'=').for_each(u8::make_ascii_lowercase);
+    }
+    OsString::from_vec(bytes)
+}
+
+/// A flag of another command is no misspelling, so the tip names the commands that take it.
+pub(crate) fn explain(mut usage: clap::Error) -> clap::Error {
+    let (ErrorKind::UnknownArgument, Some(ContextValue::String(flag))) =
+        (usage.kind(), usage.get(ContextKind::InvalidArg))
+    else {
+        return usage;
+    };
+    let (name, root) = (flag.trim_start_matches('-'), Cli::command());
+    let takes_it =
+        |command: &&clap::Command| command.get_arguments().any(|it| it.get_long() == Some(name));
+    let commands = root.get_subcommands().filter(takes_it).map(clap::Command::get_name);
+    let study = Some(&root).filter(takes_it).map(|_| "the study");
+    let commands: Vec<_> = study.into_iter().chain(commands).collect();
+    if commands.is_empty() {
+        return usage;
+    }
+    let mut tips = vec![format!("'{flag}' is a flag of {}", commands.join(", ")).into()];
+    if name == "json" {
+        tips.push("for a study as JSON, run 'analyzer report DIR --json' on its results".into());
+    }
+    // The line of usage would show the flag that it was taken for.
+    usage.remove(ContextKind::Usage);
+    usage.remove(ContextKind::SuggestedArg);
+    usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips));
+    usage
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::flags::{MatrixFlags, usage};
-use crate::input;
+use crate::flags::{LimitFlags, MatrixFlags, usage};
 use crate::terminal::{self, labelled};
 use crate::world::World;
+use crate::{input, watchdog};
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Examples:
@@ -22,6 +22,8 @@ pub(crate) struct Args {
     force: bool,
     #[command(flatten)]
     matrix: MatrixFlags,
+    #[command(flatten)]
+    pub(crate) limit: LimitFlags,
 }
 
 impl Args {
@@ -46,6 +48,7 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     world.expect_alike("their flags", args)?;
     world.agree(args.check_out())?;
     let (matrix, summary) = input::load(world, &args.matrix)?;
+    watchdog::preparing("while saving the matrix");
     if args.ends_in("mtx") {
         matrix.save_matrix_market(&args.out)?;
     } else {

@@ -5,9 +5,10 @@ use job_env::host;
 use profile_format::study::{self, Placement};
 use spmv_core::{Cpu, CpuFormat, Gpu, GpuOptions, Matrix, Operator, Staging};
 
-use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags};
+use crate::flags::{self, DeviceFlags, Format, FormatFlags, HaloFlags, Named};
 use crate::placement::Binding;
 use crate::world::World;
+use crate::{memory, terminal, watchdog};
 
 #[derive(Clone)]
 pub(crate) enum Engine {
@@ -29,7 +30,7 @@ impl Engine {
         }
         if format.wants_gpu(device) {
             let mut options = GpuOptions::default();
-            options.format = format.gpu.unwrap_or_default();
+            options.format = chosen(world, format.gpu).unwrap_or_default();
             (options.staging, options.chunk_bytes) = (halo.staging, halo.chunk_bytes);
             options.force_direct = halo.force_direct;
             return Ok(Self::Gpu(binding.gpu(world)?, options));
@@ -37,11 +38,12 @@ impl Engine {
         if halo.staging != Staging::default() {
             return Err(flags::usage(format!("--staging {} needs --gpu=TRUE", halo.staging)));
         }
-        Ok(Self::Cpu(binding.cpu(world)?, format.cpu.unwrap_or_default()))
+        Ok(Self::Cpu(binding.cpu(world)?, chosen(world, format.cpu).unwrap_or_default()))
     }
 
     /// Collective.
     pub(crate) fn convert(&self, matrix: &Matrix) -> spmv_core::Result<Operator> {
+        watchdog::preparing(format!("while converting the matrix to {}", self.format()));
         match self {
             Self::Cpu(cpu, format) => Operator::on_cpu(matrix, cpu, *format),
             Self::Gpu(gpu, options) => Operator::on_gpu(matrix, gpu, *options),
@@ -104,6 +106,8 @@ impl Engine {
             ..Placement::default()
         };
         placement.cpus.sort_unstable();
+        watchdog::preparing("while measuring the memory's bandwidth");
+        let free = memory::available(binding.node_ranks);
         world.barrier();
         match self {
             Self::Cpu(cpu, _) => {
@@ -113,13 +117,14 @@ impl Engine {
                 let past_cache = |cache| {
                     (8 * cache as usize / binding.node_ranks).max(cpu.threads().min(256) << 24)
                 };
-                placement.memory_bandwidth =
-                    placement.cache_bytes.map(|cache| cpu.memory_bandwidth(past_cache(cache)));
+                // A matrix may leave no room for the measurement.
+                let bytes = placement.cache_bytes.map(past_cache);
+                let bytes = bytes.filter(|&bytes| bytes as u64 <= free / 2);
+                placement.memory_bandwidth = bytes.map(|bytes| cpu.memory_bandwidth(bytes));
             }
             Self::Gpu(gpu, _) => {
                 placement.threads = 1;
                 placement.cache_bytes = Some(gpu.cache_bytes());
-                // A matrix may leave no room for the measurement, and need not.
                 placement.memory_bandwidth = gpu.memory_bandwidth().ok();
                 placement.gpu = Some(study::Gpu {
                     ordinal: gpu.ordinal() as u32,
@@ -131,6 +136,13 @@ impl Engine {
         }
         placement
     }
+}
+
+/// The format that runs for the one that the user named, with a warning if it is another.
+pub(crate) fn chosen<F: Format>(world: &World, named: Option<Named<F>>) -> Option<F> {
+    let named = named?;
+    named.warning().inspect(|warning| terminal::warn(world, warning));
+    Some(named.format)
 }
 
 /// The fewest bytes that a product moves through memory: the stored matrix, x and y once.

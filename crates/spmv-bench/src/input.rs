@@ -5,15 +5,17 @@ use profile_format::study::MatrixSummary;
 use spmv_core::Matrix;
 
 use crate::flags::MatrixFlags;
-use crate::terminal;
 use crate::world::World;
+use crate::{terminal, watchdog};
 
 /// Collective.
 pub(crate) fn load(world: &World, flags: &MatrixFlags) -> Result<(Matrix, MatrixSummary)> {
     let (matrix, name) = match &flags.matrix {
         Some(path) => {
+            watchdog::preparing("while reading and partitioning the matrix");
             let bar = terminal::progress(world, "reading", 0);
             let progress = |done, total| {
+                watchdog::advance();
                 bar.set_length(total);
                 bar.set_position(done);
             };
@@ -21,6 +23,7 @@ pub(crate) fn load(world: &World, flags: &MatrixFlags) -> Result<(Matrix, Matrix
             (matrix, path.file_name().unwrap_or_default().to_string_lossy().into_owned())
         }
         None => {
+            watchdog::preparing("while generating and partitioning the matrix");
             let generator = world.agree(flags.generator())?;
             world.expect_alike("IDIM", &generator)?;
             (Matrix::generate(&**world, &generator, flags.partition)?, generator.to_string())

@@ -7,6 +7,7 @@ extern crate anstream;
 mod check;
 mod cli;
 mod convert;
+mod cpu_wait;
 mod doctor;
 mod engine;
 mod environment;
@@ -14,9 +15,11 @@ mod flags;
 mod formats;
 mod input;
 mod launcher;
+mod memory;
 mod placement;
 mod ranges;
 mod results;
+mod shell;
 mod study;
 mod sweep;
 mod terminal;
@@ -27,26 +30,34 @@ mod world;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use cli::{Cli, Command};
 use launcher::Parent;
 use world::World;
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::read() {
         Ok(cli) => cli,
-        Err(usage) if usage.use_stderr() && Parent::find().is_some() => {
-            return World::refuse(usage);
-        }
-        Err(usage) => usage.exit(),
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(usage) if Parent::find().is_some() => return World::refuse(usage),
+        Err(usage) => return world::alone(Err(usage.into())),
     };
     match cli.command {
-        None => World::run(|world| study::run(world, &cli.study)),
-        Some(Command::Check(args)) => World::run(|world| check::run(world, &args)),
-        Some(Command::Convert(args)) => World::run(|world| convert::run(world, &args)),
-        Some(Command::Formats(args)) => World::run(|world| formats::run(world, &args)),
-        Some(Command::Sweep(args)) => world::alone(sweep::run(&args)),
+        None => World::run(cli.study.limit.timeout, |world| study::run(world, &cli.study)),
+        Some(Command::Check(args)) => {
+            World::run(args.limit.timeout, |world| check::run(world, &args))
+        }
+        Some(Command::Convert(args)) => {
+            World::run(args.limit.timeout, |world| convert::run(world, &args))
+        }
+        Some(Command::Formats(args)) => {
+            World::run(args.limit.timeout, |world| formats::run(world, &args))
+        }
+        Some(Command::Sweep(args)) => {
+            let study = args.study().map_err(|usage| cli::explain(usage).into());
+            world::alone(study.and_then(|study| sweep::run(&args, &study)))
+        }
         Some(Command::Doctor(args)) => doctor::main(&args),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

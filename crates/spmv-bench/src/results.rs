@@ -1,14 +1,17 @@
 //! The folder that a launch writes to, and the recording that goes with it.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use profile_format::{Document, LaunchFolder, Origin};
 use tracing_regions::{Recording, Settings};
 
-use crate::environment;
 use crate::world::World;
+use crate::{environment, watchdog};
 
 /// Collective. Reads `TRACE` and its relatives.
 pub(crate) fn recording_settings(world: &World) -> Result<Settings> {
@@ -34,9 +37,11 @@ impl Results {
         let folder = LaunchFolder::create(root, world.size(), &launch)
             .with_context(|| format!("cannot write results to {}", root.display()));
         let host = environment::host();
+        let folder = world.agree(folder)?;
+        watchdog::share_status_in(folder.path(), world.rank(), world.size());
         Ok(Self {
             root: root.to_owned(),
-            folder: world.agree(folder)?,
+            folder,
             origin: Origin { launch, rank: world.rank(), ranks: world.size(), host },
         })
     }
@@ -57,6 +62,15 @@ impl Results {
         Ok(())
     }
 
+    /// Holds this much of the folder's disk until the file is dropped, if there is room.
+    pub(crate) fn reserve(&self, bytes: usize) -> Option<File> {
+        // Random bytes keep their size on a file system that compresses.
+        let mut filling = vec![0; bytes];
+        fastrand::fill(&mut filling);
+        let mut file = tempfile::tempfile_in(self.folder.path()).ok()?;
+        file.write_all(&filling).ok().map(|()| file)
+    }
+
     pub(crate) fn root(&self) -> &Path {
         &self.root
     }
@@ -72,6 +86,22 @@ impl Drop for Results {
         // This removes only an empty one.
         let _ = std::fs::remove_dir(self.folder.path());
     }
+}
+
+/// Runs `work`, and then finishes the recording. Should the watchdog end the launch first, the
+/// recording is saved with the cause. The outcome of its last save comes second.
+pub(crate) fn while_recording<T>(
+    recording: Recording,
+    work: impl FnOnce(&Recording) -> Result<T>,
+) -> Result<(T, Result<()>)> {
+    let recording = Arc::new(recording);
+    let watched = Arc::clone(&recording);
+    let on_stop = watchdog::on_stop(move |stop| watched.abandon(&stop.cause));
+    let outcome = work(&recording).inspect_err(|error| recording.abandon(&format!("{error:#}")))?;
+    watchdog::preparing("while saving the results");
+    drop(on_stop);
+    let recording = Arc::into_inner(recording).expect("the watchdog has let go of it");
+    Ok((outcome, recording.finish().map_err(Into::into)))
 }
 
 /// Collective. Measures how far this rank's clock is from rank 0's, if a timeline is kept.

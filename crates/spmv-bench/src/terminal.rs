@@ -6,8 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use profile_format::Plain;
 use profile_format::study::MatrixSummary;
 
+use crate::shell;
 use crate::world::World;
 
 /// Collective.
@@ -25,14 +27,13 @@ pub(crate) fn print_alone(text: impl Display) -> Result<()> {
 
 pub(crate) fn warn(world: &World, text: impl Display) {
     if world.is_root() {
-        eprintln!("warning: {text}");
+        eprintln!("warning: {}", Plain(text));
     }
 }
 
 /// A line in the style of PSBLAS's output.
 pub(crate) fn labelled(label: &str, value: impl Display) -> String {
-    // A line break in a file's name must not pass for a line of ours.
-    format!("{label:<15}: {}", value.to_string().replace(char::is_control, " "))
+    format!("{label:<15}: {}", Plain(value))
 }
 
 pub(crate) fn matrix_line(matrix: &MatrixSummary) -> String {
@@ -42,11 +43,7 @@ pub(crate) fn matrix_line(matrix: &MatrixSummary) -> String {
 
 /// The command that judges the results under `root`.
 pub(crate) fn verdicts_line(root: &Path) -> String {
-    let root = root.to_string_lossy();
-    labelled(
-        "verdicts",
-        format_args!("analyzer report {}", shlex::try_quote(&root).unwrap_or_default()),
-    )
+    labelled("verdicts", format_args!("analyzer report {}", shell::word(root)))
 }
 
 /// A bar that shows only on a terminal, and clears itself. It draws when moved, on no thread of its own.

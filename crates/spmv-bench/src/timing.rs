@@ -1,6 +1,6 @@
 //! Timing blocks of products.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use spmv_core::{Operator, Vector};
@@ -10,6 +10,8 @@ use crate::world::World;
 
 /// Tiny matrices gain nothing from longer blocks, and timelines would grow with them.
 const LONGEST_BLOCK: u32 = 2000;
+/// How many times longer than expected a block may keep the faster ranks waiting.
+const SLOWEST_BLOCK: f64 = 10.0;
 
 /// What a block repeats.
 #[derive(Clone, Copy)]
@@ -27,6 +29,9 @@ pub(crate) struct Workload {
 }
 
 impl Workload {
+    /// The vectors like x and like y that it holds.
+    pub(crate) const VECTORS: [usize; 2] = [1, 1];
+
     /// Collective.
     pub(crate) fn new(world: &World, operator: Operator, x: &[f64], rows: usize) -> Result<Self> {
         let vectors = operator.vector(x).and_then(|x| Ok((x, operator.vector(&vec![0.0; rows])?)));
@@ -55,7 +60,7 @@ impl Workload {
         Ok(seconds(|| {
             for _ in 0..count {
                 x.write(host_x)?;
-                operator.multiply_resident(1.0, x, 0.0, y)?;
+                watchdog::product(|| operator.multiply_resident(1.0, x, 0.0, y))?;
             }
             operator.synchronize()
         })?)
@@ -65,6 +70,17 @@ impl Workload {
     pub(crate) fn block(&mut self, world: &World, work: Work, count: u32) -> Result<f64> {
         world.barrier();
         self.time(work, count)
+    }
+
+    /// Collective. How long a rank may wait for the others to finish a block.
+    pub(crate) fn longest_wait(
+        &mut self,
+        world: &World,
+        work: Work,
+        count: u32,
+    ) -> Result<Duration> {
+        let block_s = world.max(self.block(world, work, 1)?) * f64::from(count);
+        Ok(Duration::from_secs_f64(SLOWEST_BLOCK * block_s))
     }
 
     /// Collective. How many repetitions take about `target_s` on the slowest rank.

@@ -4,6 +4,7 @@ use anyhow::Result;
 use spmv_core::{Matrix, Operator, ReferenceRow};
 
 use crate::world::World;
+use crate::{terminal, watchdog};
 
 /// Relative to a row's sum of absolute terms. Rounding stays far below it, a wrong term far above.
 const TOLERANCE: f64 = 1e-11;
@@ -47,12 +48,32 @@ pub(crate) struct Verifier {
 }
 
 impl Verifier {
+    /// The vectors like x and like y that it keeps. A reference has two numbers a row.
+    pub(crate) const VECTORS_KEPT: [usize; 2] = [CASES.len(), 2 * CASES.len()];
+    /// Those that a check needs besides, with a copy of each kind on its way to or from the device.
+    pub(crate) const VECTORS_USED: [usize; 2] = [CASES.len() + 1; 2];
+
     /// Uses the vectors numbered from 1, so that number 0 differs from all of them.
     pub(crate) fn new(matrix: &Matrix) -> Self {
         let case = |number| {
             (x_vector(matrix, number), matrix.reference_product(|column| x_entry(number, column)))
         };
         Self { expected: (1..=CASES.len() as u64).map(case).collect() }
+    }
+
+    /// Collective. Says so if the terms of some rows overflow, because any result passes there.
+    pub(crate) fn warn_of_overflow(&self, world: &World) {
+        let overflows = |row: usize| {
+            let mut cases = self.expected.iter().zip(CASES);
+            cases.any(|((_, rows), (alpha, ..))| !(alpha * rows[row].magnitude).is_finite())
+        };
+        let rows =
+            world.sum((0..self.expected[0].1.len()).filter(|&row| overflows(row)).count() as u64);
+        if rows > 0 {
+            let text =
+                format!("{rows} of the matrix's rows overflow a double, and cannot be verified");
+            terminal::warn(world, text);
+        }
     }
 
     /// Collective. The largest [`difference`] on any rank.
@@ -64,7 +85,7 @@ impl Verifier {
         let mut vectors: Vec<_> = world.agree(vectors.collect())?;
         // Nothing is read back in between: waiting for the device would hide a missing wait.
         for ((x, y), (alpha, beta, _)) in vectors.iter_mut().zip(CASES) {
-            operator.multiply_resident(alpha, x, beta, y)?;
+            watchdog::product(|| operator.multiply_resident(alpha, x, beta, y))?;
         }
         let mut worst = 0.0_f64;
         for (((_, reference), (alpha, ..)), (_, y)) in cases().zip(&vectors) {

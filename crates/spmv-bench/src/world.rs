@@ -3,35 +3,33 @@
 use std::fmt::{self, Debug};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
-use std::{panic, thread};
+use std::{env, panic, thread};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
+use profile_format::Plain;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::launcher::Parent;
+use crate::watchdog::{self, Watchdog};
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 /// How long a rank that has failed waits for the others to fail too, before it ends them.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// Ends all ranks at once.
-pub(crate) fn abort() -> ! {
-    SimpleCommunicator::world().abort(FAILED.into())
-}
-
 /// Ends a command that runs without MPI as [`World::run`] ends the others.
 pub(crate) fn alone(outcome: Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let error = Agreed::from(&error);
-    eprintln!("{error}");
+    eprintln!("error: {error}");
     ExitCode::from(error.exit_code)
 }
 
@@ -47,9 +45,14 @@ impl Agreed {
         match (error.downcast_ref::<Self>(), error.downcast_ref::<clap::Error>()) {
             (Some(agreed), _) => Self { exit_code: agreed.exit_code, text: agreed.text.clone() },
             (_, Some(usage)) => {
-                Self { exit_code: WRONG_USAGE, text: usage.to_string().trim_end().to_owned() }
+                let lines: Vec<_> =
+                    usage.to_string().lines().map(|it| Plain(it).to_string()).collect();
+                Self {
+                    exit_code: WRONG_USAGE,
+                    text: lines.join("\n").trim_start_matches("error: ").to_owned(),
+                }
             }
-            _ => Self { exit_code: FAILED, text: format!("error: {error:#}") },
+            _ => Self { exit_code: FAILED, text: Plain(format!("{error:#}")).to_string() },
         }
     }
 }
@@ -66,17 +69,17 @@ pub(crate) struct World(SimpleCommunicator);
 
 impl World {
     /// Runs `job` between the start and the end of MPI. However it fails, on however many ranks,
-    /// all ranks end and the cause is printed.
-    pub(crate) fn run(job: impl FnOnce(&Self) -> Result<()>) -> ExitCode {
-        Self::start(Ok(job))
+    /// all ranks end and the cause is printed. `limit` is the user's, on any stage without progress.
+    pub(crate) fn run(limit: Option<Duration>, job: impl FnOnce(&Self) -> Result<()>) -> ExitCode {
+        Self::start(limit, Ok(job))
     }
 
     /// Ends the launch, whose other ranks may have been given sound flags, with one message.
     pub(crate) fn refuse(usage: clap::Error) -> ExitCode {
-        Self::start(Err::<fn(&Self) -> Result<()>, _>(usage.into()))
+        Self::start(None, Err::<fn(&Self) -> Result<()>, _>(usage.into()))
     }
 
-    fn start(job: Result<impl FnOnce(&Self) -> Result<()>>) -> ExitCode {
+    fn start(limit: Option<Duration>, job: Result<impl FnOnce(&Self) -> Result<()>>) -> ExitCode {
         let parent = Parent::find();
         if let Some(warning) = parent.and_then(Parent::warning) {
             eprintln!("warning: {warning}");
@@ -92,6 +95,11 @@ impl World {
         if let Err(missing) = spmv_core::load_cray_gtl() {
             return refuse(&missing);
         }
+        watchdog::preparing("while starting MPI");
+        let _watchdog = match Watchdog::start(limit, parent.is_none_or(|parent| parent.rank == 0)) {
+            Ok(watchdog) => watchdog,
+            Err(error) => return alone(Err(error).context("cannot start the watchdog's thread")),
+        };
         let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled)
             .expect("MPI is started only here");
         if let Some(parent) = parent
@@ -100,29 +108,43 @@ impl World {
             return refuse(&mismatch);
         }
         // Unwinding would finalize MPI, which waits for ranks that are waiting for us.
-        let report = panic::take_hook();
+        let (report, main_thread) = (panic::take_hook(), thread::current().id());
         panic::set_hook(Box::new(move |panic| {
             report(panic);
-            abort();
+            // Only the main thread may call MPI.
+            match thread::current().id() == main_thread {
+                true => SimpleCommunicator::world().abort(FAILED.into()),
+                false => watchdog::exit_at_once(),
+            }
         }));
         // Ranks that have failed meet here, apart from whatever the others are doing.
         let exit = Self(universe.world().duplicate());
         let world = Self(universe.world());
-        match world.agree(job).and_then(|job| job(&world)) {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => exit.fail(error),
-        }
+        world.share_status();
+        watchdog::preparing("while setting up");
+        let outcome = world.agree(job).and_then(|job| job(&world));
+        watchdog::preparing("while ending MPI");
+        outcome.map_or_else(|error| exit.fail(error), |()| ExitCode::SUCCESS)
+    }
+
+    /// Collective. Gives the watchdogs a folder to meet in, for as long as there is none for results.
+    fn share_status(&self) {
+        // Nodes mostly share the working directory, and seldom that for temporary files.
+        let is_one_node = self.split_shared(0).size() == self.0.size();
+        let parent = if is_one_node { env::temp_dir() } else { PathBuf::new() };
+        let name = self.broadcast(0, &format!(".haloscope-{:016x}", fastrand::u64(..)));
+        watchdog::share_status_in(&parent.join(name), self.rank(), self.size());
     }
 
     fn fail(&self, error: anyhow::Error) -> ExitCode {
         if !self.all_arrive() {
             let own = Agreed::from(&error);
-            eprintln!("{own} (on rank {})", self.rank());
+            eprintln!("error: {own} (on rank {})", self.rank());
             self.0.abort(own.exit_code.into());
         }
         let agreed = self.first_failure(Some(&error)).expect("this rank has failed");
         if self.is_root() {
-            eprintln!("{agreed}");
+            eprintln!("error: {agreed}");
         }
         ExitCode::from(agreed.exit_code)
     }

@@ -25,12 +25,14 @@ use report::{BackendFindings, Report};
 
 pub(crate) fn main(args: &Args) -> ExitCode {
     if let Some(probe) = &args.probe {
-        return World::run(|world| probe.run(world, &args.device));
+        return World::run(None, |world| probe.run(world, &args.device));
     }
     let Some(parent) = Parent::find() else { return world::alone(diagnose(args, None)) };
     // The placement of interest is that of the user's own launch. Then its first rank goes on alone.
     let mut places = Vec::new();
-    let surveyed = World::run(|world| probe::survey(world, &args.device).map(|all| places = all));
+    let surveyed = World::run(Some(args.timeout), |world| {
+        probe::survey(world, &args.device).map(|all| places = all)
+    });
     if surveyed != ExitCode::SUCCESS || places.is_empty() {
         return surveyed;
     }

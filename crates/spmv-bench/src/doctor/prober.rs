@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 
 use super::args::Args;
 use super::probe::{ANSWER, Probe, RankPlace};
-use crate::environment;
 use crate::launcher::{self, Ending, LaunchCommand, Parent, RankLayout};
+use crate::{environment, shell};
 
 /// Probes are not timed, so they may crowd one core.
 const OVERSUBSCRIBE: [(&str, &str); 2] = [
@@ -52,7 +52,7 @@ impl Prober {
             if crosses {
                 layout.per_node = Some(1);
             }
-            if launcher.is_srun() {
+            if launcher.kind() == Launcher::Slurm {
                 launcher = launcher.with_flag("--overlap").with_flag("--overcommit");
             } else if crosses && args.launcher.is_none() {
                 launcher = launcher.with_flag("-host").with_flag(format!("{first},{last}"));
@@ -69,7 +69,10 @@ impl Prober {
 
     /// How probes start, for people.
     pub(super) fn command_line(&self) -> String {
-        self.launcher.command(self.layout, &[]).map(|it| launcher::quoted(&it)).unwrap_or_default()
+        self.launcher
+            .command(self.layout, &[])
+            .map(|it| shell::command_line(&it))
+            .unwrap_or_default()
     }
 
     /// The probe's answer, or what became of it.

@@ -7,6 +7,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use spmv_core::{CpuFormat, Generator, GpuFormat, GpuOptions, Partition, Staging, Window};
 
+use super::format_names::Named;
 use super::map::Map;
 use super::values::{one_of, seconds, usage};
 
@@ -17,7 +18,7 @@ pub(crate) struct MatrixFlags {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dim", "generate"])]
     pub(crate) matrix: Option<PathBuf>,
     /// Accepted for old scripts: the file's content decides
-    #[arg(long, ignore_case = true, value_parser = ["MM", "HB"])]
+    #[arg(long, alias = "mtx_fmt", ignore_case = true, value_parser = ["MM", "HB"])]
     fmt: Option<String>,
     /// PSBLAS's 7-point Laplacian on an N³ grid [env: IDIM]
     #[arg(long, value_name = "N", value_parser = laplacian, conflicts_with = "generate")]
@@ -103,13 +104,13 @@ impl DeviceFlags {
 #[command(next_help_heading = "Format")]
 pub(crate) struct FormatFlags {
     /// The format on a CPU [default: AUTO]
-    #[arg(long = "cpu_fmt", alias = "cpu-fmt", value_name = "FORMAT", ignore_case = true,
-          value_parser = one_of(CpuFormat::ALL, CpuFormat::name))]
-    pub(crate) cpu: Option<CpuFormat>,
+    #[arg(long = "cpu_fmt", aliases = ["cpu-fmt", "cpu_format"], value_name = "FORMAT",
+          ignore_case = true, value_parser = Named::<CpuFormat>::parser())]
+    pub(crate) cpu: Option<Named<CpuFormat>>,
     /// The format on a GPU [default: AUTO]
-    #[arg(id = "gpu_fmt", long = "gpu_fmt", alias = "gpu-fmt", value_name = "FORMAT", ignore_case = true,
-          value_parser = one_of(GpuFormat::ALL, GpuFormat::name))]
-    pub(crate) gpu: Option<GpuFormat>,
+    #[arg(id = "gpu_fmt", long = "gpu_fmt", aliases = ["gpu-fmt", "gpu_format"], value_name = "FORMAT",
+          ignore_case = true, value_parser = Named::<GpuFormat>::parser())]
+    pub(crate) gpu: Option<Named<GpuFormat>>,
 }
 
 impl FormatFlags {
@@ -122,8 +123,11 @@ impl FormatFlags {
 #[command(next_help_heading = "Halo")]
 pub(crate) struct HaloFlags {
     /// Finish the exchange before computing anything
-    #[arg(long)]
+    #[arg(long, aliases = ["nooverlap", "no_overlap"], overrides_with = "overlap")]
     pub(crate) no_overlap: bool,
+    /// Compute beside the exchange, as is the default. The later of the two flags counts
+    #[arg(long, alias = "swap", overrides_with = "no_overlap")]
+    overlap: bool,
     /// The window of MPI_GET and MPI_PUT [default: allocate; create under direct staging]
     #[arg(long, value_name = "KIND", ignore_case = true, value_parser = one_of(Window::ALL, Window::name))]
     pub(crate) window: Option<Window>,
@@ -138,7 +142,12 @@ pub(crate) struct HaloFlags {
     /// Open MPI's one-sided calls. The job may crash
     #[arg(long)]
     pub(crate) force_direct: bool,
-    /// Give up on an exchange that makes no progress for this long
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
-    pub(crate) timeout: Duration,
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Time limit")]
+pub(crate) struct LimitFlags {
+    /// End the launch if it makes no progress for this long [default: 60 in products, else 600]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) timeout: Option<Duration>,
 }

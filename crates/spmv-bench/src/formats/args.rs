@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::value_parser;
 
-use crate::flags::{DeviceFlags, FormatFlags, MatrixFlags};
+use crate::flags::{DeviceFlags, FormatFlags, LimitFlags, MatrixFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -15,7 +15,7 @@ Examples:
 #[derive(clap::Args, Clone, Debug)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The five-line input file of PSBLAS's d_file_spmv [default: standard input, if no matrix is named]
+    /// The input file of PSBLAS's d_file_spmv [default: standard input, if no matrix is named]
     #[arg(value_name = "INPUT", conflicts_with_all = ["matrix", "dim", "generate"])]
     pub(super) input: Option<PathBuf>,
     /// Print one JSON document
@@ -39,4 +39,6 @@ pub(crate) struct Args {
     pub(super) device: DeviceFlags,
     #[command(flatten)]
     pub(super) format: FormatFlags,
+    #[command(flatten)]
+    pub(crate) limit: LimitFlags,
 }

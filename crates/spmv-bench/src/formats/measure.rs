@@ -1,16 +1,21 @@
 //! Converts, verifies and times the formats of one device, in shuffled rounds.
 
+use std::time::Duration;
+
 use anyhow::Result;
+use profile_format::conditions::CpuWait;
 use profile_format::formats::FormatTrial;
 use profile_format::study::Status;
 use spmv_core::{ErrorKind, Matrix};
 
 use super::args::Args;
+use crate::cpu_wait::Meter;
 use crate::engine::{self, Engine};
-use crate::terminal;
+use crate::placement::Binding;
 use crate::timing::{Work, Workload};
 use crate::verify::{self, Verifier};
 use crate::world::World;
+use crate::{memory, terminal, watchdog};
 
 const BLOCK_S: f64 = 10e-3;
 /// Copying x dwarfs the product, so a few of them say enough.
@@ -23,21 +28,29 @@ struct Candidate {
     block: u32,
 }
 
-/// Collective.
+/// Collective. Each format's trial, and whether the rank had its cores during the rounds.
 pub(super) fn formats(
     world: &World,
+    binding: &Binding,
     matrix: &Matrix,
     engines: &[Engine],
     memory_bandwidth: Option<f64>,
     args: &Args,
-) -> Result<Vec<FormatTrial>> {
+) -> Result<(Vec<FormatTrial>, Option<CpuWait>)> {
+    watchdog::preparing("while computing the references");
+    let admit = |vectors: &[_]| memory::admit_vectors(world, binding.node_ranks, matrix, vectors);
+    admit(&[Verifier::VECTORS_KEPT, Workload::VECTORS])?;
     let (verifier, x) = (Verifier::new(matrix), verify::x_vector(matrix, 0));
+    verifier.warn_of_overflow(world);
+    let mut longest_wait = Duration::ZERO;
     let bar = terminal::progress(world, "timing", engines.len() as u64 + u64::from(args.rounds));
     let (mut trials, mut candidates) = (Vec::new(), Vec::new());
     for (place, engine) in engines.iter().enumerate() {
         let (name, device) = (engine.format().to_owned(), engine.device().to_owned());
         let mut trial = FormatTrial { name, device, memory_bandwidth, ..FormatTrial::default() };
         if let Some(mut operator) = convert(matrix, engine, args.conversions, &mut trial)? {
+            admit(&[Verifier::VECTORS_USED])?;
+            watchdog::multiplying(format!("in the first products of {}", trial.name));
             let difference = verifier.check(world, &mut operator)?;
             trial.error = Some(difference);
             if let Some(mismatch) = verify::mismatch(difference) {
@@ -47,6 +60,8 @@ pub(super) fn formats(
                 let block = args
                     .times
                     .map_or_else(|| workload.block_length(world, Work::Product, BLOCK_S), Ok)?;
+                longest_wait =
+                    longest_wait.max(workload.longest_wait(world, Work::Product, block)?);
                 candidates.push(Candidate { place, workload, block });
             }
         }
@@ -54,8 +69,10 @@ pub(super) fn formats(
         bar.inc(1);
     }
 
-    let mut order = fastrand::Rng::with_seed(1);
-    for _ in 0..args.rounds {
+    watchdog::allow(longest_wait);
+    let (mut order, meter) = (fastrand::Rng::with_seed(1), Meter::start());
+    for number in 1..=args.rounds {
+        watchdog::multiplying(format!("in round {number}"));
         order.shuffle(&mut candidates);
         for Candidate { place, workload, block } in &mut candidates {
             // The format before this one has had the cache.
@@ -71,7 +88,7 @@ pub(super) fn formats(
         }
         bar.inc(1);
     }
-    Ok(trials)
+    Ok((trials, meter.read().filter(|_| !candidates.is_empty())))
 }
 
 /// The last of several conversions, or nothing if the format does not suit the matrix.

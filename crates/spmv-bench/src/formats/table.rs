@@ -15,6 +15,8 @@ pub(super) struct Report {
     matrix: MatrixSummary,
     ranks: u32,
     emulated: bool,
+    /// Whether any rank had to share its cores.
+    busy: bool,
     formats: Vec<Row>,
 }
 
@@ -93,7 +95,7 @@ impl Row {
 
 impl Report {
     /// Collective.
-    pub(super) fn new(world: &World, comparison: &Comparison) -> Self {
+    pub(super) fn new(world: &World, comparison: &Comparison, busy: bool) -> Self {
         let trials = &comparison.formats;
         let times: Vec<_> = trials.iter().map(|trial| Times::new(world, trial)).collect();
         let samples = trials.iter().zip(&times).map(|(trial, times)| FormatSamples {
@@ -104,12 +106,15 @@ impl Report {
         });
         let break_evens = conversion_break_evens(&samples.collect::<Vec<_>>());
         let row = |((trial, times), break_even)| {
-            Row::new(world, trial, times, break_even, comparison.matrix.entries)
+            let row = Row::new(world, trial, times, break_even, comparison.matrix.entries);
+            // Ranks that take turns on a core each find the whole bandwidth, and their sum is none.
+            Row { bandwidth_share: row.bandwidth_share.filter(|_| !busy), ..row }
         };
         Self {
             matrix: comparison.matrix.clone(),
             ranks: world.size(),
             emulated: comparison.placement.gpu.as_ref().is_some_and(|gpu| gpu.emulated),
+            busy,
             formats: trials.iter().zip(&times).zip(break_evens).map(row).collect(),
         }
     }

@@ -1,7 +1,9 @@
 //! `srun`, `mpirun` and their kin: the one that started this process, and starting others.
 
+mod command;
 mod parent;
-mod start;
+mod run;
 
+pub(crate) use command::{LaunchCommand, RankLayout};
 pub(crate) use parent::Parent;
-pub(crate) use start::{Ending, LaunchCommand, RankLayout, cause_in, quoted, run};
+pub(crate) use run::{Ending, cause_in, run};

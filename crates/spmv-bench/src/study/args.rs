@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::value_parser;
 use spmv_core::Backend;
 
-use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags, MatrixFlags, one_of};
+use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags, LimitFlags, MatrixFlags, one_of};
 
 const MOST_ROUNDS: i64 = 100_000;
 
@@ -40,6 +40,8 @@ pub(crate) struct Args {
     pub(super) format: FormatFlags,
     #[command(flatten)]
     pub(super) halo: HaloFlags,
+    #[command(flatten)]
+    pub(crate) limit: LimitFlags,
 }
 
 impl Args {

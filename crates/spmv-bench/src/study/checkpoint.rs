@@ -1,50 +1,144 @@
-//! A rank's results so far, where the watchdog can reach them.
+//! A rank's results so far, saved as they come, and where the watchdog can reach them.
 
+use std::fs::File;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use profile_format::conditions::{Conditions, CpuWait, WithConditions};
 use profile_format::study::{BackendOutcome, Status, Study};
+use profile_format::{Plain, SavePace};
+use spmv_core::ErrorKind;
 
 use crate::results::Results;
-use crate::watchdog::{self, Stall};
+use crate::terminal;
+use crate::watchdog::{self, Stop};
 use crate::world::World;
 
-pub(super) struct Checkpoint<'a> {
+/// Often enough that a killed job loses little.
+const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
+/// More than a trial takes as JSON.
+const TRIAL_BYTES: usize = 256;
+/// Likewise for what a study says of its launch.
+const HEADING_BYTES: usize = 8 << 10;
+const LARGEST_RESERVE: usize = 4 << 20;
+
+pub(super) struct Checkpoint {
     study: Mutex<Study>,
-    pub(super) results: &'a Results,
+    saving: Mutex<Saving>,
+    pub(super) results: Results,
 }
 
-impl<'a> Checkpoint<'a> {
-    pub(super) fn new(study: Study, results: &'a Results) -> Self {
-        Self { study: Mutex::new(study), results }
+struct Saving {
+    conditions: Conditions,
+    pace: SavePace,
+    /// When the next save is due, once there has been one.
+    due: Option<Instant>,
+    /// Disk space that is given up for the last save, should a timeline have taken all the rest.
+    reserve: Option<File>,
+    has_warned: bool,
+    /// Set by the last save. After a signal the main thread runs on for a moment, and must not undo it.
+    is_final: bool,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Checkpoint {
+    /// For a study that will have about this many trials.
+    pub(super) fn new(study: Study, results: Results, trials: usize) -> Self {
+        let saving = Saving {
+            conditions: Conditions::default(),
+            pace: SavePace::new(SHORTEST_PERIOD, study.origin.ranks),
+            due: None,
+            reserve: results.reserve(LARGEST_RESERVE.min(HEADING_BYTES + trials * TRIAL_BYTES)),
+            has_warned: false,
+            is_final: false,
+        };
+        Self { study: study.into(), saving: saving.into(), results }
     }
 
-    /// Not to be held across a call to MPI while the watchdog runs.
+    /// Not to be held across a call to MPI while the watchdog may want it.
     pub(super) fn study(&self) -> MutexGuard<'_, Study> {
-        self.study.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.study)
+    }
+
+    pub(super) fn note_cpu_wait(&self, cpu_wait: Option<CpuWait>) {
+        lock(&self.saving).conditions.cpu_wait = cpu_wait;
+    }
+
+    /// Whether there has been a save.
+    pub(super) fn has_begun(&self) -> bool {
+        lock(&self.saving).due.is_some()
+    }
+
+    pub(super) fn cpu_wait(&self) -> Option<CpuWait> {
+        lock(&self.saving).conditions.cpu_wait
+    }
+
+    /// Fails the backend at `place` if `error` came from one of its own calls.
+    pub(super) fn blame(&self, place: usize, error: &anyhow::Error) {
+        if error.downcast_ref::<spmv_core::Error>().is_some_and(|it| it.kind() == ErrorKind::Mpi) {
+            exclude(&mut self.study().backends[place], Status::Failed, error.to_string());
+        }
+    }
+
+    fn write(&self, saving: &Saving) -> Result<()> {
+        if saving.is_final {
+            return Ok(());
+        }
+        let (document, conditions) = (self.study().clone(), saving.conditions.clone());
+        self.results.save(&WithConditions { document, conditions })
+    }
+
+    /// Collective. A save that fails is warned of once, and the study goes on.
+    pub(super) fn save(&self, world: &World) {
+        watchdog::using(None);
+        let began = Instant::now();
+        let saved = self.write(&lock(&self.saving));
+        let saved = world.agree(saved);
+        let mut saving = lock(&self.saving);
+        // The vote has made this the slowest rank's time.
+        saving.pace.save_took(began.elapsed());
+        saving.due = Some(Instant::now() + saving.pace.period());
+        if let Err(error) = saved
+            && !std::mem::replace(&mut saving.has_warned, true)
+        {
+            terminal::warn(world, format_args!("{error}; the study goes on, and will try again"));
+        }
     }
 
     /// Collective.
-    pub(super) fn save(&self, world: &World) -> Result<()> {
-        watchdog::suspect(None);
-        let saved = self.results.save(&*self.study());
-        world.agree(saved)
+    pub(super) fn save_if_due(&self, world: &World) {
+        let is_due = lock(&self.saving).due.is_none_or(|due| Instant::now() >= due);
+        if world.max(u32::from(is_due)) == 1 {
+            self.save(world);
+        }
     }
 
-    /// Saves the finished rounds of a launch that is about to be ended.
-    pub(super) fn rescue(&self, stall: &Stall) {
-        let mut study = self.study();
-        (study.complete, study.stopped) = (false, Some(stall.message.clone()));
-        let is_suspect = |name: &String| Some(name) == stall.backend.as_ref();
-        if let Some(outcome) = study.backends.iter_mut().find(|it| is_suspect(&it.name)) {
-            exclude(outcome, Status::Failed, stall.message.clone());
+    /// The last save.
+    pub(super) fn finish(&self) -> Result<()> {
+        let mut saving = lock(&self.saving);
+        saving.reserve = None;
+        let saved = self.write(&saving);
+        saving.is_final = true;
+        saved
+    }
+
+    /// Saves the finished rounds of a launch that is about to end. No backend is blamed for it.
+    pub(super) fn stop(&self, stop: &Stop) {
+        if !self.study().complete {
+            self.study().stopped = Some(stop.cause.clone());
+            lock(&self.saving).conditions.stopped_in = stop.backend.clone();
         }
-        if let Err(error) = self.results.save(&*study) {
-            eprintln!("warning: {error:#}");
+        if let Err(error) = self.finish() {
+            eprintln!("warning: {}", Plain(format_args!("{error:#}")));
         }
     }
 }
 
+/// Leaves a backend out from now on.
 pub(super) fn exclude(outcome: &mut BackendOutcome, status: Status, reason: String) {
     // One that has opened before is not unsupported.
     outcome.status = if outcome.verified { Status::Failed } else { status };

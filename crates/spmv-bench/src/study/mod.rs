@@ -8,6 +8,7 @@ mod summary;
 mod trial;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -23,12 +24,13 @@ use crate::placement::Binding;
 use crate::results::{self, Results};
 use crate::timing::Workload;
 use crate::verify::{self, Verifier};
-use crate::watchdog::{self, Stall};
+use crate::watchdog::{self, Stop};
 use crate::world::World;
-use crate::{environment, input, terminal};
+use crate::{cpu_wait, environment, input, memory, terminal};
 pub(crate) use args::Args;
 use checkpoint::Checkpoint;
 use soak::Soak;
+use summary::Measured;
 use trial::TrialRunner;
 
 pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
@@ -61,70 +63,82 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
         ..Study::default()
     };
     terminal::print(world, summary::heading(&study, &engine))?;
-    let checkpoint = Checkpoint::new(study, &results);
-    let summary = match args.seconds {
-        None => time(world, args, matrix, operator, &checkpoint, settings)?,
-        Some(length) => soak(world, args, matrix, operator, &checkpoint, length)?,
+    // A soak needs fewer.
+    let vectors = [Workload::VECTORS, Verifier::VECTORS_KEPT, Verifier::VECTORS_USED];
+    memory::admit_vectors(world, binding.node_ranks, &matrix, &vectors)?;
+
+    let trials = (args.rounds as usize + 1) * (study.backends.len() + 1);
+    let checkpoint = Arc::new(Checkpoint::new(study, results, trials));
+    let watched = Arc::clone(&checkpoint);
+    let on_stop = watchdog::on_stop(move |stop| watched.stop(stop));
+    world.agree(watchdog::catch_signals().map_err(Into::into))?;
+    watchdog::preparing("while computing the references");
+    let measured = match args.seconds {
+        None => time(world, args, matrix, operator, &checkpoint, settings),
+        Some(length) => soak(world, args, matrix, operator, &checkpoint, length),
     };
-    terminal::print(world, summary)?;
+    let (measured, recorded) = measured.inspect_err(|error| {
+        // Before the first trial there is nothing to keep.
+        if checkpoint.has_begun() {
+            checkpoint.stop(&Stop { cause: format!("{error:#}"), backend: None });
+        }
+    })?;
+
+    // Once all recordings have ended, none can take the space that the last save frees for itself.
+    watchdog::preparing("while saving the results");
+    let recorded = world.agree(recorded);
+    let saved = world.agree(checkpoint.finish());
+    drop(on_stop);
+    // The times are printed even if they could not be saved.
+    terminal::print(world, summary::backends(world, &checkpoint, &measured, saved.is_ok()))?;
+    cpu_wait::warn_if_busy(world, checkpoint.cpu_wait());
+    saved.and(recorded)?;
     match checkpoint.study().backends.iter().find(|backend| backend.status == Status::Failed) {
         Some(failed) => bail!("{}: {}", failed.name, failed.reason.as_deref().unwrap_or_default()),
         None => Ok(()),
     }
 }
 
-/// Collective. Runs the rounds, and sums them up.
+/// Collective. Runs the rounds. Whether their recording was saved comes second.
 fn time(
     world: &World,
     args: &Args,
     matrix: Matrix,
     operator: Operator,
-    checkpoint: &Checkpoint<'_>,
+    checkpoint: &Checkpoint,
     settings: Settings,
-) -> Result<String> {
+) -> Result<(Measured, Result<()>)> {
     let workload =
         Workload::new(world, operator, &verify::x_vector(&matrix, 0), matrix.local_rows())?;
     let verifier = Verifier::new(&matrix);
+    verifier.warn_of_overflow(world);
     drop(matrix);
 
-    let (results, is_recorded) = (checkpoint.results, settings.is_enabled());
-    let recording = results.record(world, settings)?;
-    results::align_clock(world, &recording);
-    let rescue = |stall: &Stall| {
-        checkpoint.rescue(stall);
-        recording.abandon(&stall.message);
-    };
-    // The watch begins once the slowest rank has its references.
-    world.barrier();
-    watchdog::watch(world, args.halo.timeout, results.path(), rescue, || {
+    let is_recorded = settings.is_enabled();
+    results::while_recording(checkpoint.results.record(world, settings)?, |recording| {
+        results::align_clock(world, recording);
         let mut runner =
-            TrialRunner::new(world, workload, verifier, is_recorded.then_some(&recording), args)?;
+            TrialRunner::new(world, workload, verifier, is_recorded.then_some(recording), args)?;
         checkpoint.study().schedule = runner.schedule().clone();
         terminal::print(world, summary::schedule(runner.schedule()))?;
-        rounds::run(&mut runner, &args.backends(), checkpoint)
-    })?;
-    results::align_clock(world, &recording);
-    world.agree(recording.finish().map_err(Into::into))?;
-    let study = checkpoint.study();
-    Ok(summary::backends(&study, results, |_, outcome| summary::times(world, &study, outcome)))
+        rounds::run(&mut runner, &args.backends(), checkpoint)?;
+        results::align_clock(world, recording);
+        Ok(Measured::Rounds)
+    })
 }
 
-/// Collective. Soaks the backends, and sums that up.
+/// Collective. Soaks the backends, which records nothing.
 fn soak(
     world: &World,
     args: &Args,
     matrix: Matrix,
     operator: Operator,
-    checkpoint: &Checkpoint<'_>,
+    checkpoint: &Checkpoint,
     length: Duration,
-) -> Result<String> {
+) -> Result<(Measured, Result<()>)> {
     let mut soak = Soak::new(world, &matrix, operator)?;
     drop(matrix);
-    let (results, rescue) = (checkpoint.results, |stall: &Stall| checkpoint.rescue(stall));
-    let products = watchdog::watch(world, args.halo.timeout, results.path(), rescue, || {
-        soak.run(length, &args.backends(), checkpoint)
-    })?;
-    Ok(summary::backends(&checkpoint.study(), results, |place, _| summary::soaked(products[place])))
+    Ok((Measured::Soak { products: soak.run(length, &args.backends(), checkpoint)? }, Ok(())))
 }
 
 fn configuration(

@@ -1,17 +1,13 @@
 //! The order of the trials, and saving them as they come.
 
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
 use profile_format::study::{Round, Status, Trial};
 use spmv_core::Backend;
 
 use super::checkpoint::{Checkpoint, exclude};
 use super::trial::{TrialOutcome, TrialRunner};
+use crate::cpu_wait::Meter;
 use crate::{terminal, verify, watchdog};
-
-/// Often enough that a killed job loses little, and seldom enough to spare a shared file system.
-const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -26,12 +22,12 @@ enum Step {
 pub(super) fn run(
     runner: &mut TrialRunner<'_>,
     backends: &[Backend],
-    checkpoint: &Checkpoint<'_>,
+    checkpoint: &Checkpoint,
 ) -> Result<()> {
     let (world, schedule) = (runner.world, runner.schedule().clone());
-    checkpoint.save(world)?;
+    checkpoint.save(world);
 
-    watchdog::reach("in its first trial");
+    watchdog::multiplying("in its first trial");
     let mut steps = vec![Step::ComputeAlone];
     for (place, &backend) in backends.iter().enumerate() {
         let trial = attempt(runner, place, backend, true, checkpoint)?;
@@ -41,18 +37,20 @@ pub(super) fn run(
     }
 
     let bar = terminal::progress(world, "timing", schedule.rounds.into());
-    let (mut order, mut saved) = (fastrand::Rng::with_seed(schedule.seed), None::<Instant>);
+    let (mut order, meter) = (fastrand::Rng::with_seed(schedule.seed), Meter::start());
     for number in 1..=schedule.rounds {
-        watchdog::reach(format!("in round {number}"));
+        watchdog::multiplying(format!("in round {number}"));
         order.shuffle(&mut steps);
         let is_last = number == schedule.rounds;
         let round = run_round(runner, &steps, is_last, checkpoint)?;
+        checkpoint.note_cpu_wait(meter.read());
         checkpoint.study().rounds.push(round);
         checkpoint.study().complete = is_last;
-        let is_due = is_last || saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY);
-        if world.max(u32::from(is_due)) == 1 {
-            checkpoint.save(world)?;
-            saved = Some(Instant::now());
+        // The first round is saved at once, so that even a launch that is killed early has one.
+        match number {
+            _ if is_last => {}
+            1 => checkpoint.save(world),
+            _ => checkpoint.save_if_due(world),
         }
         bar.inc(1);
     }
@@ -63,7 +61,7 @@ fn run_round(
     runner: &mut TrialRunner<'_>,
     steps: &[Step],
     verify: bool,
-    checkpoint: &Checkpoint<'_>,
+    checkpoint: &Checkpoint,
 ) -> Result<Round> {
     let mut round = Round::default();
     for &step in steps {
@@ -75,9 +73,10 @@ fn run_round(
             }
             Step::Backend(place, backend) => {
                 if let Some(trial) = attempt(runner, place, backend, verify, checkpoint)? {
-                    round
-                        .trials
-                        .push(Trial { recorded_s: runner.recorded_block(backend)?, ..trial });
+                    let recorded = runner.recorded_block(backend);
+                    let recorded_s =
+                        recorded.inspect_err(|error| checkpoint.blame(place, error))?;
+                    round.trials.push(Trial { recorded_s, ..trial });
                 }
             }
         }
@@ -91,12 +90,13 @@ fn attempt(
     place: usize,
     backend: Backend,
     verify: bool,
-    checkpoint: &Checkpoint<'_>,
+    checkpoint: &Checkpoint,
 ) -> Result<Option<Trial>> {
     if checkpoint.study().backends[place].status != Status::Ok {
         return Ok(None);
     }
-    let tried = runner.trial(backend, verify)?;
+    let tried =
+        runner.trial(backend, verify).inspect_err(|error| checkpoint.blame(place, error))?;
     let outcome = &mut checkpoint.study().backends[place];
     let (status, reason) = match tried {
         TrialOutcome::Timed(trial, None) => return Ok(Some(trial)),

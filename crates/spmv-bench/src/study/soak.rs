@@ -65,15 +65,15 @@ impl<'a> Soak<'a> {
         &mut self,
         length: Duration,
         backends: &[Backend],
-        checkpoint: &Checkpoint<'_>,
+        checkpoint: &Checkpoint,
     ) -> Result<Vec<u64>> {
         let (world, began) = (self.world, Instant::now());
         let is_usable = |place: &usize| checkpoint.study().backends[*place].status == Status::Ok;
         let bar = terminal::progress(world, "soaking", length.as_secs());
         let mut products = vec![0; backends.len()];
-        watchdog::reach("in the soak");
+        watchdog::multiplying("in the soak");
         loop {
-            checkpoint.save(world)?;
+            checkpoint.save_if_due(world);
             let usable: Vec<_> = (0..backends.len()).filter(is_usable).collect();
             let spent = Duration::from_secs_f64(world.max(began.elapsed().as_secs_f64()));
             let left = length.saturating_sub(spent);
@@ -83,7 +83,8 @@ impl<'a> Soak<'a> {
             }
             let turn = LONGEST_TURN.min(left / usable.len() as u32);
             for place in usable {
-                let trouble = self.turn(backends[place], turn, &mut products[place])?;
+                let trouble = self.turn(backends[place], turn, &mut products[place]);
+                let trouble = trouble.inspect_err(|error| checkpoint.blame(place, error))?;
                 let difference = world.max(self.difference);
                 let outcome = &mut checkpoint.study().backends[place];
                 match trouble {
@@ -98,7 +99,6 @@ impl<'a> Soak<'a> {
             }
         }
         checkpoint.study().complete = true;
-        checkpoint.save(world)?;
         Ok(products)
     }
 
@@ -110,7 +110,7 @@ impl<'a> Soak<'a> {
         products: &mut u64,
     ) -> Result<Option<(Status, String)>> {
         let (world, began) = (self.world, Instant::now());
-        watchdog::suspect(Some(backend));
+        watchdog::using(Some(backend));
         match self.operator.open(backend) {
             Ok(()) => {}
             Err(error) if error.kind() == ErrorKind::Device => return Err(error.into()),

@@ -2,8 +2,8 @@
 
 use profile_format::study::{BackendOutcome, Schedule, Status, Study, Trial};
 
+use super::checkpoint::Checkpoint;
 use crate::engine::Engine;
-use crate::results::Results;
 use crate::terminal::{labelled, matrix_line, verdicts_line};
 use crate::timing::median_of_slowest;
 use crate::world::World;
@@ -27,12 +27,27 @@ pub(super) fn schedule(schedule: &Schedule) -> String {
         .join("\n")
 }
 
-/// A block for each backend. `details` has the lines for one that worked, given its place.
+/// What a launch did with its backends.
+pub(super) enum Measured {
+    Rounds,
+    /// With the number of products of each backend.
+    Soak {
+        products: Vec<u64>,
+    },
+}
+
+/// Collective. A block for each backend, and where the results are if they were saved.
 pub(super) fn backends(
-    study: &Study,
-    results: &Results,
-    details: impl Fn(usize, &BackendOutcome) -> Vec<String>,
+    world: &World,
+    checkpoint: &Checkpoint,
+    measured: &Measured,
+    is_saved: bool,
 ) -> String {
+    let (study, results) = (checkpoint.study(), &checkpoint.results);
+    let details = |place: usize, outcome| match measured {
+        Measured::Rounds => times(world, &study, outcome),
+        Measured::Soak { products } => soaked(products[place]),
+    };
     let mut lines = Vec::new();
     for (place, outcome) in study.backends.iter().enumerate() {
         lines.extend([String::new(), labelled("comm backend", &outcome.name)]);
@@ -43,20 +58,22 @@ pub(super) fn backends(
             Status::Failed => lines.push(labelled("failed", reason)),
         }
     }
-    lines.extend([
-        String::new(),
-        labelled("results", results.path().display()),
-        verdicts_line(results.root()),
-    ]);
+    if is_saved {
+        lines.extend([
+            String::new(),
+            labelled("results", results.path().display()),
+            verdicts_line(results.root()),
+        ]);
+    }
     lines.join("\n")
 }
 
-pub(super) fn soaked(products: u64) -> Vec<String> {
+fn soaked(products: u64) -> Vec<String> {
     vec![labelled("soaked", format_args!("{products} products, every halo and result intact"))]
 }
 
 /// Collective. Medians over the rounds of the slowest rank's times.
-pub(super) fn times(world: &World, study: &Study, outcome: &BackendOutcome) -> Vec<String> {
+fn times(world: &World, study: &Study, outcome: &BackendOutcome) -> Vec<String> {
     let all = study.rounds.iter().flat_map(|round| &round.trials);
     let trials = all.filter(|trial| trial.backend == outcome.name && !trial.control);
     let products = f64::from(study.schedule.block_products);

@@ -1,7 +1,5 @@
 //! One opening of one backend: open, warm-up, timed blocks, close.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use profile_format::study::{Schedule, Trial};
 use spmv_core::{Backend, ErrorKind};
@@ -18,8 +16,6 @@ const PRODUCT_BLOCK_S: f64 = 10e-3;
 const EXCHANGE_BLOCK_S: f64 = 2e-3;
 /// Enough to use every link and both of a backend's alternating buffers.
 const WARMUP_PRODUCTS: u32 = 3;
-/// How many times longer than expected a block may keep the faster ranks waiting.
-const SLOWEST_BLOCK: f64 = 10.0;
 
 pub(super) struct TrialRunner<'a> {
     pub(super) world: &'a World,
@@ -46,8 +42,8 @@ impl<'a> TrialRunner<'a> {
         recording: Option<&'a Recording>,
         args: &Args,
     ) -> Result<Self> {
-        watchdog::reach("before the first trial");
-        watchdog::suspect(Some(Backend::P2p));
+        watchdog::multiplying("before the first trial");
+        watchdog::using(Some(Backend::P2p));
         // Where not even P2P can run, the trials will say so, backend by backend.
         let (products, exchanges) = match workload.operator.open(Backend::P2p) {
             Ok(()) => (Work::Product, Work::Exchange),
@@ -61,9 +57,7 @@ impl<'a> TrialRunner<'a> {
             block_exchanges: workload.block_length(world, exchanges, EXCHANGE_BLOCK_S)?,
             seed: args.seed,
         };
-        let product_s = world.max(workload.block(world, products, 1)?);
-        let block_s = product_s * f64::from(schedule.block_products);
-        watchdog::allow(Duration::from_secs_f64(SLOWEST_BLOCK * block_s));
+        watchdog::allow(workload.longest_wait(world, products, schedule.block_products)?);
         Ok(Self { world, workload, verifier, recording, schedule })
     }
 
@@ -82,7 +76,7 @@ impl<'a> TrialRunner<'a> {
         let Self { world, workload, schedule, .. } = self;
         world.barrier();
         // Only now have all ranks left the backend before this one.
-        watchdog::suspect(Some(backend));
+        watchdog::using(Some(backend));
         let open_s = match seconds(|| workload.operator.open(backend)) {
             Ok(open_s) => open_s,
             Err(error) if error.kind() == ErrorKind::Device => return Err(error.into()),

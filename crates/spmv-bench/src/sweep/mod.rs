@@ -12,11 +12,12 @@ use std::{env, iter};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, value_parser};
+use profile_format::Plain;
 use spmv_core::Backend;
 
 use crate::flags;
 use crate::launcher::{self, Ending, LaunchCommand, Parent, RankLayout};
-use crate::{study, terminal};
+use crate::{shell, study, terminal};
 use state::{Attempt, Point, State, Status};
 
 const EXAMPLES: &str = "\
@@ -37,7 +38,7 @@ pub(crate) struct Args {
     /// Launches of each size. Each opens another backend first, which measures its cold set-up
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1000))]
     launches: u32,
-    /// The launcher, with any flags of its own [default: srun in a Slurm job, else MPI's own]
+    /// The launcher, with any flags of its own [default: flux run or srun in their jobs, else MPI's own]
     #[arg(long, value_name = "COMMAND", env = "MPIEXEC")]
     launcher: Option<LaunchCommand>,
     /// A launch that takes this long, besides any soak, is stopped and recorded as hung
@@ -54,13 +55,27 @@ pub(crate) struct Args {
     flags: Vec<String>,
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
+impl Args {
+    /// The flags after `--`, parsed.
+    pub(crate) fn study(&self) -> Result<study::Args, clap::Error> {
+        #[derive(Parser)]
+        #[command(no_binary_name = true, args_override_self = true)]
+        struct Launch {
+            #[command(flatten)]
+            study: study::Args,
+        }
+
+        Launch::try_parse_from(&self.flags).map(|launch| launch.study)
+    }
+}
+
+pub(crate) fn run(args: &Args, study: &study::Args) -> Result<()> {
     if Parent::find().is_some_and(Parent::has_others) {
         return Err(flags::usage("sweep starts the launcher itself, so run it without one"));
     }
-    let study = study_args(&args.flags)?;
+    check(study)?;
     let limit = args.timeout + study.seconds.unwrap_or_default();
-    let (points, state) = (points(args, &study), State::load(&args.out)?);
+    let (points, state) = (points(args, study), State::load(&args.out)?);
     let mut failures = 0;
     for (number, point) in iter::zip(1.., &points) {
         let progress = format!("[{number}/{}] {}", points.len(), describe(point));
@@ -69,13 +84,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         if state.successes(point).any(|log| args.out.join(log).exists()) {
             eprintln!("{progress}: done before");
         } else if args.dry_run {
-            terminal::print_alone(launcher::quoted(&command))?;
+            terminal::print_alone(shell::command_line(&command))?;
         } else {
             let attempt = attempt(point, &mut command, &args.out, limit)?;
             let log = args.out.join(&attempt.log);
             match &attempt.cause {
                 None => eprintln!("{progress}: done in {:.1} s", attempt.seconds),
-                Some(cause) => eprintln!("{progress}: {cause}; see {}", log.display()),
+                Some(cause) => eprintln!("{progress}: {cause}; see {}", Plain(log.display())),
             }
             failures += usize::from(attempt.status != Status::Ok);
             State::record(&args.out, attempt)?;
@@ -90,15 +105,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 /// Refuses now what every launch would refuse.
-fn study_args(flags: &[String]) -> Result<study::Args> {
-    #[derive(Parser)]
-    #[command(no_binary_name = true, args_override_self = true)]
-    struct Launch {
-        #[command(flatten)]
-        study: study::Args,
-    }
-
-    let Launch { study } = Launch::try_parse_from(flags)?;
+fn check(study: &study::Args) -> Result<()> {
     if study.out.is_some() {
         return Err(flags::usage("--out is the sweep's own flag, so it goes before --"));
     }
@@ -106,7 +113,7 @@ fn study_args(flags: &[String]) -> Result<study::Args> {
         study.matrix.generator()?;
     }
     study.times()?;
-    Ok(study)
+    Ok(())
 }
 
 /// Every size once before any is repeated, so that a job that runs out of time has them all.
@@ -196,7 +203,7 @@ fn attempt(point: &Point, command: &mut Command, out: &Path, limit: Duration) ->
             (Status::Hung, Some(format!("hung, and was stopped after {} s", limit.as_secs_f64())))
         }
     };
-    let (command, seconds) = (launcher::quoted(command), began.elapsed().as_secs_f64());
+    let (command, seconds) = (shell::command_line(command), began.elapsed().as_secs_f64());
     Ok(Attempt { point: point.clone(), status, cause, command, seconds, log })
 }
 

@@ -1,0 +1,61 @@
+//! What the kernel has counted for this process.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+use std::{fs, mem};
+
+use crate::procfs;
+
+/// How long each thread has so far been ready to run while its CPU ran something else.
+#[derive(Debug)]
+pub struct QueueTimes(BTreeMap<i32, u64>);
+
+impl QueueTimes {
+    /// Reads the second number of each thread's `schedstat`, which is in nanoseconds.
+    pub fn now() -> Self {
+        let waited = |thread| {
+            let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
+            Some((thread, text.split_whitespace().nth(1)?.parse().ok()?))
+        };
+        Self(procfs::threads().unwrap_or_default().into_iter().filter_map(waited).collect())
+    }
+
+    /// The longest that any thread has waited since `earlier`, if the kernel keeps these times.
+    pub fn longest_since(&self, earlier: &Self) -> Option<Duration> {
+        let before = |thread| earlier.0.get(thread).copied().unwrap_or(0);
+        let waits = self.0.iter().map(|(thread, waited)| waited.saturating_sub(before(thread)));
+        waits.max().map(Duration::from_nanos)
+    }
+}
+
+/// The memory that this process holds, and the bytes that it has moved to and from files.
+///
+/// A rank that waits in MPI uses as much processor time as one that works, but these stand still.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint {
+    resident_bytes: u64,
+    file_bytes: u64,
+}
+
+impl Footprint {
+    /// Reads the counters.
+    pub fn now() -> Self {
+        const BLOCK_BYTES: u64 = 512;
+        // SAFETY: all zeros is a valid `rusage`, and the call writes only that.
+        let usage = unsafe {
+            let mut usage: libc::rusage = mem::zeroed();
+            libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+            usage
+        };
+        Self {
+            resident_bytes: procfs::number("/proc/self/status", "VmRSS:").unwrap_or(0) << 10,
+            file_bytes: (usage.ru_inblock + usage.ru_oublock) as u64 * BLOCK_BYTES,
+        }
+    }
+
+    /// By how many bytes the two differ.
+    pub fn distance(self, other: Self) -> u64 {
+        self.resident_bytes.abs_diff(other.resident_bytes)
+            + self.file_bytes.abs_diff(other.file_bytes)
+    }
+}

@@ -1,0 +1,36 @@
+//! Room for the benchmark's own vectors, beside the matrix that the library has checked.
+
+use anyhow::{Result, anyhow};
+use job_env::limits;
+use spmv_core::Matrix;
+
+use crate::world::World;
+
+/// The bytes that this rank may still take, if each of its node's ranks takes as many.
+pub(crate) fn available(node_ranks: usize) -> u64 {
+    let share = limits::node_memory().map(|bytes| bytes / node_ranks as u64);
+    share.into_iter().chain(limits::address_space()).min().unwrap_or(u64::MAX)
+}
+
+/// Collective. Refuses to go on unless these numbers of vectors like x and like y fit.
+pub(crate) fn admit_vectors(
+    world: &World,
+    node_ranks: usize,
+    matrix: &Matrix,
+    counts: &[[usize; 2]],
+) -> Result<()> {
+    let values =
+        |[like_x, like_y]: &[usize; 2]| like_x * matrix.local_cols() + like_y * matrix.local_rows();
+    let values: usize = counts.iter().map(values).sum();
+    let (needed, free) = ((values * size_of::<f64>()) as u64, available(node_ranks));
+    world.agree(if needed <= free {
+        Ok(())
+    } else {
+        Err(anyhow!(
+            "the vectors for timing and verifying need about {:.1} MB more memory on a rank, but \
+             only {:.1} MB is free; use more nodes or raise the memory limit",
+            needed as f64 / 1e6,
+            free as f64 / 1e6
+        ))
+    })
+}
