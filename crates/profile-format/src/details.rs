@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::document::{self, Document, Error, Origin};
+use crate::mpi_calls::MpiCalls;
 use crate::profile::Profile;
 use crate::text::Plain;
 use crate::warning::Warning;
@@ -108,6 +109,9 @@ pub struct Details {
     pub region_kinds: Vec<Option<RegionKind>>,
     /// Every loss, and all else that the recorder warned of.
     pub warnings: Vec<Warning>,
+    /// The call sites, peers and exchanges of a program that ran under `mpi-record`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mpi: Option<MpiCalls>,
 }
 
 impl Details {
@@ -129,6 +133,7 @@ impl Default for Details {
             lifetimes: Vec::new(),
             region_kinds: Vec::new(),
             warnings: Vec::new(),
+            mpi: None,
         }
     }
 }

@@ -6,9 +6,11 @@
 pub mod conditions;
 pub mod details;
 mod document;
+pub mod exchange;
 pub mod filter;
 pub mod formats;
 mod launch;
+pub mod mpi_calls;
 mod pace;
 pub mod profile;
 pub mod study;
