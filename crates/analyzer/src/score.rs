@@ -61,7 +61,8 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     results
         .all_damage()
         .for_each(|damage| eprintln!("{}", terminal::wrapped(&damage.to_string(), "warning: ")));
-    let profiles = Vec::from_iter(results.launches.iter().flat_map(|launch| &launch.profiles));
+    let profiles = results.launches.iter().flat_map(|launch| &launch.profiles);
+    let profiles = Vec::from_iter(profiles.map(|full| &full.profile));
     ensure!(
         !profiles.is_empty(),
         "{} has no profile of ours; run with TRACE=profile",

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use profile_format::Plain;
+
 /// What stands for anything that was not measured.
 pub(crate) const NOT_MEASURED: &str = "n/a";
 
@@ -114,10 +116,9 @@ pub(crate) fn printable(text: &str) -> String {
     let replace = |c: char| match c {
         '\n' | '\r' | '\t' => ' ',
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => '\u{fffd}',
-        _ if c.is_control() => '\u{fffd}',
         _ => c,
     };
-    text.chars().map(replace).collect()
+    Plain(String::from_iter(text.chars().map(replace))).to_string()
 }
 
 /// `text`, cut to at most `length` characters.

@@ -18,6 +18,7 @@ pub(super) fn warnings(setup: &LaunchSetup) -> impl Iterator<Item = Warning> {
     let on_gpus = sharers(&hosts, |it| it.gpu.iter().map(|gpu| &gpu.pci_bus_id).collect());
     let warnings = [
         oversubscribed(&hosts),
+        busy(setup),
         if_any(unbound.map(|place| place.rank)).map(|ranks| Warning::Unbound { ranks }),
         if_any(on_cores).map(|ranks| Warning::SharedCores { ranks }),
         if_any(on_gpus).map(|ranks| Warning::SharedGpu { ranks }),
@@ -40,6 +41,17 @@ fn oversubscribed(hosts: &Hosts) -> Option<Warning> {
     let crowded =
         hosts.iter().filter(|(_, places)| is_crowded(places) || places.chunks(1).any(is_crowded));
     if_any(crowded.map(|(&host, _)| host.to_owned())).map(|hosts| Warning::Oversubscribed { hosts })
+}
+
+fn busy(setup: &LaunchSetup) -> Option<Warning> {
+    let waits = setup.places.iter().filter_map(|place| Some((place.rank, place.cpu_wait?)));
+    let busy = waits.filter(|(_, wait)| wait.is_busy());
+    let share = busy.clone().map(|(_, wait)| wait.share()).reduce(f64::max)?;
+    Some(Warning::Busy {
+        launch: setup.launch.clone(),
+        ranks: busy.map(|(rank, _)| rank).collect(),
+        share,
+    })
 }
 
 /// Whether a rank may run anywhere on its host, and leaves room there to be moved.

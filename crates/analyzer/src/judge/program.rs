@@ -19,8 +19,9 @@ pub(crate) enum ProgramSummary {
 pub(crate) struct Communication {
     pub(crate) share: f64,
     pub(crate) total_s: f64,
+    /// Nothing if it is negligible.
     pub(crate) start_up_s: Option<f64>,
-    /// Whether a filter hides further communication.
+    /// Whether a filter or a loss may hide further communication.
     pub(crate) is_lower_bound: bool,
 }
 
@@ -34,8 +35,8 @@ pub(super) fn summary(profile: Option<&MergedProfile>) -> ProgramSummary {
         Some(Communication {
             share: whole.communication_share()?,
             total_s: whole.total_s(),
-            start_up_s: whole.get(Category::StartUp),
-            is_lower_bound: !profile.flaws.filtered_communication.is_empty(),
+            start_up_s: whole.get(Category::StartUp).filter(|&time| time >= 0.01 * whole.total_s()),
+            is_lower_bound: profile.flaws.may_hide_communication(),
         })
     });
     ProgramSummary::Recorded {

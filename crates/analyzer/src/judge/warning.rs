@@ -5,6 +5,12 @@ use crate::model::{EarlyEnd, UnmatchedPatterns};
 #[derive(Clone, Debug)]
 pub(crate) enum Warning {
     Emulated,
+    /// In `launch`, the worst off of `ranks` waited for a core for this `share` of the time.
+    Busy {
+        launch: String,
+        ranks: Vec<u32>,
+        share: f64,
+    },
     Oversubscribed {
         hosts: Vec<String>,
     },
@@ -39,7 +45,9 @@ pub(crate) enum Warning {
         regions: Vec<String>,
     },
     UnmatchedPatterns(UnmatchedPatterns),
-    Losses {
+    /// What a recorder warned of.
+    Stored(profile_format::warning::Warning),
+    UnexplainedLosses {
         visits: u64,
         events: u64,
         writes: u64,
@@ -50,6 +58,7 @@ pub(crate) enum Warning {
 /// Why the times of a run are not those of the machine that the user cares about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Distortion {
+    Busy,
     Oversubscribed,
     Emulated,
 }
@@ -58,6 +67,7 @@ impl Distortion {
     fn of(warning: &Warning) -> Option<Self> {
         match warning {
             Warning::Emulated => Some(Self::Emulated),
+            Warning::Busy { .. } => Some(Self::Busy),
             Warning::Oversubscribed { .. } => Some(Self::Oversubscribed),
             _ => None,
         }

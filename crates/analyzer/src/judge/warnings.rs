@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::mem::discriminant;
 
 use paired_stats::{Verdict, ratio};
+use profile_format::profile::Losses;
 
 use super::backends::{Backend, BackendVerdicts};
 use super::placement::{self, if_any};
@@ -59,13 +60,17 @@ fn drift(verdicts: &BackendVerdicts) -> Option<Warning> {
 }
 
 pub(super) fn of_recording(flaws: &Flaws) -> impl Iterator<Item = Warning> {
-    let (visits, events, writes) = (flaws.losses.visits, flaws.losses.events, flaws.losses.writes);
+    let Losses { visits, events, writes } = flaws.unexplained;
     let warnings = [
         flaws.early_end.clone().map(Warning::EndedEarly),
         if_any(flaws.filtered_communication.iter().cloned())
             .map(|regions| Warning::FilteredCommunication { regions }),
         flaws.unmatched.clone().map(Warning::UnmatchedPatterns),
-        ([visits, events, writes] != [0; 3]).then_some(Warning::Losses { visits, events, writes }),
+        ([visits, events, writes] != [0; 3]).then_some(Warning::UnexplainedLosses {
+            visits,
+            events,
+            writes,
+        }),
     ];
-    warnings.into_iter().flatten()
+    warnings.into_iter().flatten().chain(flaws.stored.iter().cloned().map(Warning::Stored))
 }

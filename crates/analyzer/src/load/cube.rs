@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use profile_format::Origin;
+use profile_format::details::FullProfile;
 use profile_format::profile::{CallPath, Location, Profile, Region, Role};
 
 use super::anchor::{self, Anchor};
@@ -16,7 +17,7 @@ const MAX_VALUES: usize = 1 << 28;
 const GPU_PARADIGMS: [&str; 3] = ["cuda", "hip", "opencl"];
 
 /// One profile a process, in rank order. Its `program` is the tool that wrote the file.
-pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
+pub(super) fn read(path: &Path) -> anyhow::Result<Vec<FullProfile>> {
     let file = fs::read(path)?;
     let archive = Archive::open(&file)?;
     let anchor = &archive.anchor;
@@ -55,7 +56,7 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
         });
     }
     ensure!(!profiles.is_empty(), "it has no threads");
-    Ok(profiles.into_values().collect())
+    Ok(profiles.into_values().map(|profile| FullProfile { profile, details: None }).collect())
 }
 
 /// For each location group, the group of its process: a GPU context belongs to its creator.

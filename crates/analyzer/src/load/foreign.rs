@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use profile_format::profile::Profile;
+use profile_format::details::FullProfile;
 
 use super::cube;
 use super::damage::{Damage, Harm};
@@ -19,7 +19,7 @@ pub(crate) struct Foreign {
     pub(crate) ranks: Option<u32>,
     pub(crate) printout: Option<Printout>,
     /// The `.cubex`, as one profile a rank.
-    pub(crate) profiles: Vec<Profile>,
+    pub(crate) profiles: Vec<FullProfile>,
     pub(crate) damage: Vec<Damage>,
 }
 
@@ -49,7 +49,7 @@ pub(super) fn load(files: &Files, launches: &[Launch], damage: &mut Vec<Damage>)
     }
     // An export that lies among the results repeats them.
     let is_export = |other: &Foreign| {
-        other.printout.is_none() && other.profiles[0].program.starts_with("Haloscope")
+        other.printout.is_none() && other.profiles[0].profile.program.starts_with("Haloscope")
     };
     found.retain(|other| launches.is_empty() || !is_export(other));
     found

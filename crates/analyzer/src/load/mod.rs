@@ -6,8 +6,10 @@ mod cubex;
 mod damage;
 mod find;
 mod foreign;
+mod gather;
 mod launch;
 mod psblas;
+mod rank_file;
 mod timelines;
 
 use std::path::Path;
@@ -41,7 +43,7 @@ impl Results {
 pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
     let mut damage = Vec::new();
     let files = find::files(root, &mut damage)?;
-    let launches = launch::load(&files, &mut damage);
+    let launches = gather::launches(&files, &mut damage);
     let foreign = foreign::load(&files, &launches, &mut damage);
     if launches.is_empty() && foreign.is_empty() {
         let line =

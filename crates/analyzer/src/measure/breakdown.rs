@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use polars::prelude::{PolarsResult, col};
+use profile_format::details::FullProfile;
 use profile_format::profile::{Profile, Role};
 use profile_format::study::Study;
+use profile_format::warning::Cause;
 
 use super::call_paths::{PRODUCT_REGION, categorised};
+use super::rank_split::{self, RankSplit};
 use super::rank_times::{self, Observation};
-use super::threads::{self, RankSplit};
 use crate::group_by::GroupBy;
 use crate::model::{BackendStudy, Breakdown, Category, NoShare, Parts, RankTime, WHOLE_PROGRAM};
 
@@ -22,9 +24,10 @@ pub(super) struct RunSplit {
 }
 
 /// The whole program and each of its phases, in the mean launch.
-pub(super) fn of_program(profiles: &[&Profile]) -> PolarsResult<RunSplit> {
-    let splits = Vec::from_iter(profiles.iter().map(|&profile| (profile, threads::split(profile))));
-    let kernels_s = Vec::from_iter(profiles.iter().map(|profile| kernel_time(profile)));
+pub(super) fn of_program(profiles: &[&FullProfile]) -> PolarsResult<RunSplit> {
+    let splits =
+        Vec::from_iter(profiles.iter().map(|&full| (&full.profile, rank_split::split(full))));
+    let kernels_s = Vec::from_iter(profiles.iter().map(|full| kernel_time(&full.profile)));
     // Where the work is on GPUs, a rank that gives its own none is idle.
     let is_on_gpus = kernels_s.iter().any(|&seconds| seconds > 0.0);
     let observation = |((profile, split), kernels_s): (&(_, RankSplit), f64)| {
@@ -42,12 +45,28 @@ pub(super) fn of_program(profiles: &[&Profile]) -> PolarsResult<RunSplit> {
         }
     }
     let no_share = splits.iter().find_map(|(_, split)| split.no_share.clone());
+    let no_share =
+        no_share.or_else(|| profiles.iter().find_map(|full| awaited_communication(full)));
     let mut rows = table.means()?;
     for row in &mut rows {
         row.mean.share_is_unknown = no_share.is_some();
         row.slowest.share_is_unknown = no_share.is_some();
     }
     Ok(RunSplit { rows, no_share, rank_times })
+}
+
+/// An async span holds only the time of its polls, which says nothing of how long it waited.
+fn awaited_communication(full: &FullProfile) -> Option<NoShare> {
+    let communicates = |name: &String| {
+        let mut named = full.profile.regions.iter().filter(|region| region.name == *name);
+        named.any(|region| Category::of(region.role).is_communication())
+    };
+    full.details.as_ref()?.warnings.iter().find_map(|warning| match &warning.cause {
+        Cause::Awaited { region } if communicates(region) => {
+            Some(NoShare::Awaited { region: region.clone() })
+        }
+        _ => None,
+    })
 }
 
 /// On a stream, all that is no copy and no packing is a kernel.
@@ -61,13 +80,13 @@ fn kernel_time(profile: &Profile) -> f64 {
 
 /// One recorded product of each backend. Each launch comes with any of its ranks' study files.
 pub(super) fn of_study<'a>(
-    launches: impl Iterator<Item = (&'a Study, &'a [Profile])>,
+    launches: impl Iterator<Item = (&'a Study, &'a [FullProfile])>,
     run: &BackendStudy,
 ) -> PolarsResult<RunSplit> {
     let mut table = Rows::new(run.rank_times.first().map_or(0, |slowest| slowest.rank));
     for (study, profiles) in launches {
-        for profile in profiles {
-            for (backend, (parts, seen)) in profile.phases.iter().zip(recorded_blocks(profile)) {
+        for full @ FullProfile { profile, .. } in profiles {
+            for (backend, (parts, seen)) in profile.phases.iter().zip(recorded_blocks(full)) {
                 let products = if seen > 0.0 { seen } else { recorded_products(study, backend) };
                 if products > 0.0 {
                     table.push(backend, profile.origin.rank, &parts, products);
@@ -81,11 +100,12 @@ pub(super) fn of_study<'a>(
 }
 
 /// For each phase, the first thread's time outside set-up, and the products that it shows.
-fn recorded_blocks(profile: &Profile) -> Vec<(Parts, f64)> {
+fn recorded_blocks(full: &FullProfile) -> Vec<(Parts, f64)> {
+    let profile = &full.profile;
     let mut blocks = vec![(Parts::default(), 0.0); profile.phases.len()];
     let thread = profile.locations.iter().find(|location| location.device.is_none());
     let mut in_setup = Vec::new();
-    for (path, category) in thread.into_iter().flat_map(|thread| categorised(profile, thread)) {
+    for (path, category) in thread.into_iter().flat_map(|thread| categorised(full, thread)) {
         let name = profile.regions[path.region as usize].name.as_str();
         let is_setup = path.parent.is_some_and(|parent| in_setup[parent as usize])
             || SETUP_REGIONS.contains(&name);
@@ -146,7 +166,7 @@ impl<'a> Rows<'a> {
         }
         // A row in which nothing has a role would say nothing.
         let has_role = |row: &Breakdown| {
-            let unmarked = [Category::NoRole, Category::OutsideRegions];
+            let unmarked = [Category::NoRole, Category::OutsideRegions, Category::StartUp];
             row.mean.iter().any(|(category, _)| !unmarked.contains(&category))
         };
         rows.retain(has_role);

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use polars::prelude::{PolarsResult, col};
-use profile_format::profile::{Location, Profile};
+use profile_format::details::FullProfile;
+use profile_format::profile::Location;
 
 use super::call_paths::categorised;
 use crate::group_by::{GroupBy, where_largest};
@@ -45,17 +46,19 @@ struct Tree<'a> {
 }
 
 /// The tree in pre-order, and the regions with the most exclusive time first.
-pub(super) fn call_tree(launches: &[&[Profile]]) -> PolarsResult<(Vec<CallNode>, Vec<RegionTime>)> {
+pub(super) fn call_tree(
+    launches: &[&[FullProfile]],
+) -> PolarsResult<(Vec<CallNode>, Vec<RegionTime>)> {
     let mut tree = Tree {
         names: Numbering::new(),
         paths: Numbering::new(),
         totals: Vec::new(),
         launches: launches.len(),
     };
-    let mut ranks: BTreeMap<u32, Vec<(usize, &Profile)>> = BTreeMap::new();
+    let mut ranks: BTreeMap<u32, Vec<(usize, &FullProfile)>> = BTreeMap::new();
     for (launch, profiles) in launches.iter().enumerate() {
         for profile in *profiles {
-            ranks.entry(profile.origin.rank).or_default().push((launch, profile));
+            ranks.entry(profile.profile.origin.rank).or_default().push((launch, profile));
         }
     }
     let mut table = GroupBy::new(["rank", "time"]);
@@ -100,14 +103,15 @@ pub(super) fn call_tree(launches: &[&[Profile]]) -> PolarsResult<(Vec<CallNode>,
 
 impl<'a> Tree<'a> {
     /// Adds a profile to the totals, and its inclusive times to its rank's `times`.
-    fn add(&mut self, profile: &'a Profile, launch: usize, times: &mut BTreeMap<usize, f64>) {
+    fn add(&mut self, full: &'a FullProfile, launch: usize, times: &mut BTreeMap<usize, f64>) {
+        let profile = &full.profile;
         let regions =
             Vec::from_iter(profile.regions.iter().map(|region| self.names.number(&region.name)));
         let phases = Vec::from_iter(profile.phases.iter().map(|phase| self.names.number(phase)));
         for (index, location) in profile.locations.iter().enumerate() {
             let place = self.place(index, location);
             let mut numbers = Vec::with_capacity(location.paths.len());
-            for (call, category) in categorised(profile, location) {
+            for (call, category) in categorised(full, location) {
                 let path = self.paths.number(Path {
                     parent: call.parent.map(|parent| numbers[parent as usize]),
                     region: regions[call.region as usize],

@@ -1,32 +1,55 @@
 //! What the recordings of a run left out.
 
-use profile_format::profile::{FilterUse, Losses, Profile};
+use std::collections::BTreeMap;
+
+use profile_format::details::{Ending, FullProfile};
+use profile_format::profile::{FilterUse, Losses};
+use profile_format::warning::{Cause, Warning};
 
 use crate::model::{Category, EarlyEnd, Flaws, UnmatchedPatterns};
 
 /// Ranks begin and end this far apart on any day.
 const USUAL_SKEW_S: f64 = 0.05;
 
-pub(super) fn of(launches: &[&[Profile]]) -> Flaws {
+/// The ranks of a study are compared by its own timings, whenever their recordings end.
+pub(super) fn of(launches: &[&[FullProfile]], is_study: bool) -> Flaws {
     let profiles = || launches.iter().copied().flatten();
-    let filters = Vec::from_iter(profiles().filter_map(|profile| profile.filter.as_ref()));
+    let filters = Vec::from_iter(profiles().filter_map(|full| full.profile.filter.as_ref()));
     let excluded = filters.iter().flat_map(|filter| &filter.excluded);
     let communicating = excluded.filter(|region| Category::of(region.role).is_communication());
     let lost = |kind: fn(&Losses) -> u64| {
-        profiles().map(|profile| kind(&profile.losses)).fold(0, u64::saturating_add)
+        let old = profiles().filter(|full| full.details.is_none());
+        old.map(|full| kind(&full.profile.losses)).fold(0, u64::saturating_add)
     };
-    let is_empty = |profile: &Profile| profile.locations.iter().all(|it| it.paths.is_empty());
     Flaws {
         filtered_communication: communicating.map(|region| region.name.clone()).collect(),
         unmatched: unmatched(&filters),
-        losses: Losses {
+        stored: stored(profiles()),
+        unexplained: Losses {
             visits: lost(|losses| losses.visits),
             events: lost(|losses| losses.events),
             writes: lost(|losses| losses.writes),
         },
-        early_end: launches.iter().find_map(|profiles| early_end(profiles)),
-        died_unsaved: profiles().all(|it| !it.complete && it.stopped.is_none() && is_empty(it)),
+        early_end: launches.iter().filter(|_| !is_study).find_map(|profiles| early_end(profiles)),
+        died_unsaved: profiles().all(died_unsaved),
     }
+}
+
+fn died_unsaved(FullProfile { profile, details }: &FullProfile) -> bool {
+    let is_empty = profile.locations.iter().all(|location| location.paths.is_empty());
+    let is_first_save = !profile.complete && profile.stopped.is_none() && is_empty;
+    details.as_ref().map_or(is_first_save, |details| details.ending == Ending::Started)
+}
+
+/// Unmatched patterns are left to [`unmatched`], which looks at all ranks.
+fn stored<'a>(profiles: impl Iterator<Item = &'a FullProfile>) -> Vec<Warning> {
+    let mut counts: BTreeMap<&Cause, u64> = BTreeMap::new();
+    for warning in profiles.flat_map(|full| &full.details).flat_map(|details| &details.warnings) {
+        let count = counts.entry(&warning.cause).or_default();
+        *count = count.saturating_add(warning.count);
+    }
+    counts.retain(|cause, _| !matches!(cause, Cause::UnmatchedPatterns { .. }));
+    counts.into_iter().map(|(cause, count)| Warning { cause: cause.clone(), count }).collect()
 }
 
 /// A pattern that matches on any rank has done its job.
@@ -44,14 +67,21 @@ fn unmatched(filters: &[&FilterUse]) -> Option<UnmatchedPatterns> {
 }
 
 /// Where every rank finished, a shorter one may just have had less to do, unless it is far shorter.
-fn early_end(profiles: &[Profile]) -> Option<EarlyEnd> {
-    let longest_s = profiles.iter().map(|profile| profile.elapsed_s).reduce(f64::max)?;
-    let share = if profiles.iter().all(|profile| profile.complete) { 0.25 } else { 0.9 };
+fn early_end(profiles: &[FullProfile]) -> Option<EarlyEnd> {
+    let ending = |full: &FullProfile| full.details.as_ref().map(|details| details.ending.clone());
+    let ended_well = |full: &FullProfile| match ending(full) {
+        Some(ending) => matches!(ending, Ending::Finished | Ending::Exit { status: Some(0) }),
+        None => full.profile.complete,
+    };
+    let longest_s = profiles.iter().map(|full| full.profile.elapsed_s).reduce(f64::max)?;
+    let share = if profiles.iter().all(ended_well) { 0.25 } else { 0.9 };
     let limit_s = (share * longest_s).min(longest_s - USUAL_SKEW_S);
-    let early = || profiles.iter().filter(|profile| profile.elapsed_s < limit_s);
+    let early = || profiles.iter().filter(|full| full.profile.elapsed_s < limit_s);
+    let first = early().min_by(|a, b| a.profile.elapsed_s.total_cmp(&b.profile.elapsed_s))?;
     Some(EarlyEnd {
-        after_s: early().map(|profile| profile.elapsed_s).reduce(f64::min)?,
-        ranks: early().map(|profile| profile.origin.rank).collect(),
+        ranks: early().map(|full| full.profile.origin.rank).collect(),
+        after_s: first.profile.elapsed_s,
+        ending: ending(first).filter(|ending| *ending != Ending::Finished),
         longest_s,
     })
 }

@@ -3,15 +3,16 @@
 mod breakdown;
 mod call_paths;
 mod call_tree;
+mod concurrency;
 mod excerpt;
 mod flaws;
 mod foreign;
 mod formats;
 mod profile;
+mod rank_split;
 mod rank_times;
 mod runs;
 mod study;
-mod threads;
 mod timeline;
 mod timings;
 mod traffic;

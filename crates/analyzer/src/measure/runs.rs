@@ -1,7 +1,5 @@
 //! Sorts launches into runs, and puts each run together from its parts.
 
-use profile_format::study::Study;
-
 use super::profile::{self, ProfiledLaunch};
 use super::{foreign, formats, study, timeline, traffic};
 use crate::load::{Damage, Launch, Results};
@@ -44,9 +42,10 @@ impl RunKey {
     fn of(launch: &Launch) -> Option<Self> {
         let subject = match launch.studies.first() {
             Some(study) => Subject::Study(study.configuration.clone()),
-            None => Subject::Program(launch.profiles.first()?.program.clone()),
+            None => Subject::Program(launch.profiles.first()?.profile.program.clone()),
         };
-        let emulated = launch.studies.iter().any(|study: &Study| is_emulated(&study.placement));
+        let emulated = launch.studies.iter().any(|study| is_emulated(&study.placement))
+            || launch.profiles.iter().flat_map(|full| &full.details).any(|it| it.emulated);
         Some(Self { subject, ranks: launch.ranks, emulated })
     }
 }

@@ -32,6 +32,7 @@ fn setup(launch: &Launch) -> LaunchSetup {
         rank: study.origin.rank,
         host: study.origin.host.clone(),
         placement: study.placement.clone(),
+        cpu_wait: launch.cpu_waits.get(&study.origin.rank).copied(),
         product_bytes: study.share.product_bytes,
     };
     LaunchSetup {
@@ -51,7 +52,7 @@ fn outcomes<'a>(studies: impl Iterator<Item = &'a Study>) -> Vec<BackendOutcome>
         Status::Failed => 3,
     };
     let mut merged: Vec<BackendOutcome> = Vec::new();
-    for outcome in studies.flat_map(own_outcomes) {
+    for outcome in studies.flat_map(|study| study.backends.iter().cloned()) {
         let Some(known) = merged.iter_mut().find(|known| known.name == outcome.name) else {
             merged.push(outcome);
             continue;
@@ -63,20 +64,6 @@ fn outcomes<'a>(studies: impl Iterator<Item = &'a Study>) -> Vec<BackendOutcome>
         known.error = error;
     }
     merged
-}
-
-/// Release 0.1 marked the backend that was running as failed when the whole launch stalled. That
-/// is no fault of the backend's, and if it has a cold trial, its products had been checked.
-fn own_outcomes(study: &Study) -> impl Iterator<Item = BackendOutcome> {
-    study.backends.iter().cloned().map(|outcome| {
-        let was_stalled = outcome.reason.is_some() && outcome.reason == study.stopped;
-        if outcome.status == Status::Failed && was_stalled {
-            let verified = study.cold.iter().any(|trial| trial.backend == outcome.name);
-            BackendOutcome { status: Status::Ok, reason: None, verified, ..outcome }
-        } else {
-            outcome
-        }
-    })
 }
 
 fn compute_alone<'a>(studies: impl Iterator<Item = &'a Study>) -> PolarsResult<Vec<RankTime>> {

@@ -1,5 +1,6 @@
 //! Where and with what software a launch of the benchmark ran.
 
+use profile_format::conditions::CpuWait;
 use profile_format::study::{Environment, Placement};
 
 #[derive(Debug)]
@@ -16,6 +17,8 @@ pub(crate) struct RankPlace {
     pub(crate) rank: u32,
     pub(crate) host: String,
     pub(crate) placement: Placement,
+    /// Whether it had its cores, where that was measured.
+    pub(crate) cpu_wait: Option<CpuWait>,
     /// The fewest bytes that its part of a product moves through memory.
     pub(crate) product_bytes: u64,
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use profile_format::details::Ending;
 use profile_format::profile::Losses;
+use profile_format::warning::{Cause, Warning};
 use serde::Serialize;
 
 use super::category::{Category, Parts};
@@ -61,6 +63,8 @@ pub(crate) struct Breakdown {
 pub(crate) enum NoShare {
     /// Several threads communicate, and neither in turns nor alike. The bounds are shares.
     SeveralThreads { threads: usize, low: f64, high: f64 },
+    /// A communicating span belongs to a future.
+    Awaited { region: String },
     /// One thread communicates while another computes.
     CommunicationThread { communicating: String, computing: String },
 }
@@ -83,10 +87,28 @@ pub(crate) struct Flaws {
     /// The communicating regions that a filter excluded.
     pub(crate) filtered_communication: BTreeSet<String>,
     pub(crate) unmatched: Option<UnmatchedPatterns>,
-    pub(crate) losses: Losses,
+    /// What the recorders warned of, with the counts of all ranks added up.
+    pub(crate) stored: Vec<Warning>,
+    /// The losses in files of the first release, which do not give their causes.
+    pub(crate) unexplained: Losses,
     pub(crate) early_end: Option<EarlyEnd>,
     /// Whether every rank was stopped before it had saved any region.
     pub(crate) died_unsaved: bool,
+}
+
+impl Flaws {
+    pub(crate) fn has_losses(&self) -> bool {
+        self.unexplained != Losses::default() || self.stored.iter().any(|it| it.cause.is_loss())
+    }
+
+    /// Whether time that was communication may have been counted as own work.
+    pub(crate) fn may_hide_communication(&self) -> bool {
+        let hides_time =
+            |cause: &Cause| cause.counts_visits() || matches!(cause, Cause::Awaited { .. });
+        !self.filtered_communication.is_empty()
+            || self.unexplained.visits > 0
+            || self.stored.iter().any(|warning| hides_time(&warning.cause))
+    }
 }
 
 /// The patterns of a filter that matched no region on any rank.
@@ -104,6 +126,8 @@ pub(crate) struct EarlyEnd {
     pub(crate) ranks: Vec<u32>,
     /// When the first of them ended.
     pub(crate) after_s: f64,
+    /// How that one ended, if badly.
+    pub(crate) ending: Option<Ending>,
     pub(crate) longest_s: f64,
 }
 

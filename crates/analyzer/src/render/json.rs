@@ -74,6 +74,7 @@ pub(super) struct PlacementJson<'a> {
     threads: u32,
     bound_by: &'a str,
     gpu: Option<&'a Gpu>,
+    cpu_wait_share: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -152,6 +153,7 @@ fn placement(run: &Run) -> Vec<PlacementJson<'_>> {
             threads: place.placement.threads,
             bound_by: &place.placement.bound_by,
             gpu: place.placement.gpu.as_ref(),
+            cpu_wait_share: place.cpu_wait.map(|wait| wait.share()),
         })
     });
     rows.collect()

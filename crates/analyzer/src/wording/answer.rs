@@ -23,6 +23,12 @@ pub(crate) fn run_answer(run: &Run, verdicts: &Verdicts) -> String {
             let early_end = run.profile.as_ref().and_then(|it| it.flaws.early_end.as_ref());
             sentences.extend(early_end.map(warnings::early_end));
             sentences.push(program(summary));
+            let has_losses = run.profile.as_ref().is_some_and(|it| it.flaws.has_losses());
+            sentences.extend(
+                has_losses.then(|| {
+                    "The recording misses part of the run, and the warnings say why.".into()
+                }),
+            );
         }
     }
     sentences.extend(limits(verdicts.distortion(), run.complete));
@@ -33,6 +39,7 @@ impl Distortion {
     pub(crate) fn adjective(self) -> &'static str {
         match self {
             Self::Emulated => "emulated",
+            Self::Busy => "busy",
             Self::Oversubscribed => "oversubscribed",
         }
     }
@@ -41,6 +48,7 @@ impl Distortion {
 fn limits(distortion: Option<Distortion>, complete: bool) -> impl Iterator<Item = String> {
     let distortion = distortion.map(|distortion| match distortion {
         Distortion::Emulated => "The GPU was emulated, so these times say nothing of a real one.",
+        Distortion::Busy => "The cores were busy with other processes, so do not rely on these times.",
         Distortion::Oversubscribed => {
             "The run was oversubscribed, so these times say little of ranks with cores of their own."
         }
@@ -57,8 +65,7 @@ fn program(summary: &ProgramSummary) -> String {
                 .to_owned();
         }
         ProgramSummary::NoRegion => {
-            return "The profile holds no time: the program entered no region that was kept."
-                .into();
+            return "The profile holds no time: no region was recorded.".into();
         }
         ProgramSummary::Recorded { communication, longest, has_other_threads } => {
             (communication, longest, *has_other_threads)
@@ -95,6 +102,9 @@ fn no_share(reason: &NoShare) -> String {
             percent(*low),
             percent(*high)
         ),
+        NoShare::Awaited { region } => {
+            format!("{region} is awaited as a future, and awaited time is not in the spans")
+        }
         NoShare::CommunicationThread { communicating, computing } => format!(
             "the thread {communicating} communicates while the thread {computing} computes, and a \
              profile does not show how long one waits for the other"

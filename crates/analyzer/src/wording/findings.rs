@@ -146,7 +146,8 @@ fn advice(remedy: Remedy) -> &'static str {
         }
         Remedy::CheckBinding => "Check that host and the binding, or try another `--partition`.",
         Remedy::KeepDataOnDevice => {
-            "Most of it is copies between host and GPU, so keep the vectors on the GPU."
+            "Most of it is copies between host and GPU, so keep the vectors on the GPU, as \
+             `multiply_resident` does."
         }
         Remedy::OverlapOwnCalls => {
             "The call tree in the report's page shows its callers. Call it less often, or start it \

@@ -5,7 +5,7 @@ use profile_format::study::BASELINE;
 use super::note::Note;
 use crate::judge::Warning;
 use crate::model::{EarlyEnd, UnmatchedPatterns};
-use crate::words::{bytes, change, count, list, named_ranks, seconds};
+use crate::words::{bytes, change, count, list, named_ranks, percent, seconds};
 
 impl From<&Warning> for Note {
     fn from(warning: &Warning) -> Self {
@@ -14,6 +14,15 @@ impl From<&Warning> for Note {
                 "emulated",
                 "The GPU was emulated: the run shows that the code is right, and nothing about speed.",
                 "Repeat it on a real GPU.",
+            ),
+            Warning::Busy { ref launch, ref ranks, share } => Self::new(
+                "busy",
+                format!(
+                    "The cores were busy: in the launch {launch}, {} waited for a core for up to {} of the timed rounds.",
+                    named_ranks(ranks),
+                    percent(share)
+                ),
+                "Repeat it where nothing else runs on those cores, as under `srun --exclusive`, and delete that launch's folder.",
             ),
             Warning::Oversubscribed { ref hosts } => Self::new(
                 "oversubscribed",
@@ -111,7 +120,12 @@ impl From<&Warning> for Note {
                 "Include these regions to see the true share of communication.",
             ),
             Warning::UnmatchedPatterns(ref unmatched) => unmatched_patterns(unmatched),
-            Warning::Losses { visits, events, writes } => losses(visits, events, writes),
+            Warning::Stored(ref stored) => {
+                let kind = if stored.cause.is_loss() { "losses" } else { "recording" };
+                // Its sentences end in their own remedy.
+                Self { cause: Some(stored.cause.kind()), ..Self::new(kind, stored.to_string(), "") }
+            }
+            Warning::UnexplainedLosses { visits, events, writes } => losses(visits, events, writes),
             Warning::EndedEarly(ref end) => Self::new(
                 "ended_early",
                 early_end(end) + " The ranks cannot be compared, so none is called the slowest.",
@@ -121,9 +135,10 @@ impl From<&Warning> for Note {
     }
 }
 
-pub(super) fn early_end(EarlyEnd { ranks, after_s, longest_s }: &EarlyEnd) -> String {
+pub(super) fn early_end(EarlyEnd { ranks, after_s, ending, longest_s }: &EarlyEnd) -> String {
     let (ranks, after, longest) = (named_ranks(ranks), seconds(*after_s), seconds(*longest_s));
-    format!("R{} ended early, after {after} of the {longest} that others ran.", &ranks[1..])
+    let how = ending.as_ref().map(|ending| format!(": {ending}")).unwrap_or_default();
+    format!("R{} ended early, after {after} of the {longest} that others ran{how}.", &ranks[1..])
 }
 
 fn unmatched_patterns(unmatched: &UnmatchedPatterns) -> Note {

@@ -8,7 +8,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::ensure;
-use profile_format::profile::{CallPath, Profile};
+use profile_format::details::FullProfile;
+use profile_format::profile::CallPath;
 
 use tree::{ROOT, Tree};
 
@@ -75,7 +76,7 @@ impl Values {
     }
 }
 
-pub(super) fn write(profiles: &[Profile], path: &Path) -> anyhow::Result<()> {
+pub(super) fn write(profiles: &[FullProfile], path: &Path) -> anyhow::Result<()> {
     let tree = Tree::merge(profiles);
     let size = tree.nodes.len().saturating_mul(tree.columns.len());
     ensure!(size <= MAX_VALUES, "it has {size} values a metric, and the limit is {MAX_VALUES}");
@@ -87,7 +88,7 @@ pub(super) fn write(profiles: &[Profile], path: &Path) -> anyhow::Result<()> {
         header.set_mode(0o644);
         archive.append_data(&mut header, name, contents)
     };
-    add("anchor.xml", anchor::text(&tree, &profiles[0].program)?.as_bytes())?;
+    add("anchor.xml", anchor::text(&tree, &profiles[0].profile.program)?.as_bytes())?;
     for (id, metric) in METRICS.iter().enumerate() {
         add(&format!("{id}.index"), &index(tree.nodes.len() as u32))?;
         add(&format!("{id}.data"), &data(&tree, metric.values))?;

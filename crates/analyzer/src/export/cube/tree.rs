@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use profile_format::details::FullProfile;
 use profile_format::profile::{Location, Profile, Region};
 
 pub(super) const ROOT: usize = 0;
@@ -30,7 +31,7 @@ pub(super) struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub(super) fn merge(profiles: &'a [Profile]) -> Self {
+    pub(super) fn merge(profiles: &'a [FullProfile]) -> Self {
         let mut tree =
             Self { regions: Vec::new(), nodes: vec![Node::default()], columns: Vec::new() };
         let (mut regions, mut nodes) = (HashMap::new(), HashMap::new());
@@ -82,9 +83,9 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn in_system_order(profiles: &[Profile]) -> Vec<(&Profile, &Location)> {
+fn in_system_order(profiles: &[FullProfile]) -> Vec<(&Profile, &Location)> {
     let (mut first_ranks, mut all) = (HashMap::new(), Vec::new());
-    for profile in profiles {
+    for FullProfile { profile, .. } in profiles {
         first_ranks.entry(&profile.origin.host).or_insert(profile.origin.rank);
         all.extend(profile.locations.iter().map(|location| (profile, location)));
     }

@@ -5,7 +5,7 @@ use super::{backends, time, waiting};
 use crate::analysis::{Analysis, RunAnalysis};
 use crate::render::chart;
 use crate::render::page::{Block, Section, Table};
-use crate::words::{list, ranges, rank, whole};
+use crate::words::{list, percent, ranges, rank, whole};
 
 /// The rows that all call trees of a page may have together.
 const TREE_ROWS: usize = 3000;
@@ -60,6 +60,8 @@ fn placement(run: &RunAnalysis) -> Option<Table> {
         .text("CPUs", |place| ranges(&place.placement.cpus).join(","))
         .numbers("threads", whole, |place| f64::from(place.placement.threads))
         .text("bound by", |place| &place.placement.bound_by)
+        .numbers("waited for a core", percent, |place| Some(place.cpu_wait?.share()))
+        .if_any()
         .text("GPU", |place| {
             let gpu = place.placement.gpu.as_ref();
             gpu.map(|it| format!("{}: {} ({})", it.ordinal, it.name, it.pci_bus_id))
