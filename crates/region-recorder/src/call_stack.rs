@@ -22,6 +22,9 @@ pub(crate) struct CallStack {
     current: &'static Node,
     /// How many of the innermost open visits had no room for a node.
     lost_depth: usize,
+    /// While there are such visits, this changes places with `current`. It is a node that no key
+    /// enters or leaves, so the hot path needs no test for them.
+    set_aside: &'static Node,
     clock: Clock,
     writer: Option<RingWriter>,
     /// Two to a place, or two call paths that hash alike would drive each other out.
@@ -46,7 +49,8 @@ impl CallStack {
     ) -> Self {
         let root = &*Box::leak(Box::default());
         let (recent, nodes) = ([[root; 2]; RECENT], HashMap::new());
-        Self { current: root, lost_depth: 0, clock, writer, recent, nodes, location }
+        let set_aside = Box::leak(Box::new(Node::default().numbered(u32::MAX)));
+        Self { current: root, lost_depth: 0, set_aside, clock, writer, recent, nodes, location }
     }
 
     /// [`enter`](Self::enter) for the usual case, which needs no call and few registers. In any
@@ -69,7 +73,7 @@ impl CallStack {
     #[inline(always)]
     pub(crate) fn leave_quickly(&mut self, key: Key, attachment: Option<Attachment>) -> Option<()> {
         let node = self.current;
-        if node.edge as u32 != key.path() || self.lost_depth > 0 {
+        if node.edge as u32 != key.path() {
             return None;
         }
         let (parent, now) = (node.parent?, state::now_quickly());
@@ -91,7 +95,7 @@ impl CallStack {
                 self.open(node, key, self.now());
             }
             None => {
-                self.lost_depth += 1;
+                self.set_lost_depth(self.lost_depth + 1);
                 self.location.lost_visits.add(1);
             }
         }
@@ -99,7 +103,7 @@ impl CallStack {
 
     pub(crate) fn leave(&mut self, key: Key, attachment: Option<Attachment>, grow: impl Grow) {
         let now = self.now();
-        if self.current.edge as u32 == key.path() && self.lost_depth == 0 {
+        if self.current.edge as u32 == key.path() {
             self.close(now, attachment);
         } else {
             self.leave_out_of_order(key, now, attachment, grow);
@@ -108,15 +112,16 @@ impl CallStack {
 
     /// Ends what is still open, for a thread that ends.
     pub(crate) fn leave_all(&mut self) {
-        self.lost_depth = 0;
+        self.set_lost_depth(0);
         while self.current.parent.is_some() {
             self.close(self.now(), None);
         }
     }
 
     pub(crate) fn mark(&mut self, mark: Mark) {
+        let phase = self.phase();
         if let Some(writer) = &mut self.writer {
-            writer.mark(self.clock.ticks(), mark, self.current.phase);
+            writer.mark(self.clock.ticks(), mark, phase);
         }
     }
 
@@ -125,18 +130,24 @@ impl CallStack {
     }
 
     pub(crate) fn phase(&self) -> Option<u16> {
-        self.current.phase
+        if self.lost_depth > 0 { self.set_aside.phase } else { self.current.phase }
     }
 
     pub(crate) fn innermost(&self) -> Option<Key> {
-        NonZeroU64::new(self.current.key.get()).map(Key).filter(|_| self.lost_depth == 0)
+        NonZeroU64::new(self.current.key.get()).map(Key)
+    }
+
+    fn set_lost_depth(&mut self, depth: usize) {
+        if (std::mem::replace(&mut self.lost_depth, depth) > 0) != (depth > 0) {
+            std::mem::swap(&mut self.current, &mut self.set_aside);
+        }
     }
 
     #[inline(always)]
     fn recent_child(&self, key: Key) -> Option<&'static Node> {
         let edge = self.current.edge_to(key.path());
         let recent = &self.recent[spread(edge, RECENT)];
-        recent.iter().copied().find(|node| node.edge == edge && self.lost_depth == 0)
+        recent.iter().copied().find(|node| node.edge == edge)
     }
 
     fn child(&mut self, key: Key, grow: impl Grow) -> Option<&'static Node> {
@@ -188,8 +199,7 @@ impl CallStack {
         grow: impl Grow,
     ) {
         if self.lost_depth > 0 {
-            self.lost_depth -= 1;
-            return;
+            return self.set_lost_depth(self.lost_depth - 1);
         }
         let mut stack = std::iter::successors(Some(self.current), |node| node.parent);
         let Some(depth) = stack.position(|node| node.edge as u32 == key.path()) else { return };
@@ -202,7 +212,7 @@ impl CallStack {
         for key in inside.into_iter().rev() {
             match self.child(key, &grow) {
                 Some(node) => self.open(node, key, now),
-                None => self.lost_depth += 1,
+                None => self.set_lost_depth(self.lost_depth + 1),
             }
         }
     }

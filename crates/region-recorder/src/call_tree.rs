@@ -13,6 +13,7 @@ static COMMUNICATION_CHAIN: OwnCacheLine = OwnCacheLine(Counter::new(0));
 #[repr(align(64))]
 struct OwnCacheLine(Counter);
 
+#[inline(always)]
 pub(crate) fn communication_chain() -> u64 {
     COMMUNICATION_CHAIN.0.get()
 }

@@ -22,7 +22,7 @@ pub fn enter(key: Key) {
 #[inline(always)]
 pub fn leave(key: Key) {
     if !state::is_quick() || quickly(|stack| stack.leave_quickly(key, None)).is_none() {
-        leave_slowly(key, None);
+        leave_slowly_alone(key);
     }
 }
 
@@ -54,6 +54,12 @@ fn enter_slowly(key: Key) {
         State::Forked if state::switch_off(State::Forked) => late::warn(Cause::Forked),
         _ => {}
     }
+}
+
+/// With one argument, the hot path can jump here and needs no room on the stack.
+#[inline(never)]
+fn leave_slowly_alone(key: Key) {
+    leave_slowly(key, None);
 }
 
 #[inline(never)]

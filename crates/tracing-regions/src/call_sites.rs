@@ -54,7 +54,8 @@ fn address(metadata: &Metadata<'_>) -> u64 {
 pub(crate) fn plain_key(metadata: &Metadata<'_>) -> Option<Key> {
     let address = address(metadata);
     let key = PLAIN[spread(address, PLAIN_PLACES)].load(Acquire) ^ address << 16;
-    NonZeroU64::new(key).filter(|key| key.get() < 1 << 16).map(Key)
+    // One comparison for both bounds.
+    (key.wrapping_sub(1) < u16::MAX.into()).then(|| NonZeroU64::new(key).map(Key))?
 }
 
 #[inline]
