@@ -9,7 +9,7 @@ use profile_format::timeline::Mark;
 
 use crate::call_tree::Node;
 use crate::clock::Clock;
-use crate::key::{Attachment, Key};
+use crate::key::{At, Attachment, Key, Moved};
 use crate::location::LiveLocation;
 use crate::ring::RingWriter;
 use crate::state::{self, Moment};
@@ -56,7 +56,7 @@ impl CallStack {
     /// [`enter`](Self::enter) for the usual case, which needs no call and few registers. In any
     /// other it changes nothing. The clock must be the cycle counter.
     #[inline(always)]
-    pub(crate) fn enter_quickly(&mut self, key: Key) -> Option<()> {
+    pub(crate) fn enter_quickly(&mut self, key: Key) -> Option<u64> {
         let node = self.recent_child(key)?;
         let now = state::now_quickly();
         if let Some(writer) = &mut self.writer {
@@ -66,12 +66,12 @@ impl CallStack {
         node.visits.add(1);
         node.open(key, now.unpaused);
         self.current = node;
-        Some(())
+        Some(now.unpaused)
     }
 
     /// Likewise for [`leave`](Self::leave).
     #[inline(always)]
-    pub(crate) fn leave_quickly(&mut self, key: Key, attachment: Option<Attachment>) -> Option<()> {
+    pub(crate) fn leave_quickly(&mut self, key: Key, moved: Moved) -> Option<u64> {
         let node = self.current;
         if node.edge as u32 != key.path() {
             return None;
@@ -80,48 +80,65 @@ impl CallStack {
         if let Some(writer) = &mut self.writer
             && node.on_timeline.load(Relaxed)
         {
-            attachment.is_none().then(|| writer.leave_quickly(now.ticks))??;
+            (!matches!(moved, Moved::Attached(_))).then(|| writer.leave_quickly(now.ticks))??;
         }
         node.close(now.unpaused);
-        attachment.inspect(|attachment| node.bytes.add(attachment.bytes));
+        moved.bytes().inspect(|&bytes| node.bytes.add(bytes));
         self.current = parent;
-        Some(())
+        Some(now.unpaused)
     }
 
-    pub(crate) fn enter(&mut self, key: Key, grow: impl Grow) {
-        match self.child(key, grow) {
+    /// Likewise for [`mark`](Self::mark).
+    #[inline(always)]
+    pub(crate) fn mark_quickly(&mut self, mark: Mark, at: At) -> Option<()> {
+        let (writer, node) = (self.writer.as_mut()?, self.current);
+        let ticks = match at {
+            At::Now => state::now_quickly().ticks,
+            At::Entry => writer.last_ticks(),
+        };
+        node.on_timeline.load(Relaxed).then(|| writer.mark_quickly(ticks, mark, node.phase))?
+    }
+
+    /// Returns the time on the profile's clock, as [`leave`](Self::leave) does.
+    pub(crate) fn enter(&mut self, key: Key, grow: impl Grow) -> u64 {
+        let (node, now) = (self.child(key, grow), self.now());
+        match node {
             Some(node) => {
                 node.visits.add(1);
-                self.open(node, key, self.now());
+                self.open(node, key, now);
             }
             None => {
                 self.set_lost_depth(self.lost_depth + 1);
                 self.location.lost_visits.add(1);
             }
         }
+        now.unpaused
     }
 
-    pub(crate) fn leave(&mut self, key: Key, attachment: Option<Attachment>, grow: impl Grow) {
+    pub(crate) fn leave(&mut self, key: Key, moved: Moved, grow: impl Grow) -> u64 {
         let now = self.now();
         if self.current.edge as u32 == key.path() {
-            self.close(now, attachment);
+            self.close(now, moved);
         } else {
-            self.leave_out_of_order(key, now, attachment, grow);
+            self.leave_out_of_order(key, now, moved, grow);
         }
+        now.unpaused
     }
 
     /// Ends what is still open, for a thread that ends.
     pub(crate) fn leave_all(&mut self) {
         self.set_lost_depth(0);
         while self.current.parent.is_some() {
-            self.close(self.now(), None);
+            self.close(self.now(), Moved::Nothing);
         }
     }
 
-    pub(crate) fn mark(&mut self, mark: Mark) {
+    pub(crate) fn mark(&mut self, mark: Mark, at: At) {
         let phase = self.phase();
         if let Some(writer) = &mut self.writer {
-            writer.mark(self.clock.ticks(), mark, phase);
+            let is_at_entry = at == At::Entry && self.current.on_timeline.load(Relaxed);
+            let ticks = if is_at_entry { writer.last_ticks() } else { self.clock.ticks() };
+            writer.mark(ticks, mark, phase);
         }
     }
 
@@ -173,14 +190,14 @@ impl CallStack {
         }
     }
 
-    fn close(&mut self, now: Moment, attachment: Option<Attachment>) {
+    fn close(&mut self, now: Moment, moved: Moved) {
         let node = self.current;
         node.close(now.unpaused);
-        attachment.inspect(|attachment| node.bytes.add(attachment.bytes));
+        moved.bytes().inspect(|&bytes| node.bytes.add(bytes));
         if let Some(writer) = &mut self.writer
             && node.on_timeline.load(Relaxed)
         {
-            if let Some(Attachment { peer, bytes }) = attachment {
+            if let Moved::Attached(Attachment { peer, bytes }) = moved {
                 writer.mark(now.ticks, Mark::Attach { peer, bytes }, node.phase);
             }
             writer.leave(now.ticks);
@@ -191,13 +208,7 @@ impl CallStack {
     /// The visit ends now. Those still open inside it go on under its caller, as the same visits.
     /// A key that this thread is not in is ignored.
     #[cold]
-    fn leave_out_of_order(
-        &mut self,
-        key: Key,
-        now: Moment,
-        attachment: Option<Attachment>,
-        grow: impl Grow,
-    ) {
+    fn leave_out_of_order(&mut self, key: Key, now: Moment, moved: Moved, grow: impl Grow) {
         if self.lost_depth > 0 {
             return self.set_lost_depth(self.lost_depth - 1);
         }
@@ -206,9 +217,9 @@ impl CallStack {
         let mut inside = Vec::new();
         for _ in 0..depth {
             inside.extend(self.innermost());
-            self.close(now, None);
+            self.close(now, Moved::Nothing);
         }
-        self.close(now, attachment);
+        self.close(now, moved);
         for key in inside.into_iter().rev() {
             match self.child(key, &grow) {
                 Some(node) => self.open(node, key, now),

@@ -8,7 +8,7 @@ use profile_format::timeline::Encoder;
 use crate::call_stack::CallStack;
 use crate::call_tree::{Node, Target};
 use crate::clock::Clock;
-use crate::key::{Key, Site};
+use crate::key::{Key, Moved, Site};
 use crate::location::LiveLocation;
 use crate::ring::{Ring, RingWriter};
 
@@ -34,8 +34,10 @@ pub(crate) fn visit_s(clock: Clock, with_timeline: bool) -> f64 {
             if !clock.counts_cycles() || stack.enter_quickly(key).is_none() {
                 stack.enter(key, grow);
             }
-            if !clock.counts_cycles() || black_box(&mut *stack).leave_quickly(key, None).is_none() {
-                stack.leave(key, None, grow);
+            if !clock.counts_cycles()
+                || black_box(&mut *stack).leave_quickly(key, Moved::Nothing).is_none()
+            {
+                stack.leave(key, Moved::Nothing, grow);
             }
         }
         began.elapsed()

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::sync::OnceLock;
 
 use crate::error::Error;
-use crate::key::{Attachment, Key};
+use crate::key::{Attachment, Key, Moved};
 use crate::request::{Reply, Request};
 
 /// The entry points of a preloaded library's recorder. The library exports them under this name,
@@ -24,7 +24,7 @@ pub struct Host {
     /// An address that tells the copies apart.
     pub(crate) identity: extern "C" fn() -> usize,
     pub(crate) enter: extern "C" fn(Key),
-    pub(crate) leave: extern "C" fn(Key, RawAttachment),
+    pub(crate) leave: extern "C" fn(Key, RawMoved),
     pub(crate) innermost: extern "C" fn() -> Option<Key>,
     /// Takes a [`Request`] as JSON, and calls back with the context and the outcome as JSON.
     pub(crate) ask: unsafe extern "C" fn(*const u8, usize, Answer, *mut c_void),
@@ -34,23 +34,31 @@ pub(crate) type Answer = unsafe extern "C" fn(*mut c_void, *const u8, usize);
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct RawAttachment {
+pub(crate) struct RawMoved {
     bytes: u64,
     /// All ones where it is absent.
     peer: u32,
-    is_present: bool,
+    kind: u32,
 }
 
-impl From<Option<Attachment>> for RawAttachment {
-    fn from(attachment: Option<Attachment>) -> Self {
-        let Attachment { peer, bytes } = attachment.unwrap_or(Attachment { peer: None, bytes: 0 });
-        Self { bytes, peer: peer.unwrap_or(u32::MAX), is_present: attachment.is_some() }
+impl From<Moved> for RawMoved {
+    fn from(moved: Moved) -> Self {
+        let (kind, peer) = match moved {
+            Moved::Nothing => (0, None),
+            Moved::Bytes(_) => (1, None),
+            Moved::Attached(attachment) => (2, attachment.peer),
+        };
+        Self { bytes: moved.bytes().unwrap_or(0), peer: peer.unwrap_or(u32::MAX), kind }
     }
 }
 
-impl From<RawAttachment> for Option<Attachment> {
-    fn from(RawAttachment { bytes, peer, is_present }: RawAttachment) -> Self {
-        is_present.then_some(Attachment { peer: (peer != u32::MAX).then_some(peer), bytes })
+impl From<RawMoved> for Moved {
+    fn from(RawMoved { bytes, peer, kind }: RawMoved) -> Self {
+        match kind {
+            0 => Self::Nothing,
+            1 => Self::Bytes(bytes),
+            _ => Self::Attached(Attachment { peer: (peer != u32::MAX).then_some(peer), bytes }),
+        }
     }
 }
 

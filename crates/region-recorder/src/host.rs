@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
-use crate::guest::{self, Answer, Host, RawAttachment};
-use crate::key::Key;
+use crate::guest::{self, Answer, Host, RawMoved};
+use crate::key::{Key, Moved};
 use crate::{dispatch, visits};
 
 impl Host {
@@ -15,11 +15,12 @@ extern "C" fn enter(key: Key) {
     visits::enter(key);
 }
 
-extern "C" fn leave(key: Key, attachment: RawAttachment) {
-    match attachment.into() {
-        Some(attachment) => visits::leave_with(key, attachment),
-        None => visits::leave(key),
-    }
+extern "C" fn leave(key: Key, moved: RawMoved) {
+    match moved.into() {
+        Moved::Nothing => visits::leave(key),
+        Moved::Bytes(bytes) => visits::leave_moving(key, bytes),
+        Moved::Attached(attachment) => visits::leave_with(key, attachment),
+    };
 }
 
 extern "C" fn innermost() -> Option<Key> {

@@ -1,4 +1,4 @@
-//! The numbers by which an adapter names what it enters.
+//! The small values that an adapter passes on the hot path.
 
 use std::num::NonZeroU64;
 
@@ -76,4 +76,33 @@ pub struct Attachment {
     pub peer: Option<u32>,
     /// The size.
     pub bytes: u64,
+}
+
+/// What a leave says of its visit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Moved {
+    Nothing,
+    /// For the profile alone.
+    Bytes(u64),
+    Attached(Attachment),
+}
+
+impl Moved {
+    #[inline(always)]
+    pub(crate) fn bytes(self) -> Option<u64> {
+        match self {
+            Self::Nothing => None,
+            Self::Bytes(bytes) | Self::Attached(Attachment { bytes, .. }) => Some(bytes),
+        }
+    }
+}
+
+/// Where on the timeline a message or a collective lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum At {
+    /// At this moment.
+    Now,
+    /// Where the innermost visit began, or at the latest event within it, which spares a reading
+    /// of the clock. Use it only within a visit of a kept call site.
+    Entry,
 }

@@ -65,7 +65,7 @@ pub use counter::Counter;
 pub use dispatch::{define, phase, stream_work, warn};
 pub use error::Error;
 pub use guest::Host;
-pub use key::{Attachment, Key, Phase, Site};
+pub use key::{At, Attachment, Key, Phase, Site};
 pub use messages::{
     Direction, collective, collective_completed, define_communicator, message, one_sided,
 };
@@ -75,4 +75,4 @@ pub use request::{Definition, Scope, StreamWork};
 pub use section::{SiteTotal, Totals};
 pub use settings::Settings;
 pub use table::{Table, spread};
-pub use visits::{enter, innermost, leave, leave_with};
+pub use visits::{enter, innermost, leave, leave_moving, leave_with, ticks};

@@ -9,10 +9,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use profile_format::timeline::{Collective, Communicator, Envelope, Mark, Note};
 use profile_format::warning::Cause;
 
+use crate::key::At;
 use crate::recorder::{RECORDER, Recorder};
 use crate::state::{self, State};
 use crate::sync::lock;
-use crate::threads::with_call_stack;
+use crate::threads::{quickly, with_call_stack};
 
 /// A mark has 24 bits for a communicator.
 const MAX_COMMUNICATORS: u32 = (1 << 24) - 1;
@@ -39,42 +40,50 @@ pub fn define_communicator(communicator: Communicator) -> Option<u32> {
     Some(number)
 }
 
-/// This thread sends a message now, or has just received one.
-#[inline]
-pub fn message(direction: Direction, peer: u32, bytes: u64, envelope: Option<Envelope>) {
-    mark(match (direction, envelope) {
-        (Direction::Out, None) => Mark::Send { peer, bytes },
-        (Direction::In, None) => Mark::Receive { peer, bytes },
-        (Direction::Out, Some(envelope)) => Mark::TaggedSend { peer, bytes, envelope },
-        (Direction::In, Some(envelope)) => Mark::TaggedReceive { peer, bytes, envelope },
-    });
+/// This thread sends a message, or has received one.
+#[inline(always)]
+pub fn message(direction: Direction, peer: u32, bytes: u64, envelope: Option<Envelope>, at: At) {
+    match (direction, envelope) {
+        (Direction::Out, None) => mark(Mark::Send { peer, bytes }, at),
+        (Direction::In, None) => mark(Mark::Receive { peer, bytes }, at),
+        (Direction::Out, Some(envelope)) => mark(Mark::TaggedSend { peer, bytes, envelope }, at),
+        (Direction::In, Some(envelope)) => mark(Mark::TaggedReceive { peer, bytes, envelope }, at),
+    }
 }
 
 /// This thread writes into a window of `peer`, or reads from it.
-pub fn one_sided(direction: Direction, peer: u32, bytes: u64, communicator: u32) {
-    mark(match direction {
-        Direction::Out => Mark::Put { peer, bytes, communicator },
-        Direction::In => Mark::Get { peer, bytes, communicator },
-    });
+pub fn one_sided(direction: Direction, peer: u32, bytes: u64, communicator: u32, at: At) {
+    match direction {
+        Direction::Out => mark(Mark::Put { peer, bytes, communicator }, at),
+        Direction::In => mark(Mark::Get { peer, bytes, communicator }, at),
+    }
 }
 
 /// This thread's innermost region takes part in `collective`.
-pub fn collective(collective: Collective) {
-    mark(Mark::Collective(collective));
+pub fn collective(collective: Collective, at: At) {
+    mark(Mark::Collective(collective), at);
 }
 
-/// This thread's innermost region has completed a collective that did not block.
+/// This thread's innermost region has just completed a collective that did not block.
 pub fn collective_completed(communicator: u32, order: u32) {
-    mark(Mark::CollectiveCompleted { communicator, order });
+    mark(Mark::CollectiveCompleted { communicator, order }, At::Now);
 }
 
 fn with_timeline() -> Option<&'static Recorder> {
     RECORDER.get().filter(|recorder| recorder.scope.timeline)
 }
 
-fn mark(mark: Mark) {
+#[inline(always)]
+fn mark(mark: Mark, at: At) {
+    if !state::is_quick() || quickly(|stack| stack.mark_quickly(mark, at)).is_none() {
+        mark_slowly(mark, at);
+    }
+}
+
+#[inline(never)]
+fn mark_slowly(mark: Mark, at: At) {
     if let Some(recorder) = with_timeline().filter(|_| state::get() == State::Recording) {
-        match with_call_stack(recorder, |stack| stack.mark(mark)) {
+        match with_call_stack(recorder, |stack| stack.mark(mark, at)) {
             Ok(()) => {}
             Err(Cause::Memory) => recorder.warnings.add(Cause::TimelineBuffer, 1),
             // The visit around it has been counted under the same cause.

@@ -104,6 +104,23 @@ impl RingWriter {
         Some(())
     }
 
+    /// [`mark`](Self::mark), if that takes no look at the reader.
+    #[inline(always)]
+    pub(crate) fn mark_quickly(
+        &mut self,
+        ticks: u64,
+        mark: Mark,
+        phase: Option<u16>,
+    ) -> Option<()> {
+        (self.needed() <= self.checkpoint && phase == self.phase).then(|| self.put(ticks, mark))
+    }
+
+    /// The time of the latest mark.
+    #[inline(always)]
+    pub(crate) fn last_ticks(&self) -> u64 {
+        self.encoder.ticks()
+    }
+
     /// Returns whether it was written, in which case a [`leave`](Self::leave) must follow.
     pub(crate) fn enter(&mut self, ticks: u64, region: u16, phase: Option<u16>) -> bool {
         if !self.has_room() {
@@ -137,27 +154,27 @@ impl RingWriter {
         }
     }
 
+    #[inline(always)]
     fn put(&mut self, ticks: u64, mark: Mark) {
-        let mut encoder = self.encoder;
-        encoder.encode(ticks, mark, |word| self.push(word));
-        self.encoder = encoder;
+        let (words, mut written) = (self.words, self.written);
+        self.encoder.encode(ticks, mark, |word| {
+            store(words, written, word);
+            written += 1;
+        });
+        self.publish(written);
     }
 
     #[inline(always)]
     fn put_quickly(&mut self, ticks: u64, mark: Mark) -> Option<()> {
-        let word = self.encoder.encode_short(ticks, mark)?;
-        self.push(word);
+        store(self.words, self.written, self.encoder.encode_short(ticks, mark)?);
+        self.publish(self.written + 1);
         Some(())
     }
 
     #[inline(always)]
-    fn push(&mut self, word: u32) {
-        // It is always there, but a check that could panic would cost the hot path a stack frame.
-        if let Some(place) = self.words.get(self.written & self.words.len().wrapping_sub(1)) {
-            place.store(word, Relaxed);
-        }
-        self.written += 1;
-        self.ring.written.store(self.written, Release);
+    fn publish(&mut self, written: usize) {
+        self.written = written;
+        self.ring.written.store(written, Release);
     }
 
     #[inline(always)]
@@ -181,5 +198,13 @@ impl RingWriter {
         }
         self.checkpoint = (read + size).min(needed + size / 16);
         needed <= self.checkpoint
+    }
+}
+
+#[inline(always)]
+fn store(words: &[AtomicU32], number: usize, word: u32) {
+    // It is always there, but a check that could panic would cost the hot path a stack frame.
+    if let Some(place) = words.get(number & words.len().wrapping_sub(1)) {
+        place.store(word, Relaxed);
     }
 }

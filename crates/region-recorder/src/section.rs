@@ -18,11 +18,19 @@ pub struct SiteTotal {
 
 /// The figures of every call site, as the profile that is being saved has them.
 #[derive(Debug, Default)]
-pub struct Totals(pub(crate) HashMap<u16, SiteTotal>);
+pub struct Totals {
+    pub(crate) sites: HashMap<u16, SiteTotal>,
+    pub(crate) tick_s: f64,
+}
 
 impl Totals {
+    /// The length of one of the [`ticks`](crate::ticks).
+    pub fn tick_s(&self) -> f64 {
+        self.tick_s
+    }
+
     /// All zeros for a site that has not been entered.
     pub fn of(&self, site: Site) -> SiteTotal {
-        self.0.get(&site.number).copied().unwrap_or_default()
+        self.sites.get(&site.number).copied().unwrap_or_default()
     }
 }

@@ -18,7 +18,8 @@ pub(crate) fn take(recorder: &Recorder, heading: &Profile) -> (Profile, Details)
     let Recorder { clock, began, definitions, .. } = recorder;
     let tick_s = clock.read().tick_s_since(*began);
     let since_began_s = |ticks: u64| ticks.saturating_sub(began.ticks) as f64 * tick_s;
-    let mut reader = TreeReader { tick_s, totals: Totals::default(), chain: communication_chain() };
+    let mut reader =
+        TreeReader { totals: Totals { tick_s, ..Totals::default() }, chain: communication_chain() };
     let live = recorder.locations();
     let locations =
         Vec::from_iter(live.iter().map(|it| reader.read(it, state::now(*clock).unpaused)));
@@ -57,7 +58,6 @@ pub(crate) fn take(recorder: &Recorder, heading: &Profile) -> (Profile, Details)
 }
 
 struct TreeReader {
-    tick_s: f64,
     totals: Totals,
     chain: u64,
 }
@@ -65,7 +65,7 @@ struct TreeReader {
 impl TreeReader {
     /// A location's tree without excluded nodes, and with the call sites of a region merged.
     fn read(&mut self, location: &LiveLocation, now: u64) -> Location {
-        let tick_s = if location.device.is_some() { 1e-9 } else { self.tick_s };
+        let tick_s = if location.device.is_some() { 1e-9 } else { self.totals.tick_s };
         let nodes = lock(&location.nodes).clone();
         let (mut paths, mut places) = (Vec::new(), HashMap::new());
         let mut place_of_node = vec![None];
@@ -98,7 +98,7 @@ impl TreeReader {
             path.max_s = path.max_s.max(times.max as f64 * tick_s);
             self.chain = self.chain.max(times.chain);
             if let Some(site) = node.site() {
-                let total = self.totals.0.entry(site).or_default();
+                let total = self.totals.sites.entry(site).or_default();
                 total.visits += visits;
                 total.bytes = total.bytes.saturating_add(bytes);
                 total.inclusive_s += inclusive_s;

@@ -6,6 +6,7 @@ use profile_format::timeline::Mark;
 use profile_format::warning::Cause;
 
 use crate::call_tree::Node;
+use crate::key::At;
 use crate::location::LiveLocation;
 use crate::recorder::{LOCATION_BYTES, Recorder};
 use crate::request::StreamWork;
@@ -31,7 +32,10 @@ pub(crate) fn record(recorder: &'static Recorder, work: &StreamWork) -> Result<(
         node.visits.add(1);
         node.times.add(duration_ns);
         node.bytes.add(bytes);
-        stack.mark(Mark::Work { region: region.into(), stream: place as u32, age_ns, duration_ns });
+        stack.mark(
+            Mark::Work { region: region.into(), stream: place as u32, age_ns, duration_ns },
+            At::Now,
+        );
         Some(())
     });
     recorded?.ok_or(Cause::Memory)

@@ -1,6 +1,6 @@
 //! The events that tell of messages and of work on streams.
 
-use region_recorder::{Direction, Scope, StreamWork};
+use region_recorder::{At, Direction, Scope, StreamWork};
 use tracing::{Event, Metadata};
 
 use crate::fields::{self, Numbers};
@@ -35,7 +35,7 @@ fn message(direction: Direction, event: &Event<'_>) {
     };
     let values = fields::read(|visitor| event.record(visitor), on_text).values;
     if let Some(peer) = values.peer() {
-        region_recorder::message(direction, peer, values.bytes().unwrap_or(0), None);
+        region_recorder::message(direction, peer, values.bytes().unwrap_or(0), None, At::Now);
     }
 }
 

@@ -68,10 +68,10 @@ pub(crate) fn record(key: Key, record: &Record<'_>) {
 
 #[inline(always)]
 pub(crate) fn enter(key: Key) {
-    match slots::polling(key) {
-        None => region_recorder::enter(key),
-        Some(_) => enter_watched(key),
+    if slots::polling(key).is_some() {
+        return enter_watched(key);
     }
+    region_recorder::enter(key);
 }
 
 #[inline(never)]
@@ -82,10 +82,10 @@ fn enter_watched(key: Key) {
 
 #[inline(always)]
 pub(crate) fn leave(key: Key) {
-    match key.token() {
-        0 => region_recorder::leave(key),
-        _ => leave_with_slot(key),
+    if key.token() != 0 {
+        return leave_with_slot(key);
     }
+    region_recorder::leave(key);
 }
 
 #[inline(never)]
@@ -93,7 +93,7 @@ fn leave_with_slot(key: Key) {
     match slots::with_values(key) {
         Some(slot) => region_recorder::leave_with(key, slot.take().attachment()),
         None => region_recorder::leave(key),
-    }
+    };
     slots::polling(key).inspect(|polling| polling.leave());
 }
 

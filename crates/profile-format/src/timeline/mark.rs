@@ -64,14 +64,20 @@ impl Encoder {
     pub const WORK_BYTES: u64 = 32;
 
     /// Hands the words of `mark`, made when the counter read `ticks`, to `put`.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&mut self, ticks: u64, mark: Mark, mut put: impl FnMut(u32)) {
         if let Some(word) = self.encode_short(ticks, mark) {
             return put(word);
         }
         self.ticks = ticks;
         let (words, count) = long_form(ticks, mark);
-        words.into_iter().take(count).for_each(put);
+        words[..count].iter().copied().for_each(put);
+    }
+
+    /// The counter at the latest mark.
+    #[inline(always)]
+    pub fn ticks(&self) -> u64 {
+        self.ticks
     }
 
     /// Encodes `mark` only if it fits one word.
@@ -88,6 +94,7 @@ impl Encoder {
     }
 }
 
+#[inline(always)]
 fn long_form(ticks: u64, mark: Mark) -> ([u32; Encoder::MAX_WORDS], usize) {
     let (kind, id, narrow, wide) = match mark {
         Mark::Enter { region } => (0, region, 0, [0, 0]),
@@ -125,6 +132,7 @@ fn long_form(ticks: u64, mark: Mark) -> ([u32; Encoder::MAX_WORDS], usize) {
 /// The length of each kind's long form.
 const LONG_WORDS: [usize; 13] = [3, 3, 3, 6, 6, 6, 8, 8, 8, 6, 6, 8, 4];
 
+#[inline(always)]
 fn join(low: u32, high: u32) -> u64 {
     u64::from(low) | u64::from(high) << 32
 }
