@@ -1,7 +1,7 @@
 //! A file's bytes, out of whatever containers they came in.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,6 +18,10 @@ use crate::error::{Error, Result};
 const HEAD_BYTES: u64 = 4096;
 /// Deflate's best ratio.
 const MOST_INFLATION: u64 = 1032;
+/// The text that a file may hold besides its entries, and the most that an entry may take. They
+/// keep a small compressed file of endless comments from being read for hours.
+const SPARE_BYTES: u64 = 64 << 20;
+const BYTES_AN_ENTRY: u64 = 1 << 10;
 
 /// A file that can be read more than once.
 pub(super) struct Source {
@@ -30,6 +34,8 @@ pub(super) struct Source {
     pub(super) is_plain: bool,
     /// How far into the file on disk the latest reader has come.
     consumed: Arc<AtomicU64>,
+    /// How much of the content readers may take.
+    allowance: Arc<AtomicU64>,
     /// Where the matrix lies in an archive.
     member: Option<archive::Member>,
 }
@@ -47,6 +53,7 @@ impl Source {
             head: Vec::new(),
             is_plain: false,
             consumed: Arc::default(),
+            allowance: Arc::new(SPARE_BYTES.into()),
             member: None,
         };
         let (head, inflated) = source.inflated().map_err(unreadable)?;
@@ -64,6 +71,7 @@ impl Source {
         if let Some(member) = &self.member {
             (head, reader) = peek(buffered(member.within(reader)?))?;
         }
+        reader = Box::new(Limited { reader, taken: 0, allowance: Arc::clone(&self.allowance) });
         // Passing UTF-8 by keeps its bytes where a rank that seeks expects them.
         let is_utf16 = matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         if is_utf16 {
@@ -71,6 +79,12 @@ impl Source {
         }
         let ends_lines_in_cr = head.contains(&b'\r') && !head.contains(&b'\n');
         Ok(if ends_lines_in_cr { buffered(CrToLf(reader)) } else { reader })
+    }
+
+    /// Lets readers go on past the header, which has declared so many entries and pointers.
+    pub(super) fn expect_entries(&self, count: u64) {
+        let bytes = count.saturating_mul(BYTES_AN_ENTRY).saturating_add(SPARE_BYTES);
+        self.allowance.store(bytes, Ordering::Relaxed);
     }
 
     /// The file on disk from `offset`.
@@ -122,6 +136,40 @@ impl Read for CrToLf {
         let count = self.0.read(buffer)?;
         buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         Ok(count)
+    }
+}
+
+struct Limited {
+    reader: Reader,
+    taken: u64,
+    allowance: Arc<AtomicU64>,
+}
+
+impl Limited {
+    fn check(&self) -> io::Result<()> {
+        if self.taken <= self.allowance.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        Err(io::Error::other("the text is over the limit of 64 MiB and 1 KiB for each entry"))
+    }
+}
+
+impl Read for Limited {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.check()?;
+        self.reader.read(buffer).inspect(|&count| self.taken += count as u64)
+    }
+}
+
+impl BufRead for Limited {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.check()?;
+        self.reader.fill_buf()
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.taken += count as u64;
+        self.reader.consume(count);
     }
 }
 

@@ -26,6 +26,7 @@ pub(super) fn read_market(comm: Rc<Comm>, source: &Source, progress: Progress) -
     let header =
         comm.agree(source.content().map_err(unreadable).and_then(market::MarketHeader::parse))?;
     let share = admit(&comm, header.shape, source.content_limit() / header.entry_bytes())?;
+    source.expect_entries(header.shape.stored);
     let readers = if source.is_plain { comm.size() as u64 } else { 1 };
     let tick = || progress((source.consumed() * readers).min(source.size), source.size);
     let pieces = comm.agree(header.scan(source, share, &tick))?;
@@ -52,6 +53,7 @@ pub(super) fn read_harwell_boeing(
     };
     let (header, mut lines) = comm.agree(open())?;
     admit(&comm, header.shape, source.content_limit())?;
+    source.expect_entries(header.shape.stored.saturating_add(header.shape.cols));
     let own = even_share(header.shape.stored, comm.rank(), comm.size());
     let tick = || progress(source.consumed().min(source.size), source.size);
     let entries = comm.agree(header.scan(&mut lines, own.clone(), &tick))?;

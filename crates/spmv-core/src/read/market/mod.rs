@@ -19,6 +19,9 @@ use chunks::Chunks;
 use header::Body;
 pub(super) use header::MarketHeader;
 
+/// Entries past the declared number are counted up to this many, for the refusal.
+const MOST_SURPLUS: u64 = 1 << 20;
+
 /// One parsed chunk.
 pub(super) struct Piece {
     number: usize,
@@ -72,11 +75,12 @@ impl MarketHeader {
                 let fault = fault.or(read.err().map(|cause| unreadable(cause).to_string()));
                 let (number, count) = (number as usize, scratch.len() as u64);
                 let mut piece = Piece { number, lines, count, batch: Batch::default(), fault };
-                if piece.fault.is_some() {
+                let earlier = seen.fetch_add(piece.count, Ordering::Relaxed);
+                if piece.fault.is_some() || earlier.saturating_sub(self.shape.stored) > MOST_SURPLUS
+                {
                     chunks().stop();
                 }
-                // Entries past the declared number are only counted, for the refusal.
-                if seen.fetch_add(piece.count, Ordering::Relaxed) < self.shape.stored {
+                if earlier < self.shape.stored {
                     let mut entries = Vec::new();
                     reserve(&mut entries, scratch.len()).inspect_err(|_| chunks().stop())?;
                     entries.extend_from_slice(&scratch);
@@ -108,18 +112,26 @@ impl MarketHeader {
             before.push((before[chunk].0 + lines, before[chunk].1 + count));
         }
         let own = |chunk| pieces.iter().find(|piece| piece.number == chunk);
-        if let Some(chunk) = all.iter().position(|&[.., faults]| faults > 0) {
+        let declared = self.shape.stored;
+        // Past a great surplus some ranks have stopped, so lines can no longer be counted.
+        let is_counted = |found: u64| found.saturating_sub(declared) <= MOST_SURPLUS;
+        let first_fault = all.iter().position(|&[.., faults]| faults > 0);
+        if let Some(chunk) = first_fault.filter(|&chunk| is_counted(before[chunk].1)) {
             let cause = own(chunk).and_then(|piece| piece.fault.as_ref());
             return cause
                 .map_or(Ok(Vec::new()), |cause| Err(at_line(before[chunk + 1].0 + 1, cause)));
         }
-        let ((last_line, found), declared) = (before[all.len()], self.shape.stored);
+        let (last_line, found) = before[all.len()];
         if found < declared {
             let cause = format!("truncated: the file ends after {found} of {declared} entries");
             return Err(at_line(last_line, cause));
         }
         if found > declared {
             let chunk = before.partition_point(|&(_, count)| count <= declared) - 1;
+            let found = match is_counted(found) {
+                true => found.to_string(),
+                false => format!("over {}", declared + MOST_SURPLUS),
+            };
             let cause = format!("too many entries: the file has {found} but declares {declared}");
             let refuse = |_| Err(self.at_entry(source, |ordinal, _| ordinal == declared, &cause));
             return own(chunk).map_or(Ok(Vec::new()), refuse);

@@ -65,3 +65,21 @@ fn damaged_compression_is_never_read_as_a_matrix() {
         }
     }
 }
+
+#[test]
+fn a_small_gzip_of_endless_entries_or_comments_is_refused_early() {
+    // Gzip files may follow each other. These inflate to 8 GiB, which would take minutes to read.
+    let endless = |head: &str, line: &str| {
+        [gzip(format!("{BANNER}{head}")), gzip(line.repeat((1 << 20) / line.len())).repeat(8192)]
+            .concat()
+    };
+    let comment = format!("%{}\n", " ".repeat(1022));
+    for (file, expected) in [
+        (endless("1 1 1\n", "1 1 1\n"), "line 4: too many entries: the file has over 1048577"),
+        (endless("1 1 1\n1 1 1\n", &comment), "over the limit of 64 MiB"),
+        (endless("", &comment), "over the limit of 64 MiB"),
+    ] {
+        let message = read_split(file, 1, 1 << 18).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
