@@ -1,7 +1,7 @@
 //! The library's product on CPUs.
 
 use mpi::traits::Communicator;
-use spmv_core::{Backend, Cpu, CpuFormat, Operator};
+use spmv_core::{Backend, Cpu, CpuFormat, Matrix, Operator, Partition};
 
 use crate::launch::{Launch, as_rank, on_ranks};
 use crate::shapes::{STRUCTURE, TRAFFIC};
@@ -43,6 +43,24 @@ on_ranks!(ghosts_that_differ_from_x_are_traced_to_their_owner, 3..=3, Launch::ne
     }
     let expected: &[usize] = if world.rank() == 1 { &[] } else { &[1] };
     assert_eq!(operator.damaged_peers(&x).unwrap(), expected);
+});
+
+on_ranks!(a_conversion_that_does_not_fit_is_refused_on_all_ranks, 2..=2, Launch::new(), |world| {
+    let matrix = Matrix::generate(world, &"fem3:24".parse().unwrap(), Partition::Block).unwrap();
+    let cpu = Cpu::new(1).unwrap();
+    if world.rank() == 1 {
+        let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
+        let pages: u64 = pages.split(' ').next().unwrap().parse().unwrap();
+        // SAFETY: the calls only read a setting and a limit.
+        unsafe {
+            let bytes = pages * libc::sysconf(libc::_SC_PAGESIZE) as u64 + (8 << 20);
+            libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+        }
+    }
+    for &format in CpuFormat::ALL {
+        let message = Operator::on_cpu(&matrix, &cpu, format).err().unwrap().to_string();
+        assert!(message.starts_with(&format!("converting to {format} needs about")), "{message}");
+    }
 });
 
 #[test]

@@ -62,6 +62,18 @@ impl Resources {
         )))
     }
 
+    /// Refuses a conversion to `format` that does not fit beside what this rank holds already.
+    pub(crate) fn admit_conversion(&self, format: &str, bytes: f64) -> Result<()> {
+        if bytes <= self.memory {
+            return Ok(());
+        }
+        let (needed, free) = (in_units(bytes), in_units(self.memory));
+        Err(Error::input(format!(
+            "converting to {format} needs about {needed} more memory on a rank, but only {free} is \
+             free; use more nodes or raise the memory limit"
+        )))
+    }
+
     /// Refuses a `task` of this rank alone that does not fit.
     pub(crate) fn admit_alone(&self, task: &str, bytes: f64) -> Result<()> {
         if bytes <= self.memory_alone {

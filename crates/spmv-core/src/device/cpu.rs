@@ -15,6 +15,7 @@ use crate::format::cpu::{CpuFormat, CpuMatrix, GhostMatrix};
 use crate::halo::{GhostPattern, Halo};
 use crate::matrix::Matrix;
 use crate::pool::ThreadPool;
+use crate::resources::Resources;
 
 /// A rank's persistent threads. The caller is the first of them, and the only one to call MPI.
 ///
@@ -61,12 +62,16 @@ pub(crate) struct CpuDevice {
 impl CpuDevice {
     pub(crate) fn new(matrix: &Matrix, cpu: &Cpu, format: CpuFormat) -> Result<(Self, Storage)> {
         let (comm, block, pool) = (&matrix.comm, &matrix.block, Rc::clone(&cpu.0));
+        let resources = Resources::of(comm);
+        comm.agree(CpuMatrix::bytes_needed(&block.owned, format).and_then(|owned| {
+            // The off-diagonal block is copied, and the copy converted.
+            let ghost = 2.0 * CpuMatrix::bytes_needed(&block.ghost, CpuFormat::Auto)?;
+            resources.admit_conversion(format.name(), owned + ghost)
+        }))?;
         let began = Instant::now();
-        let converted = CpuMatrix::new(&block.owned, format, &pool).map(|owned| {
-            let ghost = GhostMatrix::new(&block.ghost, &block.ghost_rows, &pool);
-            (owned, ghost, began.elapsed())
-        });
-        let (owned, ghost, conversion) = comm.agree(converted)?;
+        let owned = CpuMatrix::new(&block.owned, format, &pool);
+        let ghost = GhostMatrix::new(&block.ghost, &block.ghost_rows, &pool);
+        let conversion = began.elapsed();
         let bytes = owned.bytes() + ghost.bytes();
         let storage = Storage { bytes, description: owned.describe().to_owned(), conversion };
 

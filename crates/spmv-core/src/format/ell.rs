@@ -27,8 +27,8 @@ impl SlicedEll {
         rows.max(1).next_multiple_of(HACK)
     }
 
-    /// Refuses a matrix whose padding would explode, naming the `format` and a `better` one.
-    pub(crate) fn check(csr: &Csr, height: usize, format: &str, better: &str) -> Result<()> {
+    /// The bytes needed. Refuses a matrix whose padding would explode, naming the `format` and a `better` one.
+    pub(crate) fn check(csr: &Csr, height: usize, format: &str, better: &str) -> Result<f64> {
         let slots = slice_sizes(csr, 0..csr.rows(), height).map(|size| size as u128).sum::<u128>();
         check_padding(format, 12 * slots, csr, better)
     }

@@ -31,8 +31,8 @@ pub(super) struct Diagonal {
 }
 
 impl Hdia {
-    /// Refuses a matrix whose padding would explode, naming the `format` and a `better` one.
-    pub(crate) fn check(csr: &Csr, format: &str, better: &str) -> Result<()> {
+    /// The bytes needed. Refuses a matrix whose padding would explode, naming the `format` and a `better` one.
+    pub(crate) fn check(csr: &Csr, format: &str, better: &str) -> Result<f64> {
         let mut finder = DiagonalFinder::default();
         let count: usize =
             pieces(0..csr.rows(), HACK).map(|hack| finder.find(csr, hack).len()).sum();

@@ -26,7 +26,7 @@ choice! {
 /// Adds the usual cause of a window that cannot be made.
 fn refusal(error: Error) -> Error {
     Error::unsupported(format!(
-        "{error}; if this is Open MPI 4 over TCP, try `mpirun --mca osc pt2pt`, else another window"
+        "{error}; if this is Open MPI 4 over TCP, try `mpirun --mca osc sm,pt2pt`, else another window"
     ))
 }
 

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::format::gpu::{self, AdaptiveCsr, GpuFormat, GpuLayout, GpuOperands, Kernels};
 use crate::halo::{Halo, Window};
 use crate::matrix::Matrix;
+use crate::resources::Resources;
 
 pub(crate) struct GpuDevice {
     blocks: GpuBlocks,
@@ -45,8 +46,8 @@ impl GpuBlocks {
         format: GpuFormat,
         stages: &[Vec<u32>],
     ) -> Result<(Self, Storage)> {
-        let (block, began) = (&matrix.block, Instant::now());
-        let (owned, description) = gpu::convert(kernels, &block.owned, format)?;
+        let (block, host, began) = (&matrix.block, Resources::of(&matrix.comm), Instant::now());
+        let (owned, description) = gpu::convert(kernels, &block.owned, format, host)?;
         // On the device, ghosts lie stage after stage, so that each stage is one copy.
         let mut place_of = vec![0; block.ghost_columns.len()];
         for (place, &ghost) in stages.iter().flatten().enumerate() {

@@ -26,27 +26,29 @@ pub(crate) struct CpuMatrix {
 }
 
 impl CpuMatrix {
-    pub(crate) fn new(csr: &Csr, format: CpuFormat, pool: &ThreadPool) -> Result<Self> {
-        Self::tuned(csr, format, pool, Tuning::default())
-    }
-
-    pub(super) fn tuned(
-        csr: &Csr,
-        format: CpuFormat,
-        pool: &ThreadPool,
-        tuning: Tuning,
-    ) -> Result<Self> {
-        let name = format.name();
-        match format {
+    /// About the most memory that converting takes. Refuses a format whose padding would explode.
+    pub(crate) fn bytes_needed(csr: &Csr, format: CpuFormat) -> Result<f64> {
+        let (name, entries) = (format.name(), csr.entries() as f64);
+        let for_entries = match format {
             CpuFormat::Ell => {
                 let hacks_fit = SlicedEll::check(csr, HACK, name, "").is_ok();
                 let better = if hacks_fit { "HLL or AUTO" } else { "CSR or AUTO" };
-                SlicedEll::check(csr, SlicedEll::ell_height(csr.rows()), name, better)?;
+                SlicedEll::check(csr, SlicedEll::ell_height(csr.rows()), name, better)?
             }
             CpuFormat::Hll => SlicedEll::check(csr, HACK, name, "CSR or AUTO")?,
             CpuFormat::Hdia => Hdia::check(csr, name, "CSR or AUTO")?,
-            CpuFormat::Auto | CpuFormat::Coo | CpuFormat::Csr => {}
-        }
+            CpuFormat::Coo => 16.0 * entries,
+            CpuFormat::Auto | CpuFormat::Csr => 12.0 * entries,
+        };
+        Ok(for_entries + 8.0 * csr.rows() as f64)
+    }
+
+    /// [`bytes_needed`](Self::bytes_needed) says beforehand whether this is wise.
+    pub(crate) fn new(csr: &Csr, format: CpuFormat, pool: &ThreadPool) -> Self {
+        Self::tuned(csr, format, pool, Tuning::default())
+    }
+
+    pub(super) fn tuned(csr: &Csr, format: CpuFormat, pool: &ThreadPool, tuning: Tuning) -> Self {
         let parts = ThreadSegments::new(csr, pool, tuning, |rows| {
             let all = rows.clone();
             vec![match format {
@@ -63,7 +65,7 @@ impl CpuMatrix {
             }]
         });
         let description = format!("{}; {} kernels", parts.summary(csr), tuning.isa.name());
-        Ok(Self { parts, description })
+        Self { parts, description }
     }
 
     /// `y = αAx + βy`, on the pool that converted the matrix.

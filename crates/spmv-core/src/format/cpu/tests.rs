@@ -19,7 +19,7 @@ fn pool(threads: usize) -> ThreadPool {
 }
 
 fn auto(csr: &Csr) -> CpuMatrix {
-    CpuMatrix::new(csr, CpuFormat::Auto, &pool(1)).unwrap()
+    CpuMatrix::new(csr, CpuFormat::Auto, &pool(1))
 }
 
 fn scattered(rows: usize, cols: usize) -> Csr {
@@ -30,7 +30,7 @@ fn assert_every_format_multiplies(name: &str, csr: &Csr, pool: &ThreadPool) {
     for isa in Isa::available() {
         for &format in CpuFormat::ALL {
             let tuning = Tuning { isa, least_work: 1, auto: EAGER };
-            let mut matrix = CpuMatrix::tuned(csr, format, pool, tuning).unwrap();
+            let mut matrix = CpuMatrix::tuned(csr, format, pool, tuning);
             let name = format!("{name}, {} threads, {}", pool.threads(), matrix.describe());
             assert_multiplies(&name, csr, |a, x, b, y| matrix.multiply(pool, a, x, b, y));
         }
@@ -169,7 +169,7 @@ fn sixteen_bits_reach_exactly_65536_columns() {
 #[test]
 fn threaded_half_storage_repeats_bit_for_bit() {
     let (csr, pool) = (mesh(1000, |_| 3), pool(3));
-    let mut matrix = CpuMatrix::new(&csr, CpuFormat::Auto, &pool).unwrap();
+    let mut matrix = CpuMatrix::new(&csr, CpuFormat::Auto, &pool);
     assert!(matrix.bytes() < 6 * csr.entries(), "{}", matrix.describe());
     let x: Vec<f64> = (0..csr.cols).map(|col| (col as f64).sin()).collect();
     let mut product = || {
@@ -190,7 +190,7 @@ fn exploding_padding_is_refused_with_its_size_and_a_better_format() {
     for (format, size) in
         [(CpuFormat::Ell, "24.58 GB"), (CpuFormat::Hll, "0.77 GB"), (CpuFormat::Hdia, "0.53 GB")]
     {
-        let error = CpuMatrix::new(&arrow, format, &pool(1)).err().unwrap();
+        let error = CpuMatrix::bytes_needed(&arrow, format).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
         let message = error.to_string();
         assert!(

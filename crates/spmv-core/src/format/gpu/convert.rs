@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::format::ell::SlicedEll;
 use crate::format::hack::{HACK, pieces};
 use crate::format::hdia::Hdia;
+use crate::resources::{Resources, STORED_ENTRY_BYTES};
 
 type Described = (Box<dyn GpuLayout>, String);
 
@@ -23,9 +24,19 @@ fn described(stored: impl GpuLayout + 'static, description: impl Into<String>) -
 }
 
 /// Converts and uploads a block, and says in a sentence how it is stored.
-pub(crate) fn convert(kernels: &Kernels, csr: &Csr, format: GpuFormat) -> Result<Described> {
+pub(crate) fn convert(
+    kernels: &Kernels,
+    csr: &Csr,
+    format: GpuFormat,
+    host: Resources,
+) -> Result<Described> {
+    // Every format but CSR is laid out on the host first.
+    let admit = |bytes| host.admit_conversion(format.name(), bytes);
+    if matches!(format, GpuFormat::Auto | GpuFormat::Hybg | GpuFormat::CusparseSell) {
+        admit(STORED_ENTRY_BYTES * csr.entries() as f64)?;
+    }
     let sliced = |height, description| {
-        SlicedEll::check(csr, height, format.name(), "HYBG or CSRG")?;
+        admit(SlicedEll::check(csr, height, format.name(), "HYBG or CSRG")?)?;
         Ok(described(EllOnGpu::new(kernels, csr, height)?, description))
     };
     let cusparse =
@@ -43,7 +54,7 @@ pub(crate) fn convert(kernels: &Kernels, csr: &Csr, format: GpuFormat) -> Result
             Ok(described(Hyb::new(kernels, csr, width)?, description))
         }
         GpuFormat::Hdiag => {
-            Hdia::check(csr, format.name(), "HLG or CSRG")?;
+            admit(Hdia::check(csr, format.name(), "HLG or CSRG")?)?;
             Ok(described(
                 HdiaOnGpu::new(kernels, csr)?,
                 "hacks of 32 rows, each stored as its diagonals",
