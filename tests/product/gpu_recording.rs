@@ -9,7 +9,7 @@ use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::launch::{Launch, as_rank, documents, scratch};
+use crate::launch::{Launch, analyzer, as_rank, documents, scratch};
 
 static ERRORS_LOGGED: AtomicU32 = AtomicU32::new(0);
 
@@ -68,4 +68,6 @@ fn vector_copies_are_recorded_as_emulated_and_the_log_is_whole() {
             assert_eq!(["copy::vector_h2d", "copy::vector_d2h"].map(visits), [7, 2], "{location}");
         }
     }
+    let Some(report) = analyzer("report r --json") else { return };
+    assert_eq!(report.within(&folder).run().json()["runs"][0]["emulated"], true);
 }
