@@ -34,7 +34,8 @@ fn keyword(token: &[u8]) -> Option<Keyword> {
 }
 
 /// The pattern that matches the region `name`, here and in Score-P. It matches nothing else, unless
-/// the name has a character that the language cannot spell, which becomes `?`.
+/// the name has a character that the language cannot spell, or that a terminal would obey, which
+/// becomes a wildcard.
 pub fn pattern_for(name: &str) -> String {
     let mut pattern = String::from(if keyword(name.as_bytes()).is_some() { "\\" } else { "" });
     for character in name.chars() {
@@ -42,7 +43,10 @@ pub fn pattern_for(name: &str) -> String {
             // Escaped by another, a backslash would still escape the blank after it.
             '\\' => pattern.push_str(r"[\\]"),
             '*' | '?' | '[' | ']' | '#' | ' ' | '\t' => pattern.extend(['\\', character]),
-            '\n' | '\r' => pattern.push('?'),
+            _ if character.is_ascii_control() => pattern.push('?'),
+            // Whether `?` is a byte or a character depends on the program's locale.
+            _ if character.is_control() || character == char::REPLACEMENT_CHARACTER => pattern.push('*'),
+            _ if character.is_whitespace() || is_invisible(character) => pattern.extend(['\\', character]),
             _ => pattern.push(character),
         }
     }
@@ -50,14 +54,33 @@ pub fn pattern_for(name: &str) -> String {
 }
 
 pub(super) fn rules(text: &[u8]) -> Result<Vec<Rule>, Error> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let text = as_it_looks(&encoding_rs::UTF_8.decode(text).0);
     let mut parser = Parser::default();
-    let mut lines = lines(text).zip(1..).peekable();
+    let mut lines = lines(text.as_bytes()).zip(1..).peekable();
     while let Some((text, line)) = lines.next() {
         let is_last = lines.peek().is_none();
         parser.line(text, line, is_last).map_err(|cause| Error::Syntax { line, cause })?;
     }
     Ok(parser.rules)
+}
+
+/// Text from a web page or a word processor has blanks of other kinds, and characters that show as
+/// nothing. After a backslash they stay what they are.
+fn as_it_looks(text: &str) -> String {
+    let before = std::iter::once('\n').chain(text.chars());
+    let looks = |(before, character): (char, char)| match character {
+        '\n' | '\r' => Some(character),
+        _ if before == '\\' => Some(character),
+        '\u{85}' | '\u{2028}' | '\u{2029}' => Some('\n'),
+        _ if character.is_whitespace() => Some(' '),
+        _ => (!is_invisible(character)).then_some(character),
+    };
+    before.zip(text.chars()).filter_map(looks).collect()
+}
+
+/// The soft hyphen, characters without width, marks of direction, and a byte-order mark.
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -85,6 +108,9 @@ impl Parser {
             return Err("this is not plain text; save the filter as UTF-8".into());
         }
         let (mut rest, comment) = cut(text, b"#");
+        if String::from_utf8_lossy(rest).contains(char::REPLACEMENT_CHARACTER) {
+            return Err("a character here is not UTF-8; save the filter as UTF-8".into());
+        }
         while !rest.is_empty() {
             let token;
             (token, rest) = cut(rest, b" \t");
