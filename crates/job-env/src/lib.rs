@@ -11,3 +11,4 @@ mod procfs;
 pub mod usage;
 
 pub use launcher::{BadVariable, Launcher};
+pub use procfs::ancestors;

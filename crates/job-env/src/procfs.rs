@@ -16,7 +16,7 @@ pub(crate) fn threads() -> io::Result<Vec<i32>> {
 }
 
 /// This process's parent, that one's parent, and so on.
-pub(crate) fn ancestors() -> impl Iterator<Item = u64> {
+pub fn ancestors() -> impl Iterator<Item = u64> {
     let parent = |pid: &u64| number(format!("/proc/{pid}/status"), "PPid:");
     std::iter::successors(parent(&std::process::id().into()), parent)
 }

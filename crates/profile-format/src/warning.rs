@@ -158,8 +158,8 @@ impl Warning {
                  `let _ = init()?` does at once. Bind it to a name in `main`."
                 .to_owned(),
             Cause::Field { region, field, value, expected } => format!(
-                "The {field} \"{value}\" of {region} is not {expected}, so it was left out. \
-                 Correct it, or rename the field if it means something else."
+                "The field `{field}` of {region} was left out, because its value \"{value}\" is not \
+                 {expected}. Correct it, or rename the field if it means something else."
             ),
             Cause::LateField { region, field } => format!(
                 "The {field} of {region} was recorded after the span had been made, so it was \

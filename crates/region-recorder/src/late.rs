@@ -52,6 +52,10 @@ pub(crate) fn is_prepared() -> bool {
     STORED.get().is_some()
 }
 
+pub(crate) fn has_forked() -> bool {
+    STORED.get().is_some_and(|stored| stored.flags.forked.load(SeqCst))
+}
+
 /// Runs `write` while no other thread or process writes the profile. It is given the late
 /// warnings so far, which the profile must keep.
 pub(crate) fn exclusively<T>(write: impl FnOnce(Vec<Warning>) -> T) -> T {

@@ -1,6 +1,6 @@
 //! Which rank of which launch this process is, and the folder that its files go to.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -33,9 +33,7 @@ pub(crate) fn join(destination: &Destination) -> Result<(Origin, PathBuf), Error
         Some(name) => claim(&results, name, rank, ranks),
         None => claim_first_free(&results, &launch_name(launcher, &results, ranks), rank, ranks),
     });
-    let (launch, path) =
-        claimed.map_err(|cause| Error::Results { path: results.to_owned(), cause })?;
-    Ok((Origin { launch, rank, ranks, host: job_env::host::name() }, path))
+    claimed.map_err(|cause| Error::Results { path: results.to_owned(), cause })
 }
 
 fn place(launcher: Launcher) -> Result<(u32, Option<u32>), BadVariable> {
@@ -54,36 +52,50 @@ fn launch_name(launcher: Option<Launcher>, results: &Path, ranks: u32) -> String
 }
 
 /// A name comes twice when each rank is a script that runs two programs. Every rank then finds its
-/// own files in the first folder, and so all move on to the same second one.
+/// own files in the first folder, and so all move on to the same second one. A program that a
+/// recording rank has started finds that rank's files, and is a launch of its own.
 fn claim_first_free(
     results: &Path,
     name: &str,
     rank: u32,
     ranks: u32,
-) -> io::Result<(String, PathBuf)> {
+) -> io::Result<(Origin, PathBuf)> {
     let mut claimed = claim(results, name, rank, ranks);
     for turn in 2.. {
-        let taken = |error: &io::Error| error.get_ref().is_some_and(|cause| cause.is::<Taken>());
-        if !claimed.as_ref().is_err_and(taken) {
-            break;
+        let cause = claimed.as_ref().err().and_then(io::Error::get_ref);
+        let Some(Taken(folder)) = cause.and_then(|cause| cause.downcast_ref()) else { break };
+        if ranks != 1 && is_open_in_an_ancestor(folder.path()) {
+            return claim_first_free(results, &launch_name(None, results, 1), 0, 1);
         }
         claimed = claim(results, &format!("{name}-{turn}"), rank, ranks);
     }
     claimed
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the launch {0} has a profile of this rank already")]
-struct Taken(String);
+/// A recording keeps a file open in its folder: the disk space that it reserves.
+fn is_open_in_an_ancestor(folder: &Path) -> bool {
+    let Ok(folder) = folder.canonicalize() else { return false };
+    let files = job_env::ancestors().flat_map(|pid| fs::read_dir(format!("/proc/{pid}/fd")));
+    files
+        .flatten()
+        .flatten()
+        .flat_map(|file| fs::read_link(file.path()))
+        .any(|file| file.starts_with(&folder))
+}
 
-/// Returns the launch's name and the profile's path.
-fn claim(results: &Path, name: &str, rank: u32, ranks: u32) -> io::Result<(String, PathBuf)> {
+#[derive(Debug, thiserror::Error)]
+#[error("the launch {} has a profile of this rank already", .0.launch())]
+struct Taken(LaunchFolder);
+
+fn claim(results: &Path, name: &str, rank: u32, ranks: u32) -> io::Result<(Origin, PathBuf)> {
     let folder = LaunchFolder::create(results, ranks, name)?;
     let path = folder.path().join(format!("rank-{rank:05}.profile.json"));
     match File::create_new(&path) {
-        Ok(_) => Ok((name.to_owned(), path)),
+        Ok(_) => {
+            Ok((Origin { launch: name.to_owned(), rank, ranks, host: job_env::host::name() }, path))
+        }
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            Err(io::Error::new(error.kind(), Taken(name.to_owned())))
+            Err(io::Error::new(error.kind(), Taken(folder)))
         }
         Err(error) => Err(error),
     }

@@ -95,7 +95,7 @@ pub(crate) fn release(recorder: &Recorder, how: Release) -> Result<(), Error> {
     let opened = lifecycle.opened.take();
     let may_be_mistake =
         how == Release::Dropped && opened.is_some() && state::get() == State::Recording;
-    if may_be_mistake && recorder.definitions.is_empty() {
+    if may_be_mistake && recorder.definitions.is_empty() && !late::has_forked() {
         recorder.warnings.add(Cause::DroppedAtOnce, 1);
     }
     state::end(recorder.clock, if may_be_mistake { State::Dropped } else { State::Off });

@@ -45,8 +45,12 @@ pub fn pattern_for(name: &str) -> String {
             '*' | '?' | '[' | ']' | '#' | ' ' | '\t' => pattern.extend(['\\', character]),
             _ if character.is_ascii_control() => pattern.push('?'),
             // Whether `?` is a byte or a character depends on the program's locale.
-            _ if character.is_control() || character == char::REPLACEMENT_CHARACTER => pattern.push('*'),
-            _ if character.is_whitespace() || is_invisible(character) => pattern.extend(['\\', character]),
+            _ if character.is_control() || character == char::REPLACEMENT_CHARACTER => {
+                pattern.push('*')
+            }
+            _ if character.is_whitespace() || is_invisible(character) => {
+                pattern.extend(['\\', character])
+            }
             _ => pattern.push(character),
         }
     }

@@ -67,7 +67,9 @@ fn errors_give_the_line_however_lines_end() {
 #[test]
 fn a_filter_means_what_it_looks_like() {
     let clean = "SCOREP_REGION_NAMES_BEGIN\n# note\nEXCLUDE halo::* mesh::µ\nINCLUDE halo::pack\n";
-    let utf_16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect();
+    let utf_16 = |order: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect()
+    };
     let rules = |text: &[u8]| {
         let filter = Filter::parse(text).unwrap();
         Vec::from_iter(filter.rules().iter().map(|rule| format!("{} {rule}", rule.line())))
@@ -82,7 +84,10 @@ fn a_filter_means_what_it_looks_like() {
         utf_16(u16::to_be_bytes),
     ];
     for text in saved {
-        assert_eq!(rules(&text), ["3 EXCLUDE halo::*", "3 EXCLUDE mesh::µ", "4 INCLUDE halo::pack"]);
+        assert_eq!(
+            rules(&text),
+            ["3 EXCLUDE halo::*", "3 EXCLUDE mesh::µ", "4 INCLUDE halo::pack"]
+        );
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use profile_format::Document;
+use profile_format::details::Ending;
 use profile_format::profile::Profile;
 
 use crate::support::{Job, PROFILE, TRACE, paths, region, start, visits, wait_until};
@@ -32,6 +33,8 @@ fn an_early_end_is_saved_with_its_open_regions_and_its_cause() {
         match &*env::var("END").unwrap() {
             "SIGTERM" => raise(libc::SIGTERM),
             "SIGINT" => raise(libc::SIGINT),
+            "SIGUSR1" => raise(libc::SIGUSR1),
+            "SIGUSR2" => raise(libc::SIGUSR2),
             "SIGABRT" => std::process::abort(),
             "panic" => panic!("on purpose"),
             "the program called exit" => std::process::exit(7),
@@ -44,6 +47,8 @@ fn an_early_end_is_saved_with_its_open_regions_and_its_cause() {
     for (end, signal, code) in [
         ("SIGTERM", Some(libc::SIGTERM), None),
         ("SIGINT", Some(libc::SIGINT), None),
+        ("SIGUSR1", Some(libc::SIGUSR1), None),
+        ("SIGUSR2", Some(libc::SIGUSR2), None),
         ("SIGABRT", Some(libc::SIGABRT), None),
         ("panic", None, Some(101)),
         ("the program called exit", None, Some(7)),
@@ -53,6 +58,13 @@ fn an_early_end_is_saved_with_its_open_regions_and_its_cause() {
         assert_eq!((ended.signal(), ended.status.code()), (signal, code), "{}", ended.stderr);
         let (profile, (timeline, events)) = (job.profile(), job.timeline());
         assert_eq!((profile.complete, profile.stopped.as_deref()), (false, Some(end)));
+        let ending = match (end, code) {
+            ("panic", _) => Ending::Panic,
+            (_, Some(status)) => Ending::Exit { status: Some(status) },
+            ("rank 3 failed", _) => Ending::Abandoned { reason: end.into() },
+            _ => Ending::Signal { name: end.into() },
+        };
+        assert_eq!(job.details().ending, ending);
         assert_eq!(visits(&profile, 0), ["open 1", "open/closed 1"]);
         assert!(paths(&profile, 0)[0].1.exclusive_s > 0.0);
         assert_eq!((timeline.complete, events.len()), (false, 4));
@@ -95,7 +107,29 @@ fn a_killed_program_leaves_its_last_periodic_save() {
     program.wait().unwrap();
     let profile = job.profile();
     assert!(!profile.complete && paths(&profile, 0)[0].1.inclusive_s > 0.0);
-    assert_eq!(job.timeline().1.len(), 2);
+    assert_eq!((job.timeline().1.len(), job.details().ending), (2, Ending::Running));
+}
+
+#[test]
+fn a_program_killed_before_its_first_save_is_known_as_such() {
+    let job = Job::new(|| {
+        let _recording = start();
+        raise(libc::SIGKILL);
+    });
+    assert_eq!(job.attempt(&[PROFILE]).signal(), Some(libc::SIGKILL));
+    assert_eq!(job.details().ending, Ending::Started);
+}
+
+#[test]
+fn a_user_signal_that_the_program_lives_through_is_not_its_end() {
+    let job = Job::new(|| {
+        signal_hook::flag::register(libc::SIGUSR1, Arc::default()).unwrap();
+        let _recording = start();
+        (0..1000).for_each(|_| raise(libc::SIGUSR1));
+        std::process::exit(3);
+    });
+    assert_eq!(job.attempt(&[PROFILE]).status.code(), Some(3));
+    assert_eq!(job.details().ending, Ending::Exit { status: Some(3) });
 }
 
 #[test]

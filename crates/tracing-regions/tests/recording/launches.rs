@@ -25,6 +25,7 @@ fn each_launchers_variables_are_understood() {
         ["PMI_RANK", "PMI_SIZE", "PMI_JOBID"],
         ["PALS_RANKID", "PMI_SIZE", "PALS_APID"],
         ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID"],
+        ["FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID"],
         ["PBS_VNODENUM", "PBS_NP", "PBS_JOBID"],
     ] {
         let job = Job::new(|| drop(start()));
@@ -36,6 +37,35 @@ fn each_launchers_variables_are_understood() {
         found.sort();
         assert_eq!(found, ["0/2 1/2", "1/2"], "{rank}");
     }
+}
+
+#[test]
+fn ranks_join_one_launch_where_the_launcher_gives_no_size() {
+    let job = Job::new(|| drop(start()));
+    for rank in ["0", "1"] {
+        job.run(&[PROFILE, ("PMIX_RANK", rank), ("PMIX_NAMESPACE", "job")]);
+    }
+    assert_eq!(launches(&job), ["0/0 1/0"]);
+}
+
+#[test]
+fn a_program_that_a_recorded_rank_starts_is_alone() {
+    let job = Job::new(|| {
+        let _recording = start();
+        if std::env::var_os("IS_CHILD").is_none() {
+            let mut child = Command::new(std::env::current_exe().unwrap());
+            assert!(
+                child
+                    .args(std::env::args().skip(1))
+                    .env("IS_CHILD", "1")
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+    });
+    job.run(&[PROFILE, ("PMI_RANK", "1"), ("PMI_SIZE", "2")]);
+    assert_eq!(launches(&job), ["1/2", "0/1"]);
 }
 
 #[test]

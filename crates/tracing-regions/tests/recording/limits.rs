@@ -1,4 +1,4 @@
-//! Full buffers and full disks.
+//! Full buffers.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -7,7 +7,7 @@ use std::thread;
 
 use profile_format::timeline::EventKind;
 
-use crate::support::{DOORS, Job, PROFILE, TRACE, paths, region, start, visits};
+use crate::support::{DOORS, Job, PROFILE, TRACE, branch, paths, region, start, visits};
 
 struct Counting;
 
@@ -34,14 +34,6 @@ unsafe impl GlobalAlloc for Counting {
         LIVE_BYTES.fetch_sub(layout.size(), Relaxed);
         // SAFETY: the caller's promises are passed on.
         unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-/// Makes 2^(depth + 1) − 2 call paths.
-fn branch(depth: u32) {
-    if depth > 0 {
-        tracing::info_span!(target: "t", "left").in_scope(|| branch(depth - 1));
-        tracing::info_span!(target: "t", "right").in_scope(|| branch(depth - 1));
     }
 }
 
@@ -105,32 +97,6 @@ fn a_small_buffer_keeps_the_profile_whole_and_the_timeline_nested() {
 }
 
 #[test]
-fn a_full_disk_costs_the_timeline_and_not_the_program() {
-    let job = Job::new(|| {
-        let limit = libc::rlimit { rlim_cur: 20_000, rlim_max: 20_000 };
-        // SAFETY: `limit` is live.
-        unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) };
-        let _recording = start();
-        (0..50_000).for_each(|_| drop(region!("step")));
-    });
-    assert!(job.run(&[TRACE]).contains("cannot write the timeline"));
-    let (profile, (timeline, events)) = (job.profile(), job.timeline());
-    assert_eq!(visits(&profile, 0), ["step 50000"]);
-    assert!(profile.losses.writes > 0 && !timeline.complete);
-    assert!(events.len() as u64 + profile.losses.events >= 100_000);
-}
-
-#[test]
-fn finish_says_when_the_profile_could_not_be_saved() {
-    let job = Job::new(|| {
-        let recording = start();
-        std::fs::remove_dir_all("haloscope-results").unwrap();
-        eprint!("{}", recording.finish().unwrap_err());
-    });
-    assert!(job.run(&[PROFILE]).starts_with("cannot write results to"));
-}
-
-#[test]
 fn more_live_spans_than_slots_lose_only_their_bytes() {
     let job = Job::new(|| {
         let _recording = start();
@@ -142,6 +108,7 @@ fn more_live_spans_than_slots_lose_only_their_bytes() {
     for door in DOORS {
         assert!(job.run(&[PROFILE, door]).contains("too many spans alive"));
         assert_eq!(visits(&job.profile(), 0), ["live 5000", "later 1"]);
-        assert_eq!(paths(&job.profile(), 0)[1].1.bytes, 2);
+        let (paths, warnings) = (paths(&job.profile(), 0), job.details().warnings);
+        assert_eq!((paths[0].1.bytes + warnings[0].count, paths[1].1.bytes), (5000, 2));
     }
 }

@@ -50,7 +50,10 @@ fn roles_phases_and_bytes_are_kept() {
         twice.in_scope(|| ());
     });
     for door in DOORS {
-        assert!(job.run(&[PROFILE, door]).contains(r#"The role "talk" of t::receive"#));
+        assert!(
+            job.run(&[PROFILE, door])
+                .contains(r#"of t::receive was left out, because its value "talk""#)
+        );
         let profile = job.profile();
         let paths = paths(&profile, 0);
         let rows: Vec<_> =

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use profile_format::Document;
+use profile_format::details::{Details, FullProfile};
 use profile_format::profile::{CallPath, Profile};
 use profile_format::timeline::{Event, Timeline};
 use tempfile::TempDir;
@@ -87,6 +88,16 @@ impl Job {
     }
 
     /// The latest launch's.
+    pub(crate) fn full_profile(&self) -> FullProfile {
+        FullProfile::load(&self.files(".profile.json").pop().unwrap()).unwrap()
+    }
+
+    /// The latest launch's.
+    pub(crate) fn details(&self) -> Details {
+        self.full_profile().details.unwrap()
+    }
+
+    /// The latest launch's.
     pub(crate) fn timeline(&self) -> (Timeline, Vec<Event>) {
         let timeline = Timeline::open(&self.files(".timeline").pop().unwrap()).unwrap();
         let events = timeline.events().unwrap().map(Result::unwrap).collect();
@@ -140,5 +151,13 @@ pub(crate) fn wait_until(condition: impl Fn() -> bool) {
     while !condition() {
         assert!(began.elapsed() < Duration::from_secs(60), "it never happened");
         thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Makes 2^(depth + 1) − 2 call paths.
+pub(crate) fn branch(depth: u32) {
+    if depth > 0 {
+        tracing::info_span!(target: "t", "left").in_scope(|| branch(depth - 1));
+        tracing::info_span!(target: "t", "right").in_scope(|| branch(depth - 1));
     }
 }

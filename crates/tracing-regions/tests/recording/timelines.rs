@@ -82,3 +82,16 @@ fn times_are_corrected_to_rank_0() {
     assert!(timeline.offsets.len() == 2 && timeline.uncertainty_ns().unwrap() > 0);
     assert!((before_ns..now_ns()).contains(&(events[0].time_ns - AHEAD_NS)));
 }
+
+#[test]
+fn an_emulated_gpu_is_stored_as_such() {
+    let job = Job::new(|| {
+        let _recording = start();
+        let emulated = std::env::var_os("EMULATED").is_some();
+        trace!(target: "regions::stream", region = "t::kernel", duration_ns = 5, emulated);
+    });
+    for variables in [&[PROFILE][..], &[PROFILE, ("EMULATED", "1")]] {
+        job.run(variables);
+        assert_eq!(job.details().emulated, variables.len() == 2);
+    }
+}
