@@ -40,7 +40,7 @@ static int strike(const char* function, const void* values) {
     if (!strcmp(kind, "round")) fesetround(FE_UPWARD);
     if (!strcmp(kind, "stop")) raise(SIGSTOP);
     if (!strcmp(kind, "kill")) raise(SIGKILL);
-    if (!strcmp(kind, "usr1")) raise(SIGUSR1);
+    if (!strcmp(kind, "usr2")) raise(SIGUSR2);
     if (!strcmp(kind, "work")) work(14);
     while (!strcmp(kind, "hang")) pause();
     return !strcmp(kind, "error");

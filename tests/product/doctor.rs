@@ -3,7 +3,7 @@
 use serde_json::Value;
 use spmv_core::Backend;
 
-use crate::launch::{Ended, Launch, SPMV_BENCH, mpiexec};
+use crate::launch::{Ended, Launch, SPMV_BENCH, is_open_mpi, mpiexec};
 
 fn doctor(launch: Launch, flags: &str) -> Ended {
     launch.arg(SPMV_BENCH).arg("doctor").words(flags).env("MPIEXEC", mpiexec()).run()
@@ -61,4 +61,20 @@ fn a_launcher_that_fails_is_the_one_finding() {
     let ended = doctor(Launch::new(), "--launcher false");
     assert_eq!(ended.stdout.matches("Remedy").count(), 1, "{}", ended.stdout);
     ended.fails(1, "failed: the launch");
+}
+
+#[test]
+fn the_remedy_for_windows_mends_them_and_breaks_no_other_backend() {
+    if !is_open_mpi() {
+        return eprintln!("skipped: only Open MPI can be told to do without windows");
+    }
+    let with = |components: &str| {
+        let launch = Launch::new().env("OMPI_MCA_osc", components);
+        doctor(launch, "--json --gpu=FALSE --backends MPI_GET,SHARED").json()
+    };
+    let broken = with("^sm,rdma,ucx,pt2pt");
+    assert_eq!(statuses(&broken), ["unsupported"; 2], "{broken}");
+    let remedy = broken["backends"][0]["remedy"].as_str().unwrap();
+    let advised = remedy.split_once("OMPI_MCA_osc=").unwrap().1.split(", ").next().unwrap();
+    assert_eq!(statuses(&with(advised)), ["ok"; 2], "{advised}");
 }

@@ -68,10 +68,10 @@ fn a_killed_rank_leaves_results_that_open() {
 #[test]
 fn a_schedulers_signal_saves_the_rounds_and_its_name() {
     let folder = scratch();
-    let launch = study(2, &format!("usr1 MPI_Put 1 {LATE_CALL}"), ENDLESS, &folder);
+    let launch = study(2, &format!("usr2 MPI_Put 1 {LATE_CALL}"), ENDLESS, &folder);
     assert_ne!(launch.env("TRACE", "profile").run().code, Some(0));
     let stopped = documents::<Study>(&folder).remove(1).stopped.unwrap();
-    assert!(stopped.starts_with("SIGUSR1 ended the launch in round"), "{stopped}");
+    assert!(stopped.starts_with("SIGUSR2 ended the launch in round"), "{stopped}");
     expect_incomplete(&folder);
 }
 

@@ -1,4 +1,4 @@
-//! Launches that are short of cores or disk.
+//! Launches that are short of cores, disk or memory.
 
 use std::process::Command;
 
@@ -54,4 +54,17 @@ fn the_times_survive_a_full_disk() {
     let (ended, studies) = on_small_disk("fallocate -l 256k disk/other", "off");
     assert!(studies.is_empty() && !ended.stdout.contains("analyzer report"));
     ended.fails(1, "cannot write results to disk");
+}
+
+#[test]
+fn an_allocation_that_no_estimate_foresaw_is_an_error_and_no_abort() {
+    // The reference has 16 bytes for each of 41³ rows.
+    let scarce =
+        Launch::new().preloading("scarce").arg(format!("REFUSED_BYTES={}", 16 * 41 * 41 * 41));
+    scarce
+        .arg("RUST_BACKTRACE=0")
+        .arg(SPMV_BENCH)
+        .words("check --dim 41")
+        .run()
+        .fails(1, "needs at least 2 MB more");
 }

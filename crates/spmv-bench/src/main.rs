@@ -4,6 +4,7 @@
 #[macro_use(eprintln)]
 extern crate anstream;
 
+mod allocator;
 mod check;
 mod cli;
 mod convert;
@@ -37,6 +38,7 @@ use launcher::Parent;
 use world::World;
 
 fn main() -> ExitCode {
+    allocator::report_exhaustion();
     let cli = match Cli::read() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),

@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// 1 makes the probes cross the network [default: as the launcher places them]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub(super) ranks_per_node: Option<u32>,
-    /// The launcher, with any flags of its own [default: srun in a Slurm job, else MPI's own]
+    /// The launcher, with any flags of its own [default: flux run or srun in their jobs, else MPI's own]
     #[arg(long, value_name = "COMMAND", env = "MPIEXEC")]
     pub(super) launcher: Option<LaunchCommand>,
     /// A probe that takes this long has hung

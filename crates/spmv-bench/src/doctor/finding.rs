@@ -67,7 +67,8 @@ fn remedy(backend: Backend, buffers: Buffers, status: Status) -> &'static str {
             "use host staging, or see that the MPI library was built for this CUDA release"
         }
         (Get | Put, _, true) => {
-            "set OMPI_MCA_osc=ucx, or on Open MPI 4 over TCP OMPI_MCA_osc=sm,pt2pt"
+            // SHARED needs `sm`, which a list without it turns off.
+            "set OMPI_MCA_osc=sm,ucx, or on Open MPI 4 over TCP OMPI_MCA_osc=sm,pt2pt"
         }
         (Get | Put, _, false) => "try the study with --window create or --window dynamic",
         (Shared, _, true) => "see that any OMPI_MCA_osc lists sm, and that /dev/shm has room",

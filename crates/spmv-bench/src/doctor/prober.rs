@@ -44,6 +44,7 @@ impl Prober {
         let mut launcher = args.launcher.clone().unwrap_or_else(|| match parent {
             None => LaunchCommand::usual(),
             Some(Parent { kind: Launcher::Slurm, .. }) => srun_like_the_present(),
+            Some(Parent { kind: Launcher::Flux, .. }) => LaunchCommand::usual(),
             Some(_) => LaunchCommand::of_mpi(),
         });
         if let Some((_, places)) = launch {
@@ -54,8 +55,9 @@ impl Prober {
             }
             if launcher.kind() == Launcher::Slurm {
                 launcher = launcher.with_flag("--overlap").with_flag("--overcommit");
-            } else if crosses && args.launcher.is_none() {
-                launcher = launcher.with_flag("-host").with_flag(format!("{first},{last}"));
+            } else if crosses && args.launcher.is_none() && launcher.kind() != Launcher::Flux {
+                let flag = if launcher.kind() == Launcher::Pals { "--hosts" } else { "-host" };
+                launcher = launcher.with_flag(flag).with_flag(format!("{first},{last}"));
             }
         }
         // Flags that place ranks are meant for the user's own launch, where there is one.

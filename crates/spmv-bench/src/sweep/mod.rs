@@ -24,7 +24,7 @@ const EXAMPLES: &str = "\
 Examples:
   spmv-bench sweep --ranks 1,2 --out results -- --dim 60
   spmv-bench sweep --ranks 2,4,8 --ranks-per-node 1 --launches 7 --out results \\
-      --launcher 'srun --gpus-per-task=1' -- --matrix Geo_1438.mtx --gpu=TRUE";
+      --launcher 'srun --gpus-per-node=4 --gpu-bind=none' -- --matrix Geo_1438.mtx --gpu=TRUE";
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = EXAMPLES)]
