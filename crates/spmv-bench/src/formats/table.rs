@@ -108,7 +108,7 @@ impl Report {
         let row = |((trial, times), break_even)| {
             let row = Row::new(world, trial, times, break_even, comparison.matrix.entries);
             // Ranks that take turns on a core each find the whole bandwidth, and their sum is none.
-            Row { bandwidth_share: row.bandwidth_share.filter(|_| !busy), ..row }
+            if busy { Row { gbytes_per_s: None, bandwidth_share: None, ..row } } else { row }
         };
         Self {
             matrix: comparison.matrix.clone(),
