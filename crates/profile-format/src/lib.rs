@@ -13,6 +13,7 @@ mod launch;
 pub mod mpi_calls;
 mod pace;
 pub mod profile;
+pub mod program_exchange;
 pub mod study;
 mod text;
 pub mod timeline;

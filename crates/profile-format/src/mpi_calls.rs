@@ -65,6 +65,13 @@ pub struct CallSite {
     pub received_bytes: u64,
 }
 
+impl CallSite {
+    /// What is the same for this call site on every rank.
+    pub fn key(&self) -> (&str, &str, u64) {
+        (&self.call, &self.object, self.offset)
+    }
+}
+
 impl fmt::Display for CallSite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let last_part = |path: &str| Plain(path.rsplit('/').next().unwrap_or(path)).to_string();

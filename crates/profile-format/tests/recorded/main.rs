@@ -2,6 +2,7 @@
 
 mod documents;
 mod filter;
+mod program_exchange;
 mod timeline;
 
 use std::path::{Path, PathBuf};
