@@ -198,8 +198,14 @@ pub(super) fn gflops(entries: u64, product_s: f64) -> Option<f64> {
     ratio(2e-9 * entries as f64, product_s)
 }
 
+/// Whether a product takes longer beyond compute alone than its exchange can explain. Inside a
+/// product the exchange meets colder caches than on its own, so it may take half as long again.
+pub(super) fn is_beyond_exchange(exposed_s: f64, exchange_s: f64) -> bool {
+    exposed_s > 1.5 * exchange_s
+}
+
 /// The share of the exchange that a product does not pay for. There is none where noise leaves it
-/// wide open, or where the exchange outlasts the whole product and so was disturbed.
+/// wide open, or where either time cannot be squared with the other.
 fn hidden_share(
     exposed: Option<Estimate>,
     exchange: Option<Estimate>,
@@ -208,5 +214,7 @@ fn hidden_share(
     let (exposed, exchange) = (exposed?, exchange?);
     let share = |exposed_s: f64| Some((1.0 - ratio(exposed_s, exchange.median)?).clamp(0.0, 1.0));
     let width = share(exposed.interval?.low)? - share(exposed.interval?.high)?;
-    (width <= 0.5 && !exchange.surely_above(product_s?)).then_some(share(exposed.median)?)
+    let is_disturbed =
+        exchange.surely_above(product_s?) || is_beyond_exchange(exposed.median, exchange.median);
+    (width <= 0.5 && !is_disturbed).then_some(share(exposed.median)?)
 }

@@ -69,8 +69,7 @@ pub(crate) struct Switch {
 /// No challenger surely pays off.
 #[derive(Debug)]
 pub(crate) struct Keep {
-    /// The largest saving that the samples still allow, as a share. Nothing if all are slower.
-    pub(crate) open_saving: Option<f64>,
+    pub(crate) open: OpenSaving,
     /// A challenger that is ahead in most launches, in how many, and of how many.
     pub(crate) disputed: Option<(String, usize, usize)>,
     /// A slower challenger, and up to how many products its cheaper set-up keeps it ahead.
@@ -78,6 +77,17 @@ pub(crate) struct Keep {
     /// A challenger whose exchange alone is faster, and that gain as a share of a product.
     pub(crate) faster_exchange: Option<(String, f64)>,
     pub(crate) reach: Option<Reach>,
+}
+
+/// What a challenger may still save, for all that the samples show.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum OpenSaving {
+    /// All are surely slower.
+    Nothing,
+    /// As a share of a product.
+    AtMost(f64),
+    /// Ranks waited for their cores, so the times give no bound.
+    Unknown,
 }
 
 impl Choice {
@@ -227,12 +237,20 @@ impl<'a> Chooser<'a> {
             n.filter(|_| verdict == Verdict::Until).map(|n| n as f64)
         };
         let share = |gain_s| ratio(self.credible(gain_s), self.baseline_s);
+        let has_cores = !self.evidence.is_contended;
+        let open = match best(self.verdicts.challengers(), open_gain).filter(|_| has_cores) {
+            None if has_cores => OpenSaving::Nothing,
+            found => {
+                found.and_then(|it| share(it.1)).map_or(OpenSaving::Unknown, OpenSaving::AtMost)
+            }
+        };
         Keep {
-            open_saving: best(self.verdicts.challengers(), open_gain).and_then(|it| share(it.1)),
+            open,
             disputed: disputed.max_by_key(|&(_, ahead, _)| ahead),
             for_short_solves: best(self.candidates(), lasts)
                 .map(|(backend, n)| (backend.name.clone(), n as u64)),
             faster_exchange: best(self.candidates(), |it| sure_gain(&it.exchange_break_even))
+                .filter(|_| has_cores)
                 .and_then(|(backend, gain_s)| Some((backend.name.clone(), share(gain_s)?))),
             reach: self.least_reach(),
         }

@@ -2,8 +2,9 @@
 
 use paired_stats::{median, ratio};
 
-use super::backends::{Backend, BackendVerdicts};
+use super::backends::{Backend, BackendVerdicts, is_beyond_exchange};
 use super::efficiency::{Bandwidth, Efficiency, SlowRank};
+use super::program;
 use super::waiting::{self, WaitingFinding};
 use super::warning::{Distortion, Warning};
 use crate::model::{Category, MergedProfile, Run, StreamWork, WHOLE_PROGRAM};
@@ -12,8 +13,6 @@ use crate::model::{Category, MergedProfile, Run, StreamWork, WHOLE_PROGRAM};
 const SMALL: f64 = 0.05;
 /// Above this share of the time, a cost is the thing to work on.
 const LARGE: f64 = 0.25;
-/// Inside a product the exchange meets colder caches than on its own, so it may take this much more.
-const COLD_CACHES: f64 = 1.5;
 
 #[derive(Debug)]
 pub(crate) enum Finding {
@@ -133,7 +132,9 @@ impl Grounds<'_> {
     }
 
     fn imbalanced_rank(&self) -> Option<&SlowRank> {
-        self.slowest.filter(|slowest| slowest.above_mean >= 2.0 * SMALL)
+        let (slowest, total_s) = (self.slowest?, self.run.rank_times().first()?.total_s);
+        let excess_s = slowest.work_s - slowest.work_s / (1.0 + slowest.above_mean);
+        (slowest.above_mean >= 2.0 * SMALL && excess_s >= SMALL * total_s).then_some(slowest)
     }
 
     fn exposed(&self) -> Option<Finding> {
@@ -145,7 +146,7 @@ impl Grounds<'_> {
             let exchange_share = ratio(exchange_s, product_s)?;
             return Some(Finding::NothingExposed { backend, exchange_share });
         }
-        if self.is_beyond_exchange(chosen) {
+        if is_beyond_exchange(exposed_s, exchange_s) && share >= SMALL {
             let is_imbalanced = self.imbalanced_rank().is_some();
             return Some(Finding::BeyondExchange { backend, exposed_s, exchange_s, is_imbalanced });
         }
@@ -156,11 +157,6 @@ impl Grounds<'_> {
             _ => Remedy::FewerRanks,
         };
         Some(Finding::Exposed { backend, exposed_s, share, remedy })
-    }
-
-    fn is_beyond_exchange(&self, backend: &Backend) -> bool {
-        let times = backend.exposed_s.zip(backend.exchange_s);
-        times.is_some_and(|(exposed_s, exchange_s)| exposed_s > COLD_CACHES * exchange_s)
     }
 
     fn communication(&self) -> Option<Finding> {
@@ -185,7 +181,7 @@ impl Grounds<'_> {
 
     fn overlap(&self) -> Option<Finding> {
         let overlaps = self.run.configuration()?.overlap;
-        let chosen = self.chosen.filter(|chosen| overlaps && !self.is_beyond_exchange(chosen))?;
+        let chosen = self.chosen.filter(|_| overlaps)?;
         let hidden = chosen.hidden_share.filter(|&hidden| hidden < 0.5)?;
         (ratio(chosen.exchange_s?, chosen.product_s?)? >= SMALL)
             .then(|| Finding::PoorOverlap { backend: chosen.name.clone(), hidden })
@@ -262,7 +258,7 @@ impl Grounds<'_> {
 
     fn unmarked(&self, profile: &MergedProfile) -> Option<Finding> {
         let Some(whole) = profile.whole_program() else { return Some(Finding::NoRoles) };
-        let share = whole.share_of(whole.unmarked_s()).filter(|&share| share >= 2.0 * SMALL)?;
+        let share = program::telling_unmarked_share(profile)?;
         let regions =
             profile.host_regions().filter_map(|it| Some((it, it.parts.get(Category::NoRole)?)));
         let is_in_regions = whole.get(Category::NoRole) > whole.get(Category::OutsideRegions);

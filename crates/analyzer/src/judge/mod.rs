@@ -15,7 +15,7 @@ mod warning;
 mod warnings;
 
 pub(crate) use backends::Backend;
-pub(crate) use choice::{Choice, Keep, Lead, Leaning, Switch};
+pub(crate) use choice::{Choice, Keep, Lead, Leaning, OpenSaving, Switch};
 pub(crate) use efficiency::{Bandwidth, Efficiency, SlowRank};
 pub(crate) use findings::{Finding, Remedy};
 pub(crate) use formats::{Format, FormatVerdicts};

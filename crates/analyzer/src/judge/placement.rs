@@ -51,6 +51,7 @@ fn busy(setup: &LaunchSetup) -> Option<Warning> {
         launch: setup.launch.clone(),
         ranks: busy.map(|(rank, _)| rank).collect(),
         share,
+        is_set_aside: setup.is_set_aside,
     })
 }
 

@@ -7,7 +7,7 @@ pub(crate) enum ProgramSummary {
     DiedUnsaved,
     NoRegion,
     Recorded {
-        communication: Option<Result<Communication, NoShare>>,
+        communication: Result<Communication, NoShare>,
         /// The region with the most exclusive time, and that time on the mean rank.
         longest: (String, f64),
         has_other_threads: bool,
@@ -23,6 +23,8 @@ pub(crate) struct Communication {
     pub(crate) start_up_s: Option<f64>,
     /// Whether a filter or a loss may hide further communication.
     pub(crate) is_lower_bound: bool,
+    /// The share that has no role, where that is enough to matter.
+    pub(crate) unmarked: Option<f64>,
 }
 
 pub(super) fn summary(profile: Option<&MergedProfile>) -> ProgramSummary {
@@ -36,12 +38,23 @@ pub(super) fn summary(profile: Option<&MergedProfile>) -> ProgramSummary {
             share: whole.communication_share()?,
             total_s: whole.total_s(),
             start_up_s: whole.get(Category::StartUp).filter(|&time| time >= 0.01 * whole.total_s()),
+            unmarked: telling_unmarked_share(profile),
             is_lower_bound: profile.flaws.may_hide_communication(),
         })
     });
     ProgramSummary::Recorded {
-        communication: profile.no_share.clone().map(Err).or(communication.map(Ok)),
+        communication: profile
+            .no_share
+            .clone()
+            .map_or(communication.ok_or(NoShare::NotMarked), Err),
         longest: (longest.name.clone(), longest.exclusive_s / profile.profiles as f64),
         has_other_threads: profile.call_tree.iter().any(|it| it.location == Place::OtherThreads),
     }
+}
+
+/// The share of the time that has no role, if communication hidden in it would change the picture.
+pub(super) fn telling_unmarked_share(profile: &MergedProfile) -> Option<f64> {
+    let whole = profile.whole_program().filter(|_| !profile.has_mpi_calls())?;
+    let enough = whole.communication_share().unwrap_or(0.0).clamp(0.01, 0.1);
+    whole.share_of(whole.unmarked_s()).filter(|&share| share >= enough)
 }

@@ -10,6 +10,7 @@ pub(crate) enum Warning {
         launch: String,
         ranks: Vec<u32>,
         share: f64,
+        is_set_aside: bool,
     },
     Oversubscribed {
         hosts: Vec<String>,
@@ -67,7 +68,7 @@ impl Distortion {
     fn of(warning: &Warning) -> Option<Self> {
         match warning {
             Warning::Emulated => Some(Self::Emulated),
-            Warning::Busy { .. } => Some(Self::Busy),
+            Warning::Busy { is_set_aside: false, .. } => Some(Self::Busy),
             Warning::Oversubscribed { .. } => Some(Self::Oversubscribed),
             _ => None,
         }

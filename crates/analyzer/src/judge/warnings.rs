@@ -12,7 +12,7 @@ use super::warning::Warning;
 use crate::model::{Flaws, LaunchSetup, Run, Subject};
 
 /// Medians and paired rounds that differ by less than this share of a product agree.
-const AGREEMENT: f64 = 0.02;
+const AGREEMENT: f64 = 0.05;
 
 /// Those about how it was run: each kind once, however many launches earn it.
 pub(super) fn of_conditions(run: &Run) -> Vec<Warning> {

@@ -1,5 +1,6 @@
 //! Whether the threads of a rank took turns or ran side by side, as far as its profile can tell.
 
+use paired_stats::ratio;
 use profile_format::details::{FullProfile, Lifetime};
 
 use super::call_paths::categorised;
@@ -83,6 +84,12 @@ impl<'a> Group<'a> {
         covered_s.min(self.alive_s()).min(self.whole_s)
     }
 
+    /// The time in regions of their mean thread.
+    fn mean_recorded_s(&self) -> f64 {
+        ratio(self.sum(|thread| thread.whole.total_s()) * self.covered_s(), self.alive_s())
+            .unwrap_or(0.0)
+    }
+
     /// Whether their work is more than one thread after another could have done.
     fn must_overlap(&self) -> bool {
         self.sum(Thread::marked_s) > self.covered_s() + TOLERANCE * self.whole_s
@@ -91,9 +98,9 @@ impl<'a> Group<'a> {
     /// The weight that makes them count as their mean, if they ran side by side and alike.
     /// `in_turns_s` is the most of their communication that can be put end to end.
     fn mean_weight(&self, in_turns_s: f64) -> Option<f64> {
-        let weight = paired_stats::ratio(self.covered_s(), self.alive_s())?;
+        let weight = ratio(self.covered_s(), self.alive_s())?;
         let mean_s = weight * self.sum(Thread::communication_s);
-        let are_at_work = self.sum(|thread| thread.whole.total_s()) >= AT_WORK * self.alive_s();
+        let are_at_work = self.mean_recorded_s() >= AT_WORK * self.covered_s();
         let are_in_step = in_turns_s - mean_s <= SLACK * self.whole_s;
         let are_alike = self.most_communication_s() - mean_s <= ALIKE * self.whole_s;
         ((are_at_work || are_in_step) && are_alike).then_some(weight)
@@ -123,15 +130,19 @@ pub(super) fn weights(
         && chain_s.is_some()
         && !all.must_overlap()
         && !workers.must_overlap();
-    let first_s = threads.first().map_or(0.0, Thread::communication_s);
-    let first_waited = threads.first().is_some_and(|first| {
-        first_s == 0.0 || first.marked_s() + workers.covered_s() <= (1.0 + TOLERANCE) * whole_s
-    });
+    let (first_s, first_marked_s) =
+        threads.first().map_or((0.0, 0.0), |it| (it.communication_s(), it.marked_s()));
+    let first_has_room = first_marked_s + workers.mean_recorded_s() <= (1.0 + TOLERANCE) * whole_s;
+    let first_is_apart =
+        in_turns_s >= first_s + workers.most_communication_s() - TOLERANCE * whole_s;
     let tolerance = if chain_s.is_some() { TOLERANCE } else { SLACK };
     // The weights of the first thread and of the other communicating ones.
     let found = if took_turns || sum_s - most_s <= tolerance * whole_s {
         Some((1.0, 1.0))
-    } else if first_waited {
+    } else if first_s > 0.0 && first_has_room && chain_s.is_none() {
+        None
+    } else if first_s == 0.0 || (first_has_room && first_is_apart) {
+        // The first thread waited while the others worked.
         workers.mean_weight(in_turns_s - first_s).map(|weight| (1.0, weight))
     } else {
         all.mean_weight(in_turns_s).map(|weight| (weight, weight))

@@ -42,6 +42,7 @@ pub(super) fn study(launch: &Launch) -> PolarsResult<FormatStudy> {
             launch: launch.name.clone(),
             ranks: launch.ranks,
             environment: ranks[0].environment.clone(),
+            is_set_aside: false,
             places,
         },
         formats,

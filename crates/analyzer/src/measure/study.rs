@@ -15,19 +15,33 @@ pub(super) fn of(launches: &[&Launch]) -> PolarsResult<BackendStudy> {
     let sends_anything = studies().flat_map(|study| &study.share.sends).any(|send| send.bytes > 0);
     let lacks_a_rank = launches.iter().all(|launch| launch.studies.len() < launch.ranks as usize);
     let lowest = studies().min_by_key(|study| study.origin.rank);
+    let has_quiet_launch = has_quiet_launch(launches);
+    let is_set_aside = |launch: &Launch| has_quiet_launch && is_busy(launch);
+    let (set_aside, judged): (Vec<_>, Vec<_>) = launches.iter().partition(|it| is_set_aside(it));
     Ok(BackendStudy {
-        timings: timings::of(launches)?,
+        timings: timings::of(&judged)?,
+        set_aside: timings::of(&set_aside)?,
         outcomes: outcomes(studies()),
         has_halo: sends_anything || lacks_a_rank,
         is_soak: studies().all(|study| study.schedule.rounds == 0),
-        setups: launches.iter().map(|launch| setup(launch)).collect(),
+        setups: launches.iter().map(|launch| setup(launch, is_set_aside(launch))).collect(),
         schedules: launches.iter().map(|launch| launch.studies[0].schedule.clone()).collect(),
         layout: lowest.map(|study| (study.origin.rank, study.share.layout.clone())),
-        rank_times: compute_alone(studies())?,
+        rank_times: compute_alone(judged.iter().flat_map(|launch| &launch.studies))?,
     })
 }
 
-fn setup(launch: &Launch) -> LaunchSetup {
+fn is_busy(launch: &Launch) -> bool {
+    launch.cpu_waits.values().any(|wait| wait.is_busy())
+}
+
+/// Whether some launch had its cores and was not cut short, and so can speak for the run.
+fn has_quiet_launch(launches: &[&Launch]) -> bool {
+    let finished = |study: &Study| study.complete && !study.rounds.is_empty();
+    launches.iter().any(|launch| !is_busy(launch) && launch.studies.iter().all(finished))
+}
+
+fn setup(launch: &Launch, is_set_aside: bool) -> LaunchSetup {
     let place = |study: &Study| RankPlace {
         rank: study.origin.rank,
         host: study.origin.host.clone(),
@@ -39,6 +53,7 @@ fn setup(launch: &Launch) -> LaunchSetup {
         launch: launch.name.clone(),
         ranks: launch.ranks,
         environment: launch.studies[0].environment.clone(),
+        is_set_aside,
         places: launch.studies.iter().map(place).collect(),
     }
 }

@@ -8,6 +8,8 @@ pub(crate) struct LaunchSetup {
     pub(crate) launch: String,
     pub(crate) ranks: u32,
     pub(crate) environment: Environment,
+    /// Whether its times are left out, because its cores were busy.
+    pub(crate) is_set_aside: bool,
     /// The ranks whose files are at hand, in order.
     pub(crate) places: Vec<RankPlace>,
 }

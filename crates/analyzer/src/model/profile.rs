@@ -61,6 +61,8 @@ pub(crate) struct Breakdown {
 /// Why a rank's share of communication cannot be told from its profile.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum NoShare {
+    /// No region that was entered says that it communicates.
+    NotMarked,
     /// Several threads communicate, and neither in turns nor alike. The bounds are shares.
     SeveralThreads { threads: usize, low: f64, high: f64 },
     /// A communicating span belongs to a future.

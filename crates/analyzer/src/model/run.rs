@@ -111,7 +111,9 @@ impl Run {
 
     /// The rounds that were finished, over all launches.
     pub(crate) fn rounds(&self) -> usize {
-        self.study.as_ref().map_or(0, |study| study.timings.rounds().count())
+        self.study
+            .as_ref()
+            .map_or(0, |study| study.timings.rounds().chain(study.set_aside.rounds()).count())
     }
 
     /// Each rank's own work, the slowest rank first.

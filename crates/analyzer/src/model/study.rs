@@ -9,10 +9,13 @@ use super::timings::Timings;
 /// PSBLAS's printout gives only the first three fields.
 #[derive(Debug, Default)]
 pub(crate) struct BackendStudy {
+    /// The samples that are judged.
     pub(crate) timings: Timings,
     /// Each backend's outcome over all ranks and launches.
     pub(crate) outcomes: Vec<BackendOutcome>,
     pub(crate) has_halo: bool,
+    /// The samples of launches whose cores were busy, where other launches had theirs.
+    pub(crate) set_aside: Timings,
     /// Whether it only checked the backends, and planned no rounds.
     pub(crate) is_soak: bool,
     pub(crate) setups: Vec<LaunchSetup>,

@@ -75,7 +75,9 @@ fn of_runs<'a, Item: Serialize + 'a>(
 
 fn samples(run: &Run) -> Vec<Value> {
     let mut items = Vec::new();
-    for (launch, times) in run.study.iter().flat_map(|study| &study.timings.launches).enumerate() {
+    let Some(study) = &run.study else { return items };
+    let launches = study.timings.launches.iter().chain(&study.set_aside.launches);
+    for (launch, times) in launches.enumerate() {
         for (round, times) in times.rounds.iter().enumerate() {
             items.extend(times.samples.iter().map(|sample| {
                 json!({
@@ -83,6 +85,7 @@ fn samples(run: &Run) -> Vec<Value> {
                     "control": sample.control, "setup_s": sample.setup_s,
                     "product_s": sample.product_s, "exchange_s": sample.exchange_s,
                     "recorded_s": sample.recorded_s, "compute_s": times.compute_s,
+                    "set_aside": launch >= study.timings.launches.len(),
                 })
             }));
         }

@@ -72,18 +72,23 @@ fn program(summary: &ProgramSummary) -> String {
         }
     };
     let share = match communication {
-        None => String::new(),
-        Some(Err(reason)) => {
+        Err(reason) => {
             format!("No share of communication can be given: {}. ", no_share(reason))
         }
-        Some(Ok(it)) => {
+        Ok(it) => {
             let at_least = if it.is_lower_bound { "at least " } else { "" };
             let start_up = it.start_up_s.map(seconds);
             let start_up =
                 start_up.map(|time| format!(", apart from {time} of start-up and shut-down"));
             let (share, total) = (percent(it.share), seconds(it.total_s));
             let start_up = start_up.unwrap_or_default();
-            format!("Communication takes {at_least}{share} of the mean rank's {total}{start_up}. ")
+            let unmarked = it.unmarked.map(percent);
+            let unmarked = unmarked
+                .map(|share| format!("Another {share} has no role, and counts as its own work. "));
+            let unmarked = unmarked.unwrap_or_default();
+            format!(
+                "Communication takes {at_least}{share} of the mean rank's {total}{start_up}. {unmarked}"
+            )
         }
     };
     let threads = if has_other_threads { ", summed over its threads" } else { "" };
@@ -95,6 +100,7 @@ fn program(summary: &ProgramSummary) -> String {
 
 fn no_share(reason: &NoShare) -> String {
     match reason {
+        NoShare::NotMarked => "no region is marked as communication".to_owned(),
         NoShare::SeveralThreads { threads, low, high } => format!(
             "{} communicate, and it lies between {} and {}, depending on how much they do so at \
              the same time",

@@ -3,7 +3,7 @@
 use paired_stats::{BreakEven, Reach, Verdict};
 use profile_format::study::BASELINE;
 
-use crate::judge::{Choice, Keep, Lead, Leaning, Switch};
+use crate::judge::{Choice, Keep, Lead, Leaning, OpenSaving, Switch};
 use crate::words::{count, list, percent, seconds, whole};
 
 /// An open question about a saving below this share of a product is as good as settled.
@@ -99,14 +99,17 @@ fn switch(Switch { backend, break_even, saving, is_capped, tied }: &Switch) -> S
 }
 
 fn keep(keep: &Keep) -> String {
-    let mut text = match keep.open_saving {
-        None => format!("Keep {BASELINE}: every other backend is slower."),
-        Some(share @ ..NEGLIGIBLE) => format!(
+    let mut text = match keep.open {
+        OpenSaving::Unknown => format!(
+            "Keep {BASELINE} for now: it is too noisy to tell whether another backend is faster."
+        ),
+        OpenSaving::Nothing => format!("Keep {BASELINE}: every other backend is slower."),
+        OpenSaving::AtMost(share @ ..NEGLIGIBLE) => format!(
             "Keep {BASELINE}: no backend is measurably faster over whole products, and none can \
              save more than {} of one.",
             percent(share)
         ),
-        Some(share) => format!(
+        OpenSaving::AtMost(share) => format!(
             "Keep {BASELINE} for now: it is too noisy to tell whether another backend is faster, \
              and a saving of up to {} of a product is not ruled out.",
             percent(share)

@@ -15,15 +15,19 @@ impl From<&Warning> for Note {
                 "The GPU was emulated: the run shows that the code is right, and nothing about speed.",
                 "Repeat it on a real GPU.",
             ),
-            Warning::Busy { ref launch, ref ranks, share } => Self::new(
-                "busy",
-                format!(
-                    "The cores were busy: in the launch {launch}, {} waited for a core for up to {} of the timed rounds.",
-                    named_ranks(ranks),
-                    percent(share)
-                ),
-                "Repeat it where nothing else runs on those cores, as under `srun --exclusive`, and delete that launch's folder.",
-            ),
+            Warning::Busy { ref launch, ref ranks, share, is_set_aside } => {
+                let (ranks, share) = (named_ranks(ranks), percent(share));
+                let text = format!(
+                    "The cores were busy: in the launch {launch}, {ranks} waited for a core for up \
+                     to {share} of the timed rounds."
+                );
+                let advice = if is_set_aside {
+                    "The times and verdicts come from the launches that had their cores."
+                } else {
+                    "Repeat it where nothing else runs on those cores, as in an exclusive job."
+                };
+                Self::new("busy", text, advice)
+            }
             Warning::Oversubscribed { ref hosts } => Self::new(
                 "oversubscribed",
                 format!(
@@ -99,7 +103,7 @@ impl From<&Warning> for Note {
                 "drift",
                 format!(
                     "{backend} is at {} against {BASELINE} by the two medians, and at {} round by \
-                     round. They disagree because the machine's speed changed between rounds.",
+                     round. They disagree because the machine's speed varied from round to round.",
                     change(medians),
                     change(pairs)
                 ),

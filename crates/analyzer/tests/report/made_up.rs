@@ -242,15 +242,21 @@ impl Tree {
             region: region as u32,
             phase,
             visits,
-            exclusive_s,
             ..CallPath::default()
         });
         let own = Some(paths.len() as u32 - 1);
-        let mut next = own;
+        self.spend(own, exclusive_s);
+        own
+    }
+
+    /// Adds time of its own to a path, if there is one.
+    pub(crate) fn spend(&mut self, path: Option<u32>, exclusive_s: f64) {
+        let paths = &mut self.profile.locations.last_mut().unwrap().paths;
+        path.into_iter().for_each(|place| paths[place as usize].exclusive_s += exclusive_s);
+        let mut next = path;
         while let Some(place) = next {
             paths[place as usize].inclusive_s += exclusive_s;
             next = paths[place as usize].parent;
         }
-        own
     }
 }

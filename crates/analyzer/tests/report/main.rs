@@ -1,13 +1,18 @@
 //! `analyzer report` and `analyzer diff`, run as users run them.
 
+mod conditions;
+mod consistency;
 mod damage;
 mod diff;
 mod export;
 mod filters;
+mod folder;
 mod foreign;
 mod made_up;
 mod outputs;
+mod recordings;
 mod released;
+mod shares;
 mod time;
 mod verdicts;
 mod warnings;

@@ -146,17 +146,3 @@ fn a_reader_that_has_left_is_no_error() {
     command.arg("report").arg(dir.path()).stdout(closed.try_clone().unwrap()).stderr(closed);
     assert!(command.status().unwrap().success());
 }
-
-#[test]
-fn no_table_of_an_earlier_report_stays() {
-    let dir = scratch();
-    let launch = Plan::default().save(dir.path());
-    let (stray, damage) =
-        (launch.join("rank-00002.study.json"), dir.path().join("report/damage.csv"));
-    fs::write(&stray, "{").unwrap();
-    report(dir.path());
-    assert!(damage.exists());
-    fs::remove_file(stray).unwrap();
-    report(dir.path());
-    assert!(!damage.exists());
-}

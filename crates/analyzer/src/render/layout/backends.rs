@@ -10,8 +10,8 @@ use crate::render::page::{Block, Cell, Table};
 use crate::words::{NOT_MEASURED, change, count, figure, seconds};
 
 pub(super) fn times(run: &RunAnalysis, products: Option<u64>) -> Option<Table> {
-    let (launches, rounds) =
-        (run.measured.study.as_ref()?.timings.launches.len(), run.measured.rounds());
+    let timings = &run.measured.study.as_ref()?.timings;
+    let (launches, rounds) = (timings.launches.len(), timings.rounds().count());
     let samples = match rounds {
         0 => String::new(),
         1 => "One sample: the longest time of any rank.".to_owned(),

@@ -9,7 +9,7 @@ use crate::analysis::RunAnalysis;
 use crate::render::chart::palette;
 use crate::render::page::{Block, Cell, Notes};
 use crate::wording::Note;
-use crate::words::{NOT_MEASURED, figure, list, time_unit};
+use crate::words::{NOT_MEASURED, figure, list, time_unit, whole};
 
 /// The most phases or regions that a table shows.
 pub(super) const ROWS: usize = 20;
@@ -51,8 +51,15 @@ pub(super) fn verdict(break_even: &BreakEven) -> Cell {
 }
 
 pub(super) fn notes(title: &'static str, alarming: bool, notes: Vec<Note>) -> Option<Block> {
-    let items = Vec::from_iter(notes.into_iter().map(|note| (note.text, note.advice.to_owned())));
+    const SHOWN: usize = 30;
+    let rest = notes.len().checked_sub(SHOWN).filter(|&rest| rest > 0);
+    let shown = notes.into_iter().take(SHOWN).map(|note| (note.text, note.advice.to_owned()));
+    let items = Vec::from_iter(shown.chain(rest.map(|rest| (more_in_json(rest), String::new()))));
     (!items.is_empty()).then_some(Block::Notes(Notes { title, alarming, items }))
+}
+
+pub(super) fn more_in_json(rest: usize) -> String {
+    format!("And {} more, which --json lists.", whole(rest as f64))
 }
 
 /// One note for each reason, with all the names that it holds for.

@@ -1,11 +1,11 @@
 //! The order of a report's sections.
 
+use super::cells::more_in_json;
 use super::{formats, overview, run};
 use crate::analysis::Analysis;
 use crate::load::Damage;
 use crate::render::chart::Stems;
 use crate::render::page::{Block, Notes, Page, Section};
-use crate::words::whole;
 
 pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
     // The page has just led with the answer of its only section.
@@ -32,11 +32,7 @@ pub(crate) fn damage(damage: &[Damage]) -> Option<Section> {
         let mut items =
             damage.iter().filter(|damage| damage.loses_data() == loses_data).map(Damage::to_string);
         let mut shown = Vec::from_iter(items.by_ref().take(SHOWN));
-        shown.extend(
-            Some(items.count())
-                .filter(|&rest| rest > 0)
-                .map(|rest| format!("And {} more, which --json lists.", whole(rest as f64))),
-        );
+        shown.extend(Some(items.count()).filter(|&rest| rest > 0).map(more_in_json));
         let items = Vec::from_iter(shown.into_iter().map(|text| (text, String::new())));
         (!items.is_empty()).then_some(Block::Notes(Notes { title, alarming: loses_data, items }))
     };

@@ -70,7 +70,10 @@ pub(super) fn breakdown(run: &RunAnalysis) -> Option<Table> {
     let is_study = run.measured.configuration().is_some();
     let sum = format!("Communication is the sum of {}.", list(kinds.iter().map(|it| it.name())));
     let footnote = [
-        (is_study, "The time is one recorded product's, as a mean."),
+        (
+            is_study,
+            "The time is one recorded product's. It is a mean, so it feels stalls that medians do not.",
+        ),
         (!is_study, "The time is the rank's elapsed time, without start-up and shut-down."),
         (!kinds.is_empty(), &sum.replace("..", ".")),
         (true, "It includes waiting for slower ranks, and leaves out transfer that compute hides."),
