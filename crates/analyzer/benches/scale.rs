@@ -1,7 +1,9 @@
-//! Time, memory and page size of `analyzer report` on made-up results of up to 6,144 ranks.
+//! Time, memory and page size of `analyzer report` on made-up results of up to 6,144 ranks, and
+//! of 2,000 ranks that all send to all.
 //!
 //! `cargo bench -p analyzer --bench scale [-- DIR]`; with DIR, the results and reports stay there.
 
+#[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/report/made_up.rs"]
 mod made_up;
 
@@ -10,39 +12,48 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use made_up::Plan;
+use profile_format::study::Message;
 
 fn main() {
     let scratch = tempfile::tempdir().unwrap();
     let kept = std::env::args_os().skip(1).find(|argument| argument != "--bench");
     let root = kept.map_or(scratch.path().to_owned(), PathBuf::from);
-    println!("ranks  seconds  peak MiB  HTML kB");
-    // In rising order, because the peak is that of all children so far.
-    for ranks in [614, 6144] {
+    println!("ranks  peers  seconds  peak MiB  HTML kB");
+    for (ranks, all_to_all) in [(614, false), (6144, false), (2000, true)] {
         let mut plan = Plan { ranks, call_paths: 200, ..Plan::default() };
         plan.backends.extend([("P2P_PERSISTENT", 150e-6, 18e-6), ("SHARED", 2e-3, 12e-6)]);
         let results = root.join(ranks.to_string());
-        plan.save(&results);
+        plan.save_with(&results, |study, _| {
+            if all_to_all {
+                let peers = (0..ranks).filter(|&peer| peer != study.origin.rank);
+                study.share.sends = peers.map(|peer| Message { peer, bytes: 4096 }).collect();
+            }
+        });
 
         let start = Instant::now();
         let mut analyzer = Command::new(env!("CARGO_BIN_EXE_analyzer"));
-        let status = analyzer
-            .arg("report")
-            .arg(&results)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .status();
+        // The JSON holds every pair of ranks, and the files are written all the same.
+        analyzer.arg("report").arg(&results).args(all_to_all.then_some("--json"));
+        let peak_mib = peak_kib(analyzer.stdout(Stdio::null()).stderr(Stdio::null())) / 1024;
         let seconds = start.elapsed().as_secs_f64();
-        assert!(status.unwrap().success());
-        let html = results.join("report/report.html").metadata().unwrap().len();
-        println!("{ranks:5}  {seconds:7.2}  {:8}  {:7}", peak_kib() / 1024, html / 1000);
+        let html_kb = results.join("report/report.html").metadata().unwrap().len() / 1000;
+        let peers = if all_to_all { ranks - 1 } else { 6 };
+        println!("{ranks:5}  {peers:5}  {seconds:7.2}  {peak_mib:8}  {html_kb:7}");
+        assert!(peak_mib < 1024, "the limit is 1 GiB");
     }
 }
 
-fn peak_kib() -> libc::c_long {
-    // SAFETY: `rusage` is plain integers, so zeros are valid, and the call only writes into it.
-    unsafe {
+/// Runs `command` to its end.
+fn peak_kib(command: &mut Command) -> libc::c_long {
+    #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and gives its own peak")]
+    let child = command.spawn().unwrap();
+    let mut status = 0;
+    // SAFETY: `rusage` is plain integers, so zeros are valid, and the call only writes into both.
+    let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        assert_eq!(libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage), 0);
-        usage.ru_maxrss
-    }
+        assert!(libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage) > 0);
+        usage
+    };
+    assert_eq!(status, 0);
+    usage.ru_maxrss
 }

@@ -35,6 +35,7 @@ pub(super) enum Quantity {
     Product,
     Exchange,
     Setup,
+    Elapsed,
     Inclusive,
     Device,
 }
@@ -45,6 +46,7 @@ impl Quantity {
             Self::Product => "product",
             Self::Exchange => "exchange",
             Self::Setup => "set-up",
+            Self::Elapsed => "elapsed",
             Self::Inclusive => "inclusive",
             Self::Device => "device",
         }
@@ -131,7 +133,7 @@ impl Change {
             too_noisy: verdict == Direction::Unresolved && !is_narrow,
             visits_before: None,
             visits_after: None,
-            guarded: measure == Quantity::Product,
+            guarded: matches!(measure, Quantity::Product | Quantity::Elapsed),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::ensure;
-use paired_stats::median;
+use paired_stats::{mean, median};
 use serde::Serialize;
 
 use super::change::{Change, FEWEST_SAMPLES, LAUNCH_SPREAD, Quantity, Standard};
@@ -11,7 +11,9 @@ use super::pairing::take_pairs;
 use crate::analysis::{Analysis, FormatAnalysis, RunAnalysis};
 use crate::judge::Distortion;
 use crate::load::Damage;
-use crate::model::{EXCHANGE, MergedProfile, PRODUCT, RegionTime, SETUP};
+use crate::model::{
+    EXCHANGE, MergedProfile, PRODUCT, ProgramTime, RegionTime, SETUP, WHOLE_PROGRAM,
+};
 use crate::words::list;
 
 /// A region with less of a program's time than this is too noisy to fail a job on.
@@ -90,7 +92,9 @@ fn run_diff(runs: [&RunAnalysis; 2], matters: f64) -> RunDiff {
     let across_launches = !runs.iter().any(is_few);
     let standard = Standard { margin: if across_launches { 0.0 } else { LAUNCH_SPREAD }, matters };
     let changes = match runs.map(|run| (&run.measured.study, &run.measured.profile)) {
-        [(None, Some(before)), (None, Some(after))] => region_changes([before, after], standard),
+        [(None, Some(before)), (None, Some(after))] => program_changes([before, after], standard)
+            .chain(region_changes([before, after], standard))
+            .collect(),
         _ => backend_changes(runs, across_launches, standard),
     };
     let [before, after] = runs.map(RunAnalysis::title);
@@ -157,19 +161,41 @@ fn backend_changes(
     changes
 }
 
+/// These two can be compared whichever regions the program has, as after its exchange was rewritten.
+fn program_changes(
+    profiles: [&MergedProfile; 2],
+    standard: Standard,
+) -> impl Iterator<Item = Change> {
+    let change = |name, time: fn(&ProgramTime) -> f64| {
+        let samples = profiles.map(|it| of_whole_launches(it.launch_times.iter().map(time), it));
+        Change::new(name, Quantity::Elapsed, samples, standard)
+    };
+    let [before, after] = profiles.map(|it| it.whole_program()?.communication_share());
+    let communication = before.zip(after).and_then(|(before, after)| {
+        let guarded = before.max(after) >= WEIGHTY;
+        Some(Change { guarded, ..change("communication", |time| time.communication_s)? })
+    });
+    change(WHOLE_PROGRAM, |time| time.total_s).into_iter().chain(communication)
+}
+
 fn region_changes(profiles: [&MergedProfile; 2], standard: Standard) -> Vec<Change> {
     fn key(region: &RegionTime) -> (&String, &Option<String>) {
         (&region.name, &region.stream)
     }
-    let totals = profiles.map(|it| it.regions.iter().map(|region| region.exclusive_s).sum::<f64>());
+    let totals = profiles.map(|it| {
+        mean(it.launch_times.iter().map(|it| it.total_s)).unwrap_or(0.0) * it.profiles as f64
+    });
     let by_key =
         profiles.map(|it| HashMap::<_, _>::from_iter(it.regions.iter().map(|it| (key(it), it))));
     let change = |key: (&String, &Option<String>)| {
         let regions = by_key.each_ref().map(|regions| regions.get(&key).copied());
         let is_weighty =
             |side: usize| regions[side].is_some_and(|it| it.inclusive_s >= WEIGHTY * totals[side]);
-        let samples = [0, 1]
-            .map(|side| regions[side].map_or(Vec::new(), |it| launch_times(it, profiles[side])));
+        let samples = [0, 1].map(|side| {
+            regions[side].map_or(Vec::new(), |it| {
+                of_whole_launches(it.launches_s.iter().copied(), profiles[side])
+            })
+        });
         let [visits_before, visits_after] = [0, 1]
             .map(|side| Some(regions[side]?.visits as f64 / profiles[side].finished.len() as f64));
         let quantity = if key.1.is_some() { Quantity::Device } else { Quantity::Inclusive };
@@ -177,7 +203,8 @@ fn region_changes(profiles: [&MergedProfile; 2], standard: Standard) -> Vec<Chan
             visits_before,
             visits_after,
             // A region that is gone was renamed or removed, which is no regression.
-            guarded: (is_weighty(0) || is_weighty(1)) && regions[1].is_some(),
+            guarded: (is_weighty(0) || is_weighty(1))
+                && regions[1].is_some_and(|it| !it.is_start_up()),
             ..Change::new(key.0, quantity, samples, standard)?
         })
     };
@@ -189,10 +216,10 @@ fn region_changes(profiles: [&MergedProfile; 2], standard: Standard) -> Vec<Chan
 }
 
 /// A launch that was cut short would pass for a fast one, so it counts only if all were.
-fn launch_times(region: &RegionTime, profile: &MergedProfile) -> Vec<f64> {
+fn of_whole_launches(times: impl Iterator<Item = f64>, profile: &MergedProfile) -> Vec<f64> {
     let any_finished = profile.finished.contains(&true);
-    let launches = region.launches_s.iter().zip(&profile.finished);
-    launches.filter(|&(_, &finished)| finished == any_finished).map(|(&time, _)| time).collect()
+    let launches = times.zip(&profile.finished);
+    launches.filter(|&(_, &finished)| finished == any_finished).map(|(time, _)| time).collect()
 }
 
 fn formats_diff(sides: [&FormatAnalysis; 2], matters: f64) -> RunDiff {

@@ -1,6 +1,7 @@
 //! Communication against compute, on the mean rank and on the slowest.
 
 use std::collections::HashMap;
+use std::iter::repeat_n;
 
 use polars::prelude::{PolarsResult, col};
 use profile_format::details::FullProfile;
@@ -12,7 +13,9 @@ use super::call_paths::{PRODUCT_REGION, categorised};
 use super::rank_split::{self, RankSplit};
 use super::rank_times::{self, Observation};
 use crate::group_by::GroupBy;
-use crate::model::{BackendStudy, Breakdown, Category, NoShare, Parts, RankTime, WHOLE_PROGRAM};
+use crate::model::{
+    BackendStudy, Breakdown, Category, NoShare, Parts, ProgramTime, RankTime, WHOLE_PROGRAM,
+};
 
 /// The parts of a recorded trial that hold no timed products.
 const SETUP_REGIONS: [&str; 3] = ["study::setup", "halo::setup", "halo::close"];
@@ -21,10 +24,12 @@ pub(super) struct RunSplit {
     pub(super) rows: Vec<Breakdown>,
     pub(super) no_share: Option<NoShare>,
     pub(super) rank_times: Vec<RankTime>,
+    pub(super) launch_times: Vec<ProgramTime>,
 }
 
 /// The whole program and each of its phases, in the mean launch.
-pub(super) fn of_program(profiles: &[&FullProfile]) -> PolarsResult<RunSplit> {
+pub(super) fn of_program(launches: &[&[FullProfile]]) -> PolarsResult<RunSplit> {
+    let profiles = Vec::from_iter(launches.iter().copied().flatten());
     let splits =
         Vec::from_iter(profiles.iter().map(|&full| (&full.profile, rank_split::split(full))));
     let kernels_s = Vec::from_iter(profiles.iter().map(|full| kernel_time(&full.profile)));
@@ -52,7 +57,26 @@ pub(super) fn of_program(profiles: &[&FullProfile]) -> PolarsResult<RunSplit> {
         row.mean.share_is_unknown = no_share.is_some();
         row.slowest.share_is_unknown = no_share.is_some();
     }
-    Ok(RunSplit { rows, no_share, rank_times })
+    let launch_of_each =
+        (0..).zip(launches).flat_map(|(place, ranks)| repeat_n(place, ranks.len()));
+    let launch_times =
+        launch_times(launch_of_each.zip(splits.iter().map(|(_, split)| &split.whole)))?;
+    Ok(RunSplit { rows, no_share, rank_times, launch_times })
+}
+
+/// From the whole of each rank, with the place of its launch.
+fn launch_times<'a>(
+    ranks: impl Iterator<Item = (usize, &'a Parts)>,
+) -> PolarsResult<Vec<ProgramTime>> {
+    let mut table = GroupBy::new(["total", "communication"]);
+    for (launch, whole) in ranks {
+        table.push(launch, [whole.total_s(), whole.communication_s().unwrap_or(0.0)]);
+    }
+    let means = table.reduce([col("total").mean(), col("communication").mean()])?;
+    Ok(means
+        .into_iter()
+        .map(|(_, [total_s, communication_s])| ProgramTime { total_s, communication_s })
+        .collect())
 }
 
 /// An async span holds only the time of its polls, which says nothing of how long it waited.
@@ -96,7 +120,7 @@ pub(super) fn of_study<'a>(
     }
     let mut rows = table.means()?;
     rows.sort_by_key(|row| run.outcomes.iter().position(|backend| backend.name == row.name));
-    Ok(RunSplit { rows, no_share: None, rank_times: Vec::new() })
+    Ok(RunSplit { rows, no_share: None, rank_times: Vec::new(), launch_times: Vec::new() })
 }
 
 /// For each phase, the first thread's time outside set-up, and the products that it shows.

@@ -32,7 +32,7 @@ pub(super) fn merged<'a>(
             let studied = launches.iter().filter_map(|it| Some((it.study?, it.profiles)));
             breakdown::of_study(studied, study)
         }
-        None => breakdown::of_program(&Vec::from_iter(profiles())),
+        None => breakdown::of_program(&by_launch),
     };
     let (tree, split) = rayon::join(|| call_tree::call_tree(&by_launch), split);
     let ((call_tree, regions), split) = (tree?, split?);
@@ -47,6 +47,7 @@ pub(super) fn merged<'a>(
         breakdown: split.rows,
         no_share: split.no_share,
         rank_times: split.rank_times,
+        launch_times: split.launch_times,
         profiles: profiles().count(),
         finished: launches.iter().map(is_finished).collect(),
         hosts: profiles().map(|full| full.profile.origin.host.clone()).collect(),

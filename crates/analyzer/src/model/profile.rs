@@ -24,6 +24,8 @@ pub(crate) struct MergedProfile {
     pub(crate) no_share: Option<NoShare>,
     /// The slowest rank first. Empty for our benchmark, which times compute on its own.
     pub(crate) rank_times: Vec<RankTime>,
+    /// One for each launch. Empty for our benchmark.
+    pub(crate) launch_times: Vec<ProgramTime>,
     /// How many profiles were merged: ranks times launches, if none is missing.
     pub(crate) profiles: usize,
     /// For each launch, whether all its ranks are at hand and ran to their end.
@@ -56,6 +58,13 @@ pub(crate) struct Breakdown {
     /// The run's slowest rank, and so the same in every row.
     pub(crate) slowest_rank: u32,
     pub(crate) slowest: Parts,
+}
+
+/// The mean rank of one launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ProgramTime {
+    pub(crate) total_s: f64,
+    pub(crate) communication_s: f64,
 }
 
 /// Why a rank's share of communication cannot be told from its profile.

@@ -108,7 +108,26 @@ fn programs(before_s: &[f64], after_s: &[f64]) -> TempDir {
 fn programs_are_compared_by_region() {
     let dir = programs(&[1.0, 1.1, 1.0, 0.9], &[1.5, 1.6, 1.4, 1.5]);
     assert_says(&json(&mut diff_in(&dir)())["answer"], "The worst is cg::solve, at +50.0%");
-    complaint(diff_in(&dir)().arg("--threshold=20"), 1);
+    assert!(complaint(diff_in(&dir)().arg("--threshold=20"), 1).contains("whole program"));
+}
+
+#[test]
+fn a_rewritten_exchange_is_compared_as_communication() {
+    let dir = scratch();
+    for (side, call, time_s) in [("a", "MPI_Waitall", 4.0), ("b", "MPI_Win_wait", 1.0)] {
+        for launch in 0..4 {
+            let plan = Plan { ranks: 1, launch: launch.to_string(), ..Plan::default() };
+            let mut tree = Tree::new(plan.origin(0), "solver");
+            tree.add(None, call, Some(profile_format::profile::Role::Wait), 9, time_s);
+            tree.profile.elapsed_s = 6.0 + time_s;
+            let folder =
+                profile_format::LaunchFolder::create(&dir.path().join(side), 1, &plan.launch);
+            tree.profile.save(folder.unwrap().path()).unwrap();
+        }
+    }
+    let changes = &json(diff_in(&dir)().arg("--threshold=5"))["runs"][0]["changes"];
+    assert_near(&named(changes, "whole program")["change"], -0.3, 1e-9);
+    assert_near(&named(changes, "communication")["change"], -0.75, 1e-9);
 }
 
 #[test]

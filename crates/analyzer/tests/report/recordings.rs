@@ -93,7 +93,7 @@ fn ranks_whose_launcher_gave_no_size_are_one_launch() {
     assert_eq!((&run["ranks"], &run["complete"]), (&2.into(), &true.into()));
 }
 
-/// Rank 0's GPU works for 2 s, and rank 1 gives its own nothing. `work` spans the launches.
+/// Rank 0's GPU works for 3 s, and rank 1 gives its own nothing. `work` spans the launches.
 fn use_gpu(tree: &mut Tree) {
     if tree.profile.origin.rank == 0 {
         tree.profile.locations.push(Location {
@@ -101,7 +101,7 @@ fn use_gpu(tree: &mut Tree) {
             device: Some(0),
             paths: Vec::new(),
         });
-        tree.add(None, "work", None, 5000, 2.0);
+        tree.add(None, "work", None, 5000, 3.0);
     }
 }
 
@@ -109,8 +109,8 @@ fn use_gpu(tree: &mut Tree) {
 fn an_idle_gpu_is_idle_and_a_caller_is_no_launch() {
     let run = run(|tree, _| use_gpu(tree));
     assert_near(&run["efficiency"][0]["load_balance"], 0.5, 1e-9);
-    assert_near(&run["efficiency"][0]["parallel_efficiency"], 0.1, 1e-9);
-    assert_says(&find(&run["findings"], "kind", "idle_gpu")["text"], "10.0% of the run");
+    assert_near(&run["efficiency"][0]["parallel_efficiency"], 0.15, 1e-9);
+    assert_says(&find(&run["findings"], "kind", "idle_gpu")["text"], "15.0% of the run");
     assert!(run["streams"][0]["launch_s"].is_null());
 }
 
@@ -126,7 +126,7 @@ fn an_emulated_gpu_gets_no_times_and_no_advice() {
     assert!(items(&run["findings"]).is_empty() && items(&run["efficiency"]).is_empty());
     assert_says(&report["answer"], "The GPU was emulated");
     let page = std::fs::read_to_string(dir.path().join("report/report.md")).unwrap();
-    assert!(["device time", "2.00 s", "400 µs"].iter().all(|it| !page.contains(it)), "{page}");
+    assert!(["device time", "3.00 s", "600 µs"].iter().all(|it| !page.contains(it)), "{page}");
 }
 
 #[test]
