@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::replay::Replay;
 use crate::study::{Status, Study};
 use crate::{Document, Origin};
 
@@ -28,7 +29,7 @@ impl<D: Document> Document for WithConditions<D> {
     }
 }
 
-/// What may have spoiled or cut short a rank's times.
+/// What a rank's times are to be read against, and what may have spoiled them or cut them short.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -37,6 +38,12 @@ pub struct Conditions {
     pub cpu_wait: Option<CpuWait>,
     /// The backend that was open when the launch [stopped](Study::stopped). It is not to blame.
     pub stopped_in: Option<String>,
+    /// The time of one `MPI_Allreduce` of one double over all ranks, for each round of a study.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allreduces_s: Vec<f64>,
+    /// The recorded exchange that a study replayed, if it had no matrix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Replay>,
 }
 
 /// How long a rank was ready to run while something else had its core.

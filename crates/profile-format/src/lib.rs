@@ -14,6 +14,7 @@ pub mod mpi_calls;
 mod pace;
 pub mod profile;
 pub mod program_exchange;
+pub mod replay;
 pub mod study;
 mod text;
 pub mod timeline;

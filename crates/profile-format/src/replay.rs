@@ -1,0 +1,39 @@
+//! The recorded exchange that a study replayed in place of a matrix's products.
+
+use serde::{Deserialize, Serialize};
+
+/// What one rank of `spmv-bench --pattern` keeps of the recording.
+///
+/// In such a study a "product" is one repetition of the exchange: packing, start, the recorded
+/// compute, the wait, and unpacking. Its matrix has no rows, and is named after the exchange.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Replay {
+    /// The recorded program.
+    pub program: String,
+    /// The recorded launch.
+    pub launch: String,
+    /// The MPI library that it ran on.
+    pub library: String,
+    /// The exchange's place among the launch's, from 1 for the costliest.
+    pub number: u32,
+    /// How many exchanges the launch has.
+    pub exchanges: u32,
+    /// Where the program starts it, such as `exchange (halo.c:41)`.
+    pub place: String,
+    /// The MPI functions that the program makes it of, each once.
+    pub calls: Vec<String>,
+    /// How often the program ran it.
+    pub count: u64,
+    /// This rank's recorded run, without start-up and shut-down.
+    pub running_s: f64,
+    /// This rank's time in the exchange's calls, over all repetitions.
+    pub calls_s: f64,
+    /// Its least time in them in one repetition, and so the one with least waiting for other ranks.
+    pub least_calls_s: f64,
+    /// Its mean compute between start and wait in one repetition, as it was replayed.
+    pub compute_s: f64,
+    /// How the replay's ranks share hosts otherwise than the recorded ones, if they do.
+    pub other_placement: Option<String>,
+}
