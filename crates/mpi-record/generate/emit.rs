@@ -1,0 +1,150 @@
+//! The Rust source of the wrappers.
+//!
+//! Every parameter of a wrapped function is an integer, a handle or a pointer, so one word stands
+//! for each whatever the MPI. An exported name is a few instructions that put the return address
+//! and the name's number in floating-point registers, which leaves all of those words in place,
+//! and jump to its function's wrapper.
+
+use std::collections::BTreeSet;
+
+use crate::table::{Action, Export, Function, When};
+
+pub(crate) fn source(functions: &[Function], architecture: &str) -> String {
+    let (mut rows, mut symbols, mut assembly) = (Vec::new(), Vec::new(), String::new());
+    let mut targets = BTreeSet::new();
+    for (number, function) in functions.iter().enumerate() {
+        rows.push(row(number, function));
+        let (c, fortran) = (function.name.to_lowercase(), fortran_name(function.fortran_arity()));
+        for (target, exports) in [(c, function.c_exports()), (fortran, function.fortran_exports())]
+        {
+            for export in exports {
+                assembly += &stub(architecture, &export.name, symbols.len(), &target);
+                symbols.push(symbol(number, &export));
+            }
+            targets.insert(format!("{target} = sym {target}"));
+        }
+    }
+    let arities = BTreeSet::from_iter(functions.iter().map(Function::fortran_arity));
+    [
+        format!("static FUNCTIONS: [Function; {}] = [{}];", rows.len(), rows.join(",\n")),
+        format!("static SYMBOLS: [Symbol; {}] = [{}];", symbols.len(), symbols.join(",\n")),
+        format!("std::arch::global_asm!({assembly:?}, {});", Vec::from_iter(targets).join(", ")),
+    ]
+    .into_iter()
+    .chain(functions.iter().map(c_wrapper))
+    .chain(arities.into_iter().map(fortran_wrapper))
+    .collect::<Vec<_>>()
+    .join("\n")
+}
+
+fn row(number: usize, function: &Function) -> String {
+    let blocks = !function.has("request") && function.name != "Startall";
+    let by_blocking = if blocks { "Some(Role::Communication)" } else { "Some(Role::Start)" };
+    let (kind, role) = match function.section.as_str() {
+        "startup" => ("Startup", "None"),
+        "shutdown" => ("Shutdown", "None"),
+        "point_to_point" => ("PointToPoint", by_blocking),
+        "waiting" => ("PointToPoint", "Some(Role::Wait)"),
+        "collective" => ("Collective", by_blocking),
+        "one_sided" => ("OneSided", "Some(Role::Start)"),
+        "one_sided_waiting" => ("OneSided", "Some(Role::Wait)"),
+        "management" => ("Management", "Some(Role::Communication)"),
+        "file" => ("FileIo", "None"),
+        section => panic!("calls.txt has the unknown section [{section}]"),
+    };
+    let name = format!("MPI_{}", function.name);
+    format!(
+        "Function {{ number: {number}, name: {name:?}, kind: RegionKind::{kind}, role: {role} }}"
+    )
+}
+
+fn symbol(function: usize, Export { name, substitute, is_large }: &Export) -> String {
+    let substitute = substitute.as_ref().map_or("None".into(), |name| format!("Some(c{name:?})"));
+    format!("Symbol::new(&FUNCTIONS[{function}], c{name:?}, {substitute}, {is_large})")
+}
+
+fn stub(architecture: &str, name: &str, number: usize, target: &str) -> String {
+    let body = match architecture {
+        "x86_64" => {
+            format!("movq xmm0, [rsp]\nmov r11d, {number}\nmovq xmm1, r11\njmp {{{target}}}")
+        }
+        _ => format!("fmov d0, x30\nmov x16, {number}\nfmov d1, x16\nb {{{target}}}"),
+    };
+    format!(
+        ".p2align 4\n.globl {name}\n.type {name}, %function\n{name}:\n{body}\n.size {name}, . - {name}\n"
+    )
+}
+
+fn signature(name: &str, parameters: &[String], returns: &str) -> String {
+    let declared = String::from_iter(parameters.iter().map(|name| format!(", {name}: Arg")));
+    let types = "Arg, ".repeat(parameters.len());
+    format!(
+        "unsafe extern \"C\" fn {name}(caller: f64, symbol: f64{declared}) {returns} {{
+            type Next = unsafe extern \"C\" fn({types}) {returns};
+            let (caller, symbol) = (caller.to_bits() as usize, &SYMBOLS[symbol.to_bits() as usize]);"
+    )
+}
+
+fn c_wrapper(function: &Function) -> String {
+    let signature = signature(&function.name.to_lowercase(), &function.parameters, "-> c_int");
+    let counts = Vec::from_iter(function.counts().cloned()).join(", ");
+    let next = format!("next({})", function.parameters.join(", "));
+    let begin = match function.section.as_str() {
+        "startup" => "lifetime::begin(symbol, caller)",
+        _ => "Call::begin(symbol, caller)",
+    };
+    let status = match function.has("status") {
+        true => {
+            "let mut spare = Status::default(); let status = call.mpi.status_or(status, &mut spare);"
+        }
+        false => "",
+    };
+    let mode = match (function.has("request"), function.has("status")) {
+        _ if function.is_persistent() => "Mode::Persistent(request)",
+        (true, _) => "Mode::Nonblocking(request)",
+        (false, true) => "Mode::Blocking(Some(status))",
+        (false, false) => "Mode::Blocking(None)",
+    };
+    let body = match &function.action {
+        None => format!("call.run(|| {next}, |_| ())"),
+        Some(Action { when, path, arguments }) => {
+            let arguments = arguments.replace("mode", mode);
+            let statuses = if function.has("statuses") { "statuses" } else { "" };
+            match when {
+                When::After => {
+                    format!("call.run(|| {next}, |tracker| {path}(tracker, {arguments}))")
+                }
+                When::Around => format!("{path}(call, {arguments} |{statuses}| {next})"),
+                When::Before => format!(
+                    "call.track(|tracker| {path}(tracker, {arguments})); call.run(|| {next}, |_| ())"
+                ),
+            }
+        }
+    };
+    format!(
+        "{signature}
+            let Some(next) = symbol.next([{counts}]) else {{ return symbol.refuse() }};
+            let next = transmute::<NonNull<c_void>, Next>(next);
+            let Some(call) = {begin} else {{ return {next} }};
+            {status}
+            {body}
+        }}"
+    )
+}
+
+fn fortran_name(arity: usize) -> String {
+    format!("fortran_{arity}")
+}
+
+fn fortran_wrapper(arity: usize) -> String {
+    let parameters = Vec::from_iter((0..arity).map(|place| format!("word_{place}")));
+    format!(
+        "{}
+            let Some(next) = symbol.next([]) else {{ symbol.refuse(); return }};
+            let next = transmute::<NonNull<c_void>, Next>(next);
+            from_fortran(symbol, caller, || next({}));
+        }}",
+        signature(&fortran_name(arity), &parameters, ""),
+        parameters.join(", ")
+    )
+}

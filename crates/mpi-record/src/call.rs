@@ -1,0 +1,175 @@
+//! One call of the program's, from before MPI's own function to after it.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::function::Function;
+use crate::mpi::library::Mpi;
+use crate::sites::{self, Site};
+use crate::symbol::Symbol;
+use crate::tracking::tracker::Tracker;
+
+/// How often a call from a callback tries for the tracker before it goes without.
+const TRIES: usize = 10_000;
+
+/// What the wrappers share while MPI runs.
+pub(crate) struct Running {
+    pub(crate) mpi: &'static Mpi,
+    pub(crate) tracker: Mutex<Tracker>,
+}
+
+/// Null while calls are passed on unrecorded.
+static RUNNING: AtomicPtr<Running> = AtomicPtr::new(ptr::null_mut());
+
+pub(crate) fn record_from_now(running: Running) {
+    RUNNING.store(Box::leak(Box::new(running)), Release);
+}
+
+pub(crate) fn stop_recording() {
+    RUNNING.store(ptr::null_mut(), Relaxed);
+}
+
+#[inline(always)]
+pub(crate) fn running() -> Option<&'static Running> {
+    // SAFETY: it is null or leaked.
+    unsafe { RUNNING.load(Acquire).as_ref() }
+}
+
+struct Thread {
+    is_in_call: Cell<bool>,
+    /// The Fortran call whose binding has not reached the C function yet, and where it returns to.
+    fortran: Cell<Option<(&'static Function, usize)>>,
+}
+
+thread_local! {
+    static THREAD: Thread = const { Thread { is_in_call: Cell::new(false), fortran: Cell::new(None) } };
+}
+
+impl Thread {
+    /// Finding a library's thread-local value takes a call, so a wrapper does it once.
+    #[inline(always)]
+    fn current() -> &'static Self {
+        // SAFETY: it has no destructor, and the reference cannot leave its thread.
+        THREAD.with(|thread| unsafe { &*ptr::from_ref(thread) })
+    }
+
+    /// The site to record a call at. MPI's calls of its own functions have none, and neither has a
+    /// call that another tool passes on, but those from the program's callbacks do.
+    #[inline(always)]
+    fn site(&self, symbol: &Symbol, caller: usize) -> Option<&'static Site> {
+        let function = symbol.function;
+        match self.fortran.get() {
+            Some((called, caller)) if ptr::eq(called, function) => {
+                self.fortran.set(None);
+                Some(sites::at(function, caller))
+            }
+            _ if !self.is_in_call.get() => Some(sites::at(function, caller)),
+            _ if symbol.is_shifted => None,
+            _ => Some(sites::at(function, caller)).filter(|site| !site.is_in_mpi),
+        }
+    }
+}
+
+/// The site of a call that starts MPI, before there is anything to track.
+pub(crate) fn first_site(symbol: &Symbol, caller: usize) -> Option<&'static Site> {
+    Thread::current().site(symbol, caller)
+}
+
+/// Lets MPI's Fortran binding convert the arguments and call the C function, where the call is
+/// recorded. So it counts once whichever name the binding calls, and at the program's own site.
+#[inline(always)]
+pub(crate) fn from_fortran(symbol: &Symbol, caller: usize, binding: impl FnOnce()) {
+    let thread = Thread::current();
+    let outer = thread.fortran.replace(Some((symbol.function, caller)));
+    binding();
+    // A binding may return at once, as Open MPI's does from a wait for no requests.
+    if thread.fortran.get().is_some()
+        && let Some(call) = Call::begin(symbol, caller)
+    {
+        call.end(|_| ());
+    }
+    thread.fortran.set(outer);
+}
+
+pub(crate) struct Call {
+    pub(crate) mpi: &'static Mpi,
+    tracker: &'static Mutex<Tracker>,
+    site: &'static Site,
+    thread: &'static Thread,
+    is_large: bool,
+    is_nested: bool,
+    entered: u64,
+}
+
+impl Call {
+    /// Enters the call's region, unless the call is to be passed on unrecorded.
+    #[inline(always)]
+    pub(crate) fn begin(symbol: &Symbol, caller: usize) -> Option<Self> {
+        let Running { mpi, tracker } = running()?;
+        let thread = Thread::current();
+        let site = thread.site(symbol, caller)?;
+        let is_nested = thread.is_in_call.replace(true);
+        let entered = site.key.map_or_else(region_recorder::ticks, region_recorder::enter);
+        Some(Self { mpi, tracker, site, thread, is_large: symbol.is_large, is_nested, entered })
+    }
+
+    /// Calls MPI, and has `track` note what it did if it succeeded.
+    #[inline(always)]
+    pub(crate) fn run(
+        self,
+        next: impl FnOnce() -> c_int,
+        track: impl FnOnce(&mut Tracker),
+    ) -> c_int {
+        let outcome = next();
+        self.end(|tracker| {
+            if outcome == 0 {
+                track(tracker);
+            }
+        });
+        outcome
+    }
+
+    /// For what must be noted before MPI may give a handle to another thread.
+    pub(crate) fn track<T>(&self, track: impl FnOnce(&mut Tracker) -> T) -> Option<T> {
+        self.lock().map(|mut tracker| track(&mut tracker))
+    }
+
+    /// Leaves the call's region.
+    #[inline(always)]
+    pub(crate) fn end(self, track: impl FnOnce(&mut Tracker)) {
+        let leave = |bytes| match self.site.key {
+            Some(key) => region_recorder::leave_moving(key, bytes),
+            None => region_recorder::ticks(),
+        };
+        match self.lock() {
+            Some(mut tracker) => {
+                track(&mut tracker);
+                let left = leave(tracker.sent_bytes);
+                tracker.end_call(self.entered, left);
+            }
+            None => _ = leave(0),
+        }
+        self.thread.is_in_call.set(self.is_nested);
+    }
+
+    #[inline(always)]
+    fn lock(&self) -> Option<MutexGuard<'static, Tracker>> {
+        let mut tracker = match self.is_nested {
+            false => self.tracker.lock().unwrap_or_else(PoisonError::into_inner),
+            true => lock_from_callback(self.tracker)?,
+        };
+        tracker.begin_call(self.site, self.is_large);
+        Some(tracker)
+    }
+}
+
+/// A callback may hold a lock of MPI's that the tracker's holder waits for, and a signal's handler
+/// may have interrupted the holder itself.
+#[cold]
+fn lock_from_callback(tracker: &Mutex<Tracker>) -> Option<MutexGuard<'_, Tracker>> {
+    (0..TRIES).find_map(|_| tracker.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+}

@@ -1,0 +1,173 @@
+//! The start and the end of MPI, which are those of the recording.
+
+use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use job_env::Launcher;
+use profile_format::details::RegionKind;
+use region_recorder::{Definition, Key};
+
+use crate::call::{self, Call, Running};
+use crate::mpi::abi::Arg;
+use crate::mpi::clocks::Pairs;
+use crate::mpi::library::{Group, Mpi};
+use crate::process::{message, unrecorded};
+use crate::section::{self, Published};
+use crate::sites::Site;
+use crate::symbol::Symbol;
+use crate::tracking::communicators::Communicators;
+use crate::tracking::exchanges::Exchanges;
+use crate::tracking::sets::Sets;
+use crate::tracking::tracker::Tracker;
+use crate::tracking::traffic::Traffic;
+use crate::{losses, recording};
+
+/// How many of `MPI_Init` and `MPI_Session_init` are yet to be finalized.
+static STARTS: AtomicU32 = AtomicU32::new(0);
+
+/// They are kept to compare the clocks again at the end, which shows their drift.
+fn pairs() -> MutexGuard<'static, Option<Pairs>> {
+    static PAIRS: Mutex<Option<Pairs>> = Mutex::new(None);
+    PAIRS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn align_clocks(pairs: &Pairs) {
+    recording::held().as_ref().inspect(|recording| pairs.align(recording));
+}
+
+/// A call that starts MPI, or one more session of it.
+pub(super) enum Start {
+    First(&'static Mpi, &'static Site),
+    Further(Call),
+}
+
+pub(super) fn begin(symbol: &Symbol, caller: usize) -> Option<Start> {
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    static MPI: OnceLock<Mpi> = OnceLock::new();
+    if HAS_BEGUN.swap(true, Relaxed) {
+        return Call::begin(symbol, caller).map(Start::Further);
+    }
+    unrecorded::note_that_mpi_started();
+    let mpi = Mpi::identify().map_err(|name| refuse(&name)).ok()?;
+    recording::begin().then_some(())?;
+    Some(Start::First(MPI.get_or_init(|| mpi), call::first_site(symbol, caller)?))
+}
+
+fn refuse(library: &str) {
+    message::print_for_all(format_args!(
+        "this program is built for another MPI, {library}, and runs unrecorded. Programs for Open \
+         MPI, MPICH and the MPIs that are compatible with MPICH can be recorded."
+    ));
+}
+
+pub(super) fn init(start: Start, next: impl FnOnce() -> c_int) -> c_int {
+    start.run(next, true, Mpi::world_group)
+}
+
+pub(super) unsafe fn session_init(
+    start: Start,
+    session: Arg,
+    next: impl FnOnce() -> c_int,
+) -> c_int {
+    start.run(next, false, |mpi| mpi.world_group_of(mpi.handle_in(session, 0)))
+}
+
+impl Start {
+    fn run(
+        self,
+        next: impl FnOnce() -> c_int,
+        has_comm_world: bool,
+        world: impl FnOnce(&Mpi) -> Option<Group>,
+    ) -> c_int {
+        let outcome = match self {
+            Self::Further(call) => call.run(next, |_| ()),
+            Self::First(mpi, site) => {
+                let outcome = within(site.key, next);
+                match (outcome == 0).then(|| world(mpi)).flatten() {
+                    Some(world) => open(mpi, site, world, has_comm_world),
+                    None => recording::finish(),
+                }
+                outcome
+            }
+        };
+        STARTS.fetch_add(u32::from(outcome == 0), Relaxed);
+        outcome
+    }
+}
+
+fn within<T>(key: Option<Key>, work: impl FnOnce() -> T) -> T {
+    key.map(region_recorder::enter);
+    let outcome = work();
+    key.map(region_recorder::leave);
+    outcome
+}
+
+fn open(mpi: &'static Mpi, site: &'static Site, world: Group, has_comm_world: bool) {
+    if has_comm_world && !mpi.has_known_status() {
+        refuse(&mpi.name);
+        return recording::finish();
+    }
+    let (rank, ranks) = (world.rank(), world.size());
+    warn_if_alone(mpi, ranks);
+    let (traffic, repeated) =
+        (&*Box::leak(Box::new(Traffic::new(ranks))), &*Box::leak(Box::default()));
+    let is_open = recording::open(rank, ranks);
+    // Only now, since the program waits for the first save, and resolving names takes time.
+    section::publish(Published { library: &mpi.name, traffic, repeated });
+
+    let has_timeline = recording::held().as_ref().is_some_and(|held| held.scope().timeline);
+    if has_timeline && has_comm_world {
+        let name = Definition::named("mpi-record::align_clocks");
+        let site = region_recorder::define(Definition { kind: Some(RegionKind::Startup), ..name });
+        within(site.map(|site| Key::new(site, None)), || {
+            *pairs() = Pairs::new(mpi, rank, ranks, is_open).inspect(align_clocks);
+        });
+    }
+    if !is_open {
+        return recording::finish();
+    }
+    let mut communicators = Communicators::new(mpi, world, has_timeline);
+    if has_comm_world {
+        communicators.get(mpi.comm_world);
+    }
+    let sets = Sets::new(Exchanges::new(repeated));
+    let tracker = Mutex::new(Tracker::new(mpi, rank, communicators, traffic, sets, site));
+    call::record_from_now(Running { mpi, tracker });
+}
+
+/// Under another MPI's launcher, each process takes itself for the whole launch.
+fn warn_if_alone(mpi: &Mpi, ranks: u32) {
+    let launched = Launcher::detect().and_then(|launcher| launcher.ranks().ok()?).unwrap_or(1);
+    if ranks == 1 && launched > 1 {
+        message::print_for_all(format_args!(
+            "this program is built for another MPI than its launcher, {}, so each of its \
+             {launched} processes runs alone and is recorded as a launch of one rank. Start it \
+             with that MPI's own mpiexec.",
+            mpi.name
+        ));
+    }
+}
+
+pub(super) fn finalize(call: Call, next: impl FnOnce() -> c_int) -> c_int {
+    pairs().take().inspect(align_clocks);
+    end_session(call, next)
+}
+
+pub(super) fn end_session(call: Call, next: impl FnOnce() -> c_int) -> c_int {
+    let outcome = call.run(next, |_| ());
+    if outcome == 0 && STARTS.fetch_sub(1, Relaxed) == 1 {
+        call::stop_recording();
+        recording::end_with_mpi();
+    }
+    outcome
+}
+
+pub(super) fn abort(call: Call, code: Arg, next: impl FnOnce() -> c_int) -> c_int {
+    losses::report();
+    if let Some(recording) = &*recording::held() {
+        recording.abandon(&format!("MPI_Abort with the code {}", code.int()));
+    }
+    call.run(next, |_| ())
+}
