@@ -88,7 +88,7 @@ fn across_two_hosts_the_share_of_communication_rises_as_the_link_slows() {
     let studies: Vec<Study> =
         documents(across("1gbit 2", "--generate powerlaw:400 --rounds 1 --times 2"));
     let hosts: Vec<_> = studies.iter().map(|study| &study.origin.host).collect();
-    assert_eq!(hosts, ["near", "near", "far", "far"]);
+    assert_eq!(hosts, ["host1", "host1", "host2", "host2"]);
     assert!(studies.iter().all(all_verified), "{:?}", studies[0].backends);
 
     let share = |link| {
