@@ -34,6 +34,7 @@ static int strike(const char* function, const void* values) {
     if (rank != own_rank || strcmp(victim, function) || ++calls < call) return 0;
 
     if (!strcmp(kind, "slow")) usleep(10000);
+    if (!strcmp(kind, "flips")) *(unsigned char*)values ^= 1;
     if (calls > call) return 0;
     if (!strcmp(kind, "flip")) *(unsigned char*)values ^= 1;  // far too little for a tolerance to see
     if (!strcmp(kind, "spoil")) *(double*)values += 1;

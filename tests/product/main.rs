@@ -13,6 +13,7 @@ mod halo;
 mod launch;
 mod matrices;
 mod operator;
+mod pattern;
 mod psblas;
 mod recording;
 mod release_1;

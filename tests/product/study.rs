@@ -26,6 +26,7 @@ fn every_backend_is_verified_timed_profiled_and_reported() {
 
     let names: Vec<_> = Backend::ALL.iter().map(|backend| backend.name()).collect();
     assert_eq!(values(&output, "comm backend"), names);
+    assert!(values(&output, "allreduce  [s]")[0].parse::<f64>().unwrap() > 0.0, "{output}");
     assert_eq!(values(&output, "setup time [s]").len(), names.len());
     for (total, mean) in
         values(&output, "total time [s]").iter().zip(values(&output, "avg time   [s]"))

@@ -22,18 +22,25 @@ pub struct Replay {
     pub exchanges: u32,
     /// Where the program starts it, such as `exchange (halo.c:41)`.
     pub place: String,
-    /// The MPI functions that the program makes it of, each once.
+    /// The MPI functions that the program makes it of, each once. If it starts persistent requests,
+    /// those with which the program makes any follow.
     pub calls: Vec<String>,
     /// How often the program ran it.
     pub count: u64,
     /// This rank's recorded run, without start-up and shut-down.
     pub running_s: f64,
+    /// This rank's time in all MPI calls, likewise.
+    pub mpi_s: Option<f64>,
     /// This rank's time in the exchange's calls, over all repetitions.
     pub calls_s: f64,
     /// Its least time in them in one repetition, and so the one with least waiting for other ranks.
     pub least_calls_s: f64,
     /// Its mean compute between start and wait in one repetition, as it was replayed.
     pub compute_s: f64,
+    /// How often this rank called `MPI_Allreduce` or `MPI_Iallreduce` in the recorded run.
+    pub allreduces: u64,
+    /// Its time in those calls, with any waiting for other ranks.
+    pub allreduces_s: f64,
     /// How the replay's ranks share hosts otherwise than the recorded ones, if they do.
     pub other_placement: Option<String>,
 }

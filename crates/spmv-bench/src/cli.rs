@@ -13,6 +13,7 @@ const EXAMPLES: &str = "\
 Examples:
   mpirun -np 2 spmv-bench --dim 60 --out results
   TRACE=profile srun spmv-bench --matrix Geo_1438.mtx --gpu=TRUE --gpu_fmt=HLG --times=50
+  mpirun -np 8 spmv-bench --pattern haloscope-results --out results
   spmv-bench check --matrix bcsstk16.mtx.gz --json
   spmv-bench formats --generate fem3:40
   spmv-bench sweep --ranks 1,2 --out results -- --dim 60

@@ -99,13 +99,7 @@ impl Engine {
 
     /// Collective. Where this rank runs, with the bandwidth that it gets while all ranks stream.
     pub(crate) fn survey(&self, world: &World, binding: &Binding) -> Placement {
-        let mut placement = Placement {
-            cpus: binding.cpus.iter().map(|&cpu| cpu as u32).collect(),
-            bound_by: binding.bound_by.to_owned(),
-            host_cpus: host::cpus() as u32,
-            ..Placement::default()
-        };
-        placement.cpus.sort_unstable();
+        let mut placement = binding.placement(1);
         watchdog::preparing("while measuring the memory's bandwidth");
         let free = memory::available(binding.node_ranks);
         world.barrier();
@@ -123,7 +117,6 @@ impl Engine {
                 placement.memory_bandwidth = bytes.map(|bytes| cpu.memory_bandwidth(bytes));
             }
             Self::Gpu(gpu, _) => {
-                placement.threads = 1;
                 placement.cache_bytes = Some(gpu.cache_bytes());
                 placement.memory_bandwidth = gpu.memory_bandwidth().ok();
                 placement.gpu = Some(study::Gpu {

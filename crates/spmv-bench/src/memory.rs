@@ -22,13 +22,23 @@ pub(crate) fn admit_vectors(
     let values =
         |[like_x, like_y]: &[usize; 2]| like_x * matrix.local_cols() + like_y * matrix.local_rows();
     let values: usize = counts.iter().map(values).sum();
-    let (needed, free) = ((values * size_of::<f64>()) as u64, available(node_ranks));
+    admit(
+        world,
+        node_ranks,
+        "the vectors for timing and verifying",
+        (values * size_of::<f64>()) as u64,
+    )
+}
+
+/// Collective. Refuses to go on unless each rank has the bytes that it needs for `what`.
+pub(crate) fn admit(world: &World, node_ranks: usize, what: &str, needed: u64) -> Result<()> {
+    let free = available(node_ranks);
     world.agree(if needed <= free {
         Ok(())
     } else {
         Err(anyhow!(
-            "the vectors for timing and verifying need about {:.1} MB more memory on a rank, but \
-             only {:.1} MB is free; use more nodes or raise the memory limit",
+            "{what} need about {:.1} MB more memory on a rank, but only {:.1} MB is free; use \
+             more nodes or raise the memory limit",
             needed as f64 / 1e6,
             free as f64 / 1e6
         ))

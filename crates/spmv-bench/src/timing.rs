@@ -1,11 +1,9 @@
-//! Timing blocks of products.
+//! Timing blocks of repeated work.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use spmv_core::{Operator, Vector};
 
-use crate::watchdog;
 use crate::world::World;
 
 /// Tiny matrices gain nothing from longer blocks, and timelines would grow with them.
@@ -21,83 +19,41 @@ pub(crate) enum Work {
     Exchange,
 }
 
-/// An operator and the vectors that it is timed on.
-pub(crate) struct Workload {
-    pub(crate) operator: Operator,
-    x: Vector,
-    y: Vector,
-}
-
-impl Workload {
-    /// The vectors like x and like y that it holds.
-    pub(crate) const VECTORS: [usize; 2] = [1, 1];
-
-    /// Collective.
-    pub(crate) fn new(world: &World, operator: Operator, x: &[f64], rows: usize) -> Result<Self> {
-        let vectors = operator.vector(x).and_then(|x| Ok((x, operator.vector(&vec![0.0; rows])?)));
-        let (x, y) = world.agree(vectors.map_err(Into::into))?;
-        Ok(Self { operator, x, y })
-    }
-
+/// Something with a halo exchange and compute beside it.
+pub(crate) trait Workload {
     /// This rank's seconds for `count` repetitions and the device's catching up.
-    pub(crate) fn time(&mut self, work: Work, count: u32) -> Result<f64> {
-        let Self { operator, x, y } = self;
-        Ok(seconds(|| {
-            for _ in 0..count {
-                watchdog::product(|| match work {
-                    Work::Product => operator.multiply_resident(1.0, x, 0.0, y),
-                    Work::Compute => operator.compute_only(x, y),
-                    Work::Exchange => operator.exchange_only(x, y),
-                })?;
-            }
-            operator.synchronize()
-        })?)
-    }
-
-    /// Likewise for products that each begin by copying `host_x` to the device.
-    pub(crate) fn time_with_host_x(&mut self, host_x: &[f64], count: u32) -> Result<f64> {
-        let Self { operator, x, y } = self;
-        Ok(seconds(|| {
-            for _ in 0..count {
-                x.write(host_x)?;
-                watchdog::product(|| operator.multiply_resident(1.0, x, 0.0, y))?;
-            }
-            operator.synchronize()
-        })?)
-    }
+    fn time(&mut self, work: Work, count: u32) -> Result<f64>;
 
     /// Collective. [`Self::time`], with all ranks setting off together.
-    pub(crate) fn block(&mut self, world: &World, work: Work, count: u32) -> Result<f64> {
+    fn block(&mut self, world: &World, work: Work, count: u32) -> Result<f64> {
         world.barrier();
         self.time(work, count)
     }
 
     /// Collective. How long a rank may wait for the others to finish a block.
-    pub(crate) fn longest_wait(
-        &mut self,
-        world: &World,
-        work: Work,
-        count: u32,
-    ) -> Result<Duration> {
+    fn longest_wait(&mut self, world: &World, work: Work, count: u32) -> Result<Duration> {
         let block_s = world.max(self.block(world, work, 1)?) * f64::from(count);
         Ok(Duration::from_secs_f64(SLOWEST_BLOCK * block_s))
     }
+}
 
-    /// Collective. How many repetitions take about `target_s` on the slowest rank.
-    pub(crate) fn block_length(&mut self, world: &World, work: Work, target_s: f64) -> Result<u32> {
-        let mut count = 1;
-        loop {
-            // The better of two, so that one hiccup does not shorten every block.
-            let [first, second] =
-                [self.block(world, work, count)?, self.block(world, work, count)?];
-            let took = world.max(first).min(world.max(second));
-            if took > target_s / 4.0 || count >= LONGEST_BLOCK {
-                return Ok(
-                    ((f64::from(count) * target_s / took).round() as u32).clamp(1, LONGEST_BLOCK)
-                );
-            }
-            count *= 4;
+/// Collective. How many repetitions take about `target_s` on the slowest rank. `block` times some.
+pub(crate) fn block_length(
+    world: &World,
+    target_s: f64,
+    mut block: impl FnMut(u32) -> Result<f64>,
+) -> Result<u32> {
+    let mut count = 1;
+    loop {
+        // The better of two, so that one hiccup does not shorten every block.
+        let [first, second] = [block(count)?, block(count)?];
+        let took = world.max(first).min(world.max(second));
+        if took > target_s / 4.0 || count >= LONGEST_BLOCK {
+            return Ok(
+                ((f64::from(count) * target_s / took).round() as u32).clamp(1, LONGEST_BLOCK)
+            );
         }
+        count *= 4;
     }
 }
 

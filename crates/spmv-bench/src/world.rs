@@ -10,7 +10,7 @@ use std::{env, panic, thread};
 
 use anyhow::{Context, Result, anyhow};
 use mpi::collective::SystemOperation;
-use mpi::datatype::PartitionMut;
+use mpi::datatype::{Partition, PartitionMut};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 use profile_format::Plain;
@@ -211,8 +211,7 @@ impl World {
         }
         let mut lengths = vec![0_i32; self.size() as usize];
         root.gather_into_root(&(json.len() as i32), &mut lengths[..]);
-        let start = |end: &mut i32, length| Some(std::mem::replace(end, *end + length));
-        let starts: Vec<_> = lengths.iter().copied().scan(0, start).collect();
+        let starts = starts(&lengths);
         let mut all = vec![0_u8; lengths.iter().sum::<i32>() as usize];
         root.gather_varcount_into_root(
             &json[..],
@@ -223,6 +222,28 @@ impl World {
                 .expect("all ranks run the same program")
         };
         starts.into_iter().zip(lengths).map(value).collect()
+    }
+
+    /// Collective. Each rank's own of the values that rank 0 has for all.
+    pub(crate) fn scatter<T: Serialize + DeserializeOwned>(&self, all: &[T]) -> T {
+        let (root, mut length) = (self.0.process_at_rank(0), 0_i32);
+        let to_json =
+            |value| serde_json::to_vec(value).expect("our types have no keys but strings");
+        let texts: Vec<_> = all.iter().map(to_json).collect();
+        let lengths: Vec<_> = texts.iter().map(|text| text.len() as i32).collect();
+        match self.is_root() {
+            true => root.scatter_into_root(&lengths[..], &mut length),
+            false => root.scatter_into(&mut length),
+        }
+        let (joined, mut own) = (texts.concat(), vec![0_u8; length as usize]);
+        match self.is_root() {
+            true => root.scatter_varcount_into_root(
+                &Partition::new(&joined[..], &lengths[..], starts(&lengths)),
+                &mut own[..],
+            ),
+            false => root.scatter_varcount_into(&mut own[..]),
+        }
+        serde_json::from_slice(&own).expect("all ranks run the same program")
     }
 
     fn reduce<T: Equivalence + Default>(&self, own: T, how: SystemOperation) -> T {
@@ -256,6 +277,12 @@ impl World {
     pub(crate) fn barrier(&self) {
         self.0.barrier();
     }
+}
+
+/// Where each of these parts begins when they lie end to end.
+fn starts(lengths: &[i32]) -> Vec<i32> {
+    let start = |end: &mut i32, length| Some(std::mem::replace(end, *end + length));
+    lengths.iter().copied().scan(0, start).collect()
 }
 
 impl Deref for World {

@@ -12,7 +12,8 @@ use super::args::Args;
 use crate::cpu_wait::Meter;
 use crate::engine::{self, Engine};
 use crate::placement::Binding;
-use crate::timing::{Work, Workload};
+use crate::products::Products;
+use crate::timing::{self, Work, Workload};
 use crate::verify::{self, Verifier};
 use crate::world::World;
 use crate::{memory, terminal, watchdog};
@@ -24,7 +25,7 @@ const HOST_X_PRODUCTS: u32 = 2;
 /// A format that gives the right product.
 struct Candidate {
     place: usize,
-    workload: Workload,
+    workload: Products,
     block: u32,
 }
 
@@ -39,7 +40,7 @@ pub(super) fn formats(
 ) -> Result<(Vec<FormatTrial>, Option<CpuWait>)> {
     watchdog::preparing("while computing the references");
     let admit = |vectors: &[_]| memory::admit_vectors(world, binding.node_ranks, matrix, vectors);
-    admit(&[Verifier::VECTORS_KEPT, Workload::VECTORS])?;
+    admit(&[Verifier::VECTORS_KEPT, Products::VECTORS])?;
     let (verifier, x) = (Verifier::new(matrix), verify::x_vector(matrix, 0));
     verifier.warn_of_overflow(world);
     let mut longest_wait = Duration::ZERO;
@@ -56,10 +57,15 @@ pub(super) fn formats(
             if let Some(mismatch) = verify::mismatch(difference) {
                 (trial.status, trial.detail) = (Status::Failed, mismatch);
             } else {
-                let mut workload = Workload::new(world, operator, &x, matrix.local_rows())?;
-                let block = args
-                    .times
-                    .map_or_else(|| workload.block_length(world, Work::Product, BLOCK_S), Ok)?;
+                let mut workload = Products::new(world, operator, &x, matrix.local_rows())?;
+                let block = args.times.map_or_else(
+                    || {
+                        timing::block_length(world, BLOCK_S, |count| {
+                            workload.block(world, Work::Product, count)
+                        })
+                    },
+                    Ok,
+                )?;
                 longest_wait =
                     longest_wait.max(workload.longest_wait(world, Work::Product, block)?);
                 candidates.push(Candidate { place, workload, block });

@@ -5,10 +5,11 @@ mod topology;
 
 use anyhow::{Context, Result, ensure};
 use job_env::affinity::CpuSet;
-use job_env::{Launcher, limits};
+use job_env::{Launcher, host, limits};
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
+use profile_format::study::Placement;
 use spmv_core::{Cpu, Gpu};
 
 use crate::flags::{self, Bind, DeviceFlags};
@@ -59,6 +60,14 @@ impl Binding {
         let fewest = if bound_by == "launcher" { cores.len() } else { 1 };
         let pinned = sharing == 1 && (fewest..=cpus.len()).contains(&threads);
         Ok(Self { cpus, bound_by, threads, pinned, node_ranks, gpu })
+    }
+
+    /// As results store it, with nothing of the device.
+    pub(crate) fn placement(&self, threads: u32) -> Placement {
+        let mut cpus: Vec<_> = self.cpus.iter().map(|&cpu| cpu as u32).collect();
+        cpus.sort_unstable();
+        let (bound_by, host_cpus) = (self.bound_by.to_owned(), host::cpus() as u32);
+        Placement { cpus, bound_by, host_cpus, threads, ..Placement::default() }
     }
 
     /// Collective. Starts the threads.

@@ -29,6 +29,13 @@ pub(crate) struct Args {
     /// Soak: time nothing, but repeat products for this long, and check every halo and result
     #[arg(long, value_name = "N", value_parser = flags::seconds)]
     pub(crate) seconds: Option<Duration>,
+    /// In place of a matrix, replay an exchange from what mpi-record has recorded under DIR
+    #[arg(long, value_name = "DIR",
+          conflicts_with_all = ["MatrixFlags", "FormatFlags", "seconds", "threads", "gpu_map", "staging"])]
+    pub(crate) pattern: Option<PathBuf>,
+    /// The exchange to replay, as the report numbers them [default: 1, the costliest]
+    #[arg(long, value_name = "N", requires = "pattern", value_parser = value_parser!(u32).range(1..))]
+    pub(super) exchange: Option<u32>,
     /// Results go to a new folder under DIR/<N>ranks/ [default: TRACE_DIR, else haloscope-results]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,

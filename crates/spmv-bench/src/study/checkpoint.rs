@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use profile_format::conditions::{Conditions, CpuWait, WithConditions};
-use profile_format::study::{BackendOutcome, Status, Study};
+use profile_format::study::{BackendOutcome, Round, Status, Study};
 use profile_format::{Plain, SavePace};
 use spmv_core::ErrorKind;
 
@@ -47,9 +47,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Checkpoint {
     /// For a study that will have about this many trials.
-    pub(super) fn new(study: Study, results: Results, trials: usize) -> Self {
+    pub(super) fn new(
+        study: Study,
+        conditions: Conditions,
+        results: Results,
+        trials: usize,
+    ) -> Self {
         let saving = Saving {
-            conditions: Conditions::default(),
+            conditions,
             pace: SavePace::new(SHORTEST_PERIOD, study.origin.ranks),
             due: None,
             reserve: results.reserve(LARGEST_RESERVE.min(HEADING_BYTES + trials * TRIAL_BYTES)),
@@ -64,8 +69,12 @@ impl Checkpoint {
         lock(&self.study)
     }
 
-    pub(super) fn note_cpu_wait(&self, cpu_wait: Option<CpuWait>) {
-        lock(&self.saving).conditions.cpu_wait = cpu_wait;
+    /// `cpu_wait` covers all rounds so far.
+    pub(super) fn add_round(&self, round: Round, allreduce_s: f64, cpu_wait: Option<CpuWait>) {
+        let conditions = &mut lock(&self.saving).conditions;
+        conditions.allreduces_s.push(allreduce_s);
+        conditions.cpu_wait = cpu_wait;
+        self.study().rounds.push(round);
     }
 
     /// Whether there has been a save.
@@ -73,8 +82,8 @@ impl Checkpoint {
         lock(&self.saving).due.is_some()
     }
 
-    pub(super) fn cpu_wait(&self) -> Option<CpuWait> {
-        lock(&self.saving).conditions.cpu_wait
+    pub(super) fn conditions(&self) -> Conditions {
+        lock(&self.saving).conditions.clone()
     }
 
     /// Fails the backend at `place` if `error` came from one of its own calls.

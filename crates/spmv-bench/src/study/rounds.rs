@@ -4,10 +4,12 @@ use anyhow::Result;
 use profile_format::study::{Round, Status, Trial};
 use spmv_core::Backend;
 
+use super::allreduce::Allreduces;
 use super::checkpoint::{Checkpoint, exclude};
+use super::subject::Verification;
 use super::trial::{TrialOutcome, TrialRunner};
 use crate::cpu_wait::Meter;
-use crate::{terminal, verify, watchdog};
+use crate::{terminal, watchdog};
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -36,6 +38,8 @@ pub(super) fn run(
         steps.extend((backend == Backend::P2p).then_some(Step::Control(place, backend)));
     }
 
+    watchdog::using(None);
+    let allreduces = Allreduces::sized(world)?;
     let bar = terminal::progress(world, "timing", schedule.rounds.into());
     let (mut order, meter) = (fastrand::Rng::with_seed(schedule.seed), Meter::start());
     for number in 1..=schedule.rounds {
@@ -43,8 +47,7 @@ pub(super) fn run(
         order.shuffle(&mut steps);
         let is_last = number == schedule.rounds;
         let round = run_round(runner, &steps, is_last, checkpoint)?;
-        checkpoint.note_cpu_wait(meter.read());
-        checkpoint.study().rounds.push(round);
+        checkpoint.add_round(round, allreduces.time(world), meter.read());
         checkpoint.study().complete = is_last;
         // The first round is saved at once, so that even a launch that is killed early has one.
         match number {
@@ -100,9 +103,9 @@ fn attempt(
     let outcome = &mut checkpoint.study().backends[place];
     let (status, reason) = match tried {
         TrialOutcome::Timed(trial, None) => return Ok(Some(trial)),
-        TrialOutcome::Timed(trial, Some(difference)) => {
+        TrialOutcome::Timed(trial, Some(Verification { difference, mismatch })) => {
             outcome.error = Some(difference.max(outcome.error.unwrap_or(0.0)));
-            let Some(mismatch) = verify::mismatch(difference) else {
+            let Some(mismatch) = mismatch else {
                 outcome.verified = true;
                 return Ok(Some(trial));
             };

@@ -3,23 +3,18 @@
 use profile_format::study::{BackendOutcome, Schedule, Status, Study, Trial};
 
 use super::checkpoint::Checkpoint;
-use crate::engine::Engine;
-use crate::terminal::{labelled, matrix_line, verdicts_line};
+use crate::terminal::{labelled, verdicts_line};
 use crate::timing::median_of_slowest;
 use crate::world::World;
 
-pub(super) fn heading(study: &Study, engine: &Engine) -> String {
-    let Study { origin, configuration, environment, share, .. } = study;
-    [
-        format!("Haloscope {}", environment.version),
-        labelled("launch", &origin.launch),
-        matrix_line(&configuration.matrix),
-        labelled("ranks", format_args!("{}, {} partition", origin.ranks, configuration.partition)),
-        labelled("device", engine.describe()),
-        labelled("format", format_args!("{}: {}", configuration.format, share.layout)),
-        labelled("MPI library", &environment.mpi_library),
-    ]
-    .join("\n")
+/// `subject` are the lines on what is studied.
+pub(super) fn heading(study: &Study, subject: Vec<String>) -> String {
+    let Study { origin, environment, .. } = study;
+    let mut lines =
+        vec![format!("Haloscope {}", environment.version), labelled("launch", &origin.launch)];
+    lines.extend(subject);
+    lines.push(labelled("MPI library", &environment.mpi_library));
+    lines.join("\n")
 }
 
 pub(super) fn schedule(schedule: &Schedule) -> String {
@@ -43,12 +38,14 @@ pub(super) fn backends(
     measured: &Measured,
     is_saved: bool,
 ) -> String {
+    let allreduce_s = median_of_slowest(world, checkpoint.conditions().allreduces_s.into_iter());
     let (study, results) = (checkpoint.study(), &checkpoint.results);
     let details = |place: usize, outcome| match measured {
         Measured::Rounds => times(world, &study, outcome),
         Measured::Soak { products } => soaked(products[place]),
     };
-    let mut lines = Vec::new();
+    let mut lines =
+        Vec::from_iter(allreduce_s.map(|it| labelled("allreduce  [s]", fortran_exponent(it))));
     for (place, outcome) in study.backends.iter().enumerate() {
         lines.extend([String::new(), labelled("comm backend", &outcome.name)]);
         let reason = outcome.reason.as_deref().unwrap_or_default();

@@ -7,8 +7,8 @@ use tracing::info_span;
 use tracing_regions::Recording;
 
 use super::args::Args;
-use crate::timing::{Work, Workload, seconds};
-use crate::verify::Verifier;
+use super::subject::{Subject, Verification};
+use crate::timing::{Work, block_length, seconds};
 use crate::watchdog;
 use crate::world::World;
 
@@ -19,8 +19,7 @@ const WARMUP_PRODUCTS: u32 = 3;
 
 pub(super) struct TrialRunner<'a> {
     pub(super) world: &'a World,
-    workload: Workload,
-    verifier: Verifier,
+    subject: Box<dyn Subject>,
     /// Paused, but for recorded blocks.
     recording: Option<&'a Recording>,
     schedule: Schedule,
@@ -28,8 +27,7 @@ pub(super) struct TrialRunner<'a> {
 
 /// How a trial went.
 pub(super) enum TrialOutcome {
-    /// With the difference from the reference, if that was checked.
-    Timed(Trial, Option<f64>),
+    Timed(Trial, Option<Verification>),
     Unsupported(String),
 }
 
@@ -37,28 +35,30 @@ impl<'a> TrialRunner<'a> {
     /// Collective. Sizing the blocks also touches every page, kernel and link before any trial.
     pub(super) fn new(
         world: &'a World,
-        mut workload: Workload,
-        verifier: Verifier,
+        mut subject: Box<dyn Subject>,
         recording: Option<&'a Recording>,
         args: &Args,
     ) -> Result<Self> {
         watchdog::multiplying("before the first trial");
         watchdog::using(Some(Backend::P2p));
         // Where not even P2P can run, the trials will say so, backend by backend.
-        let (products, exchanges) = match workload.operator.open(Backend::P2p) {
+        let (products, exchanges) = match subject.open(Backend::P2p) {
             Ok(()) => (Work::Product, Work::Exchange),
             Err(_) => (Work::Compute, Work::Compute),
         };
-        let sized = workload.block_length(world, products, PRODUCT_BLOCK_S)?;
+        let mut length = |work, target_s| {
+            block_length(world, target_s, |count| subject.block(world, work, count))
+        };
+        let sized = length(products, PRODUCT_BLOCK_S)?;
         let schedule = Schedule {
             rounds: args.rounds,
             warmup_products: WARMUP_PRODUCTS,
             block_products: args.times()?.unwrap_or(sized),
-            block_exchanges: workload.block_length(world, exchanges, EXCHANGE_BLOCK_S)?,
+            block_exchanges: length(exchanges, EXCHANGE_BLOCK_S)?,
             seed: args.seed,
         };
-        watchdog::allow(workload.longest_wait(world, products, schedule.block_products)?);
-        Ok(Self { world, workload, verifier, recording, schedule })
+        watchdog::allow(subject.longest_wait(world, products, schedule.block_products)?);
+        Ok(Self { world, subject, recording, schedule })
     }
 
     pub(super) fn schedule(&self) -> &Schedule {
@@ -67,28 +67,27 @@ impl<'a> TrialRunner<'a> {
 
     /// Collective. A block of products without their exchange.
     pub(super) fn compute_alone(&mut self) -> Result<f64> {
-        self.workload.time(Work::Compute, WARMUP_PRODUCTS)?;
-        self.workload.block(self.world, Work::Compute, self.schedule.block_products)
+        self.subject.time(Work::Compute, WARMUP_PRODUCTS)?;
+        self.subject.block(self.world, Work::Compute, self.schedule.block_products)
     }
 
     /// Collective.
     pub(super) fn trial(&mut self, backend: Backend, verify: bool) -> Result<TrialOutcome> {
-        let Self { world, workload, schedule, .. } = self;
+        let Self { world, subject, schedule, .. } = self;
         world.barrier();
         // Only now have all ranks left the backend before this one.
         watchdog::using(Some(backend));
-        let open_s = match seconds(|| workload.operator.open(backend)) {
+        let open_s = match seconds(|| subject.open(backend)) {
             Ok(open_s) => open_s,
             Err(error) if error.kind() == ErrorKind::Device => return Err(error.into()),
             Err(error) => return Ok(TrialOutcome::Unsupported(error.to_string())),
         };
-        let warmup_s = workload.time(Work::Product, schedule.warmup_products)?;
-        let products_s = workload.block(world, Work::Product, schedule.block_products)?;
-        let exchanges_s = workload.block(world, Work::Exchange, schedule.block_exchanges)?;
-        let difference =
-            verify.then(|| self.verifier.check(world, &mut workload.operator)).transpose()?;
+        let warmup_s = subject.time(Work::Product, schedule.warmup_products)?;
+        let products_s = subject.block(world, Work::Product, schedule.block_products)?;
+        let exchanges_s = subject.block(world, Work::Exchange, schedule.block_exchanges)?;
+        let verification = verify.then(|| subject.verify(world)).transpose()?;
         world.barrier();
-        let close_s = seconds(|| workload.operator.close())?;
+        let close_s = seconds(|| subject.close())?;
         let backend = backend.to_string();
         let trial = Trial {
             backend,
@@ -99,26 +98,26 @@ impl<'a> TrialRunner<'a> {
             close_s,
             ..Trial::default()
         };
-        Ok(TrialOutcome::Timed(trial, difference))
+        Ok(TrialOutcome::Timed(trial, verification))
     }
 
     /// Collective. Opens the backend again with recording on, and times a block that way.
     pub(super) fn recorded_block(&mut self, backend: Backend) -> Result<Option<f64>> {
-        let Self { world, workload, schedule, recording: Some(recording), .. } = self else {
+        let Self { world, subject, schedule, recording: Some(recording), .. } = self else {
             return Ok(None);
         };
         let phase = backend.name();
         let setup = || info_span!(target: "study", "setup", phase);
-        recorded(world, recording, || setup().in_scope(|| workload.operator.open(backend)))?;
-        workload.time(Work::Product, schedule.warmup_products)?;
+        recorded(world, recording, || setup().in_scope(|| subject.open(backend)))?;
+        subject.time(Work::Product, schedule.warmup_products)?;
         let products_s = recorded(world, recording, || {
             let products_s = info_span!(target: "study", "block", phase)
-                .in_scope(|| workload.time(Work::Product, schedule.block_products))?;
+                .in_scope(|| subject.time(Work::Product, schedule.block_products))?;
             info_span!(target: "study", "collect", phase)
-                .in_scope(|| workload.operator.report_stream_times())?;
+                .in_scope(|| subject.report_stream_times())?;
             anyhow::Ok(products_s)
         })?;
-        recorded(world, recording, || setup().in_scope(|| workload.operator.close()))?;
+        recorded(world, recording, || setup().in_scope(|| subject.close()))?;
         Ok(Some(products_s))
     }
 }

@@ -109,7 +109,7 @@ fn check(study: &study::Args) -> Result<()> {
     if study.out.is_some() {
         return Err(flags::usage("--out is the sweep's own flag, so it goes before --"));
     }
-    if study.matrix.matrix.is_none() {
+    if study.matrix.matrix.is_none() && study.pattern.is_none() {
         study.matrix.generator()?;
     }
     study.times()?;

@@ -1,0 +1,43 @@
+//! What a study tries the backends on.
+
+use anyhow::Result;
+use profile_format::replay::Replay;
+use profile_format::study::{Configuration, Placement, Share};
+use spmv_core::Backend;
+
+use crate::timing::Workload;
+use crate::world::World;
+
+/// A matrix's products, or a recorded exchange.
+pub(super) trait Subject: Workload {
+    /// Collective.
+    fn open(&mut self, backend: Backend) -> spmv_core::Result<()>;
+
+    /// Collective.
+    fn close(&mut self) -> spmv_core::Result<()>;
+
+    /// Collective. Checks the open backend, with the same outcome on all ranks.
+    fn verify(&mut self, world: &World) -> Result<Verification>;
+
+    /// Hands the recording what a device has timed.
+    fn report_stream_times(&mut self) -> spmv_core::Result<()> {
+        Ok(())
+    }
+}
+
+pub(super) struct Verification {
+    /// The largest from what was expected, relative to it.
+    pub(super) difference: f64,
+    /// Why the backend has failed, if it has.
+    pub(super) mismatch: Option<String>,
+}
+
+/// What the results and the heading say of a subject.
+pub(super) struct Description {
+    pub(super) configuration: Configuration,
+    pub(super) placement: Placement,
+    pub(super) share: Share,
+    pub(super) replay: Option<Replay>,
+    /// For people.
+    pub(super) lines: Vec<String>,
+}
