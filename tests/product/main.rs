@@ -13,6 +13,7 @@ mod halo;
 mod launch;
 mod matrices;
 mod operator;
+mod partition_files;
 mod pattern;
 mod psblas;
 mod recording;

@@ -1,6 +1,6 @@
 //! From the matrix flags to rows on their ranks.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use profile_format::study::MatrixSummary;
 use spmv_core::Matrix;
 
@@ -10,6 +10,26 @@ use crate::{terminal, watchdog};
 
 /// Collective.
 pub(crate) fn load(world: &World, flags: &MatrixFlags) -> Result<(Matrix, MatrixSummary)> {
+    let partition_file = flags.partition_file_for(world.size());
+    if let Some(path) = &partition_file {
+        // A mistyped name should not cost the read of a large matrix.
+        let cause = || format!("{}: cannot be read", path.display());
+        world.agree(path.metadata().with_context(cause))?;
+    }
+    let (mut matrix, summary) = load_unassigned(world, flags)?;
+    if let Some(path) = partition_file {
+        watchdog::preparing("while moving the rows to the partition file's ranks");
+        matrix = matrix.with_partition_file(&path)?;
+    }
+    matrix.warnings().for_each(|warning| terminal::warn(world, warning));
+    Ok((matrix, summary))
+}
+
+/// Like [`load`], but without any partition file, and with no warning printed. Collective.
+pub(crate) fn load_unassigned(
+    world: &World,
+    flags: &MatrixFlags,
+) -> Result<(Matrix, MatrixSummary)> {
     let (matrix, name) = match &flags.matrix {
         Some(path) => {
             watchdog::preparing("while reading and partitioning the matrix");

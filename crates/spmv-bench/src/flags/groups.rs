@@ -26,13 +26,25 @@ pub(crate) struct MatrixFlags {
     /// stencil7, stencil27, fem3, mesh or mesh3 with N³ nodes, or powerlaw, rmat or rails with N rows
     #[arg(long, value_name = "KIND:N")]
     pub(crate) generate: Option<Generator>,
-    /// Consecutive rows balanced by entries, or METIS's parts of the graph
-    #[arg(long, value_name = "HOW", default_value_t, ignore_case = true,
+    /// Consecutive rows balanced by entries, METIS's parts of the graph, or the partition that the
+    /// matrix's files keep (hypre's do), and else block
+    #[arg(long, value_name = "HOW", default_value_t = Partition::Saved, ignore_case = true,
           value_parser = one_of(Partition::ALL, Partition::name))]
     pub(crate) partition: Partition,
+    /// Each row's rank, from 0 and one a line, as METIS writes it. The number of ranks replaces
+    /// {ranks} in the name
+    #[arg(long, alias = "partition_file", value_name = "FILE", conflicts_with = "partition")]
+    pub(crate) partition_file: Option<PathBuf>,
 }
 
 impl MatrixFlags {
+    /// The partition file for a launch on so many ranks.
+    pub(crate) fn partition_file_for(&self, ranks: u32) -> Option<PathBuf> {
+        let path = self.partition_file.as_ref()?;
+        let filled = path.to_str().map(|name| name.replace("{ranks}", &ranks.to_string()));
+        Some(filled.map_or_else(|| path.clone(), PathBuf::from))
+    }
+
     /// The generator that the flags name, or else `IDIM`.
     pub(crate) fn generator(&self) -> anyhow::Result<Generator> {
         match (self.dim.or(self.generate), std::env::var("IDIM")) {

@@ -32,7 +32,7 @@ pub(super) fn load(
 
     let configuration = Configuration {
         matrix: summary,
-        partition: args.matrix.partition.to_string(),
+        partition: matrix.partition_name().to_owned(),
         device: engine.device().to_owned(),
         format: engine.format().to_owned(),
         overlap: !args.halo.no_overlap,

@@ -8,6 +8,7 @@ use crate::hash::{fold_product, hash_pair};
 
 use super::block::LocalBlock;
 use super::partition::Distribution;
+use super::provenance::Provenance;
 
 /// This rank's rows of a distributed matrix.
 ///
@@ -23,13 +24,15 @@ pub struct Matrix {
     /// The same for y.
     pub(crate) row_starts: Vec<u64>,
     pub(super) renumbering: Option<Renumbering>,
+    pub(crate) provenance: Provenance,
     pub(super) entries: u64,
     pub(super) checksum: u64,
 }
 
-/// The numbers that a square matrix had in its source, before a partition reordered it.
+/// The numbers that a matrix had in its source, before a partition reordered it.
 pub(super) struct Renumbering {
-    /// Of this rank's rows, which are also its columns.
+    pub(super) rows: Vec<u32>,
+    /// Of this rank's own columns.
     pub(super) owned: Vec<u32>,
     pub(super) ghosts: Vec<u32>,
 }
@@ -53,6 +56,7 @@ impl Matrix {
             column_starts: distribution.column_starts,
             row_starts: distribution.row_starts,
             renumbering: None,
+            provenance: Provenance::default(),
             entries: 0,
             checksum: 0,
         };
@@ -109,12 +113,12 @@ impl Matrix {
 
     /// The row of the source, counted from 0, that each of this rank's entries of y stands for.
     pub fn row_ids(&self) -> impl ExactSizeIterator<Item = u64> {
-        (0..self.local_rows()).map(self.source_ids(&self.row_starts))
+        (0..self.local_rows()).map(self.source_ids(&self.row_starts, |old| &old.rows))
     }
 
     /// The column of the source, counted from 0, that each of this rank's entries of x stands for.
     pub fn column_ids(&self) -> impl ExactSizeIterator<Item = u64> {
-        (0..self.local_cols()).map(self.source_ids(&self.column_starts))
+        (0..self.local_cols()).map(self.source_ids(&self.column_starts, |old| &old.owned))
     }
 
     /// This rank's rows of `Ax` by plain sequential loops, to check a faster product against.
@@ -136,16 +140,20 @@ impl Matrix {
     }
 
     /// Turns a local index into the source's, for the vector that is split at `starts`.
-    fn source_ids(&self, starts: &[u64]) -> impl Fn(usize) -> u64 + Copy {
+    fn source_ids(
+        &self,
+        starts: &[u64],
+        ids: fn(&Renumbering) -> &[u32],
+    ) -> impl Fn(usize) -> u64 + Copy {
         let first = starts[self.comm.rank()];
-        let renumbering = self.renumbering.as_ref();
-        move |local| renumbering.map_or(first + local as u64, |old| old.owned[local].into())
+        let ids = self.renumbering.as_ref().map(ids);
+        move |local| ids.map_or(first + local as u64, |ids| ids[local].into())
     }
 
     /// A local row's source columns and values. They ascend unless the matrix was renumbered.
     pub(crate) fn source_row(&self, row: usize) -> impl Iterator<Item = (u64, f64)> {
         let LocalBlock { owned, ghost, ghost_rows, ghost_columns } = &self.block;
-        let owned_id = self.source_ids(&self.column_starts);
+        let owned_id = self.source_ids(&self.column_starts, |old| &old.owned);
         let renumbering = self.renumbering.as_ref();
         let ghost_id =
             move |at: usize| renumbering.map_or(ghost_columns[at], |old| old.ghosts[at].into());

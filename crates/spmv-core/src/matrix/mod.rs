@@ -7,6 +7,8 @@ pub(crate) mod entries;
 mod from_rows;
 mod graph;
 pub(crate) mod partition;
+pub(crate) mod provenance;
+mod repartition;
 
 pub(crate) use block::{BlockBuilder, LocalBlock};
 pub use distributed::{Matrix, ReferenceRow};

@@ -6,6 +6,7 @@ use super::block::MAX_LOCAL;
 use crate::choice::choice;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
+use crate::resources::reserve;
 
 choice! {
     /// How rows are dealt to ranks. In a square matrix x is split like y; in any other, evenly.
@@ -18,10 +19,15 @@ choice! {
         ///
         /// A rectangular matrix has no such graph, and is split as by [`Block`](Self::Block).
         Graph = "graph",
+        /// That of the program that saved the matrix, where its files keep one for this many
+        /// ranks, as hypre's pieces do. Otherwise it is [`Block`](Self::Block), with a
+        /// [warning](crate::Matrix::warnings) if the program had a partition of its own.
+        Saved = "saved",
     }
 }
 
 /// Where each rank's run of y and of x begins, then where the last ends.
+#[derive(Clone)]
 pub(crate) struct Distribution {
     pub(crate) row_starts: Vec<u64>,
     pub(crate) column_starts: Vec<u64>,
@@ -65,8 +71,13 @@ impl Distribution {
     }
 
     pub(crate) fn owner(&self, row: u64) -> usize {
-        self.row_starts.partition_point(|&start| start <= row) - 1
+        owner(&self.row_starts, row)
     }
+}
+
+/// The rank whose run holds `index`, where the runs begin at `starts`.
+pub(crate) fn owner(starts: &[u64], index: u64) -> usize {
+    starts.partition_point(|&start| start <= index) - 1
 }
 
 fn even_start(count: u64, rank: usize, ranks: usize) -> u64 {
@@ -76,6 +87,33 @@ fn even_start(count: u64, rank: usize, ranks: usize) -> u64 {
 /// A rank's run of `count` things that are dealt evenly.
 pub(crate) fn even_share(count: u64, rank: usize, ranks: usize) -> Range<u64> {
     even_start(count, rank, ranks)..even_start(count, rank + 1, ranks)
+}
+
+/// Where runs of these lengths begin, then where the last ends.
+pub(crate) fn starts_of(lengths: &[u64]) -> Vec<u64> {
+    let ends = lengths.iter().scan(0u64, |end, &length| {
+        *end = end.saturating_add(length);
+        Some(*end)
+    });
+    [0].into_iter().chain(ends).collect()
+}
+
+/// How many of the rows with these `owners` each rank gets.
+pub(crate) fn part_sizes(owners: &[u32], ranks: usize) -> Vec<u64> {
+    let mut sizes = vec![0; ranks];
+    owners.iter().for_each(|&owner| sizes[owner as usize] += 1);
+    sizes
+}
+
+/// Each row's new number, given the `next` one of each rank. Rows keep their order on a rank.
+pub(super) fn number_by_part(owners: &[u32], mut next: Vec<u64>) -> Result<Vec<u32>> {
+    let mut numbers = Vec::new();
+    reserve(&mut numbers, owners.len())?;
+    for &owner in owners {
+        numbers.push(next[owner as usize] as u32);
+        next[owner as usize] += 1;
+    }
+    Ok(numbers)
 }
 
 /// What the block partition balances. Rows count a little, so that empty ones spread too.

@@ -1,11 +1,13 @@
 //! Finds the matrix in a SuiteSparse archive, among the files packed beside it.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use super::errors::{quoted, unreadable};
 use super::format::FileFormat;
 use super::lines::Reader;
+use super::listing::Body;
+use super::market::MarketHeader;
 use crate::error::{Error, Result};
 
 pub(super) fn is_tar(head: &[u8]) -> bool {
@@ -18,9 +20,10 @@ pub(super) struct Member {
     pub(super) size: u64,
 }
 
-/// `NAME/NAME.mtx` or `NAME/NAME.rb`, or else the archive's only matrix.
+/// `NAME/NAME.mtx` or `NAME/NAME.rb`, or else the archive's only matrix, beside any right-hand
+/// sides.
 pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
-    let (mut others, mut archive) = (Vec::new(), tar::Archive::new(archive));
+    let (mut sparse, mut dense, mut archive) = (Vec::new(), Vec::new(), tar::Archive::new(archive));
     for file in archive.entries().map_err(unreadable)? {
         let mut file = file.map_err(unreadable)?;
         let mut head = Vec::new();
@@ -32,10 +35,19 @@ pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
         {
             return Ok(member);
         }
-        if others.len() < 2 && FileFormat::of(&head).is_ok() {
-            others.push((quoted(&file.path_bytes()), member));
+        let (name, Ok(format)) = (quoted(&file.path_bytes()), FileFormat::of(&head)) else {
+            continue;
+        };
+        let is_dense = format == FileFormat::Market
+            && MarketHeader::parse(BufReader::new(head.chain(file))).is_ok_and(|header| {
+                header.listing.body == Body::Array || header.listing.shape.cols == 1
+            });
+        let found = if is_dense { &mut dense } else { &mut sparse };
+        if found.len() < 2 {
+            found.push((name, member));
         }
     }
+    let mut others = if sparse.is_empty() { dense } else { sparse };
     match (others.pop(), others.pop()) {
         (Some((_, only)), None) => Ok(only),
         (Some((second, _)), Some((first, _))) => Err(Error::input(format!(

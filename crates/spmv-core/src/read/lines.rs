@@ -32,6 +32,11 @@ pub(super) fn words(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
+/// The words of a line before any comment.
+pub(super) fn data_words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    words(line).take_while(|word| !word.starts_with(b"%"))
+}
+
 /// Walks the lines that are not blank.
 pub(super) struct Lines<R> {
     pub(super) reader: R,
@@ -50,13 +55,21 @@ impl<R: BufRead> Lines<R> {
 
     /// Moves to the next line, which must exist to hold `expected`.
     pub(super) fn advance(&mut self, expected: impl Display) -> Result<()> {
+        if self.try_advance()? {
+            return Ok(());
+        }
+        Err(self.fault(format_args!("truncated: the file ends before {expected}")))
+    }
+
+    /// Moves to the next line, or says that there is none.
+    pub(super) fn try_advance(&mut self) -> Result<bool> {
         loop {
             self.text.clear();
             let count = finish_line(&mut self.reader, &mut self.text).map_err(|cause| {
                 at_line(self.number + 1, format_args!("cannot be read: {cause}"))
             })?;
             if count == 0 {
-                return Err(self.fault(format_args!("truncated: the file ends before {expected}")));
+                return Ok(false);
             }
             if self.number == 0 && self.text.starts_with(BYTE_ORDER_MARK) {
                 self.text.drain(..BYTE_ORDER_MARK.len());
@@ -67,7 +80,7 @@ impl<R: BufRead> Lines<R> {
             self.number += 1;
             self.offset += count;
             if !self.text.trim_ascii_end().is_empty() {
-                return Ok(());
+                return Ok(true);
             }
         }
     }

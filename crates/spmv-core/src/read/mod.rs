@@ -1,14 +1,19 @@
 //! Matrix files. Each rank parses a share of the entries, which then move to their owners.
 
+mod amgx_text;
 mod archive;
 mod binary;
 mod decimal;
+mod distribute;
 mod errors;
 mod format;
 mod harwell_boeing;
 mod lines;
+mod listing;
 mod market;
+mod natural_order;
 mod number;
+pub(crate) mod partition_file;
 mod shape;
 mod share;
 mod source;
@@ -22,9 +27,10 @@ use std::rc::Rc;
 use mpi::traits::Communicator;
 
 use crate::comm::Comm;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::matrix::{Matrix, Partition};
 pub(crate) use binary::BinaryHeader;
+use errors::in_file;
 use format::FileFormat;
 use share::Progress;
 use source::Source;
@@ -70,7 +76,7 @@ impl Matrix {
     ) -> Result<Self> {
         read_blocks(Rc::new(Comm::duplicate(ranks)), path, progress)
             .and_then(|matrix| matrix.partitioned(partition))
-            .map_err(|error| Error::new(error.kind(), format!("{}: {error}", path.display())))
+            .map_err(|error| in_file(path.display(), &error))
     }
 }
 

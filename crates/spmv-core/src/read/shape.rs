@@ -1,9 +1,9 @@
-//! What the header of a text file declares, and the rules that its entries must keep.
+//! What the header of a file declares, and the rules that its entries must keep.
 
 use crate::matrix::entries::Entry;
 
 /// Nineteen times the largest SuiteSparse matrix. It lets an [`Entry`] keep 32-bit indices.
-const MAX_DIMENSION: u64 = u32::MAX as u64;
+pub(super) const MAX_DIMENSION: u64 = u32::MAX as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Symmetry {
@@ -19,9 +19,16 @@ pub(super) struct Shape {
     /// The entries in the file, before mirroring.
     pub(super) stored: u64,
     pub(super) symmetry: Symmetry,
+    /// The file's numbers for the first row and the first column.
+    pub(super) base: [u64; 2],
 }
 
 impl Shape {
+    /// With no symmetry, and indices that count from 0.
+    pub(super) fn general(rows: u64, cols: u64, stored: u64) -> Result<Self, String> {
+        Self { rows, cols, stored, symmetry: Symmetry::General, base: [0; 2] }.checked()
+    }
+
     pub(super) fn checked(self) -> Result<Self, String> {
         let Self { rows, cols, .. } = self;
         if rows.max(cols) > MAX_DIMENSION {
@@ -35,10 +42,10 @@ impl Shape {
         }
     }
 
-    /// The entry at indices that count from 1, if the matrix can have it.
+    /// The entry at the file's indices, if the matrix can have it.
     #[inline]
     pub(super) fn entry(&self, row: u64, column: u64, value: f64) -> Option<Entry> {
-        let (row, column) = (row.wrapping_sub(1), column.wrapping_sub(1));
+        let (row, column) = (row.wrapping_sub(self.base[0]), column.wrapping_sub(self.base[1]));
         let breaks_skew = self.symmetry == Symmetry::Skew && row == column && value != 0.0;
         let entry = Entry { row: row as u32, column: column as u32, value };
         (row < self.rows && column < self.cols && !breaks_skew).then_some(entry)
@@ -46,9 +53,10 @@ impl Shape {
 
     /// Why [`entry`](Self::entry) refused these indices.
     pub(super) fn refusal(&self, row: u64, column: u64) -> String {
-        if row == 0 || column == 0 {
-            format!("index 0 in entry ({row}, {column}), but indices start at 1")
-        } else if row > self.rows || column > self.cols {
+        let mut indices = [row, column].into_iter().zip(self.base);
+        if let Some((index, base)) = indices.find(|(index, base)| index < base) {
+            format!("index {index} in entry ({row}, {column}), but indices start at {base}")
+        } else if row - self.base[0] >= self.rows || column - self.base[1] >= self.cols {
             format!(
                 "entry ({row}, {column}) is out of range in a {} x {} matrix",
                 self.rows, self.cols

@@ -10,14 +10,14 @@ use encoding_rs_io::DecodeReaderBytes;
 use flate2::bufread::MultiGzDecoder;
 
 use super::archive;
-use super::errors::unreadable;
+use super::errors::{is_binary, unreadable};
 use super::lines::Reader;
 use crate::error::{Error, Result};
 
 /// Enough to tell every format by.
 const HEAD_BYTES: u64 = 4096;
 /// Deflate's best ratio.
-const MOST_INFLATION: u64 = 1032;
+pub(super) const MOST_INFLATION: u64 = 1032;
 /// The text that a file may hold besides its entries, and the most that an entry may take. They
 /// keep a small compressed file of endless comments from being read for hours.
 const SPARE_BYTES: u64 = 64 << 20;
@@ -77,7 +77,7 @@ impl Source {
         if is_utf16 {
             return Ok(buffered(DecodeReaderBytes::new(reader)));
         }
-        let ends_lines_in_cr = head.contains(&b'\r') && !head.contains(&b'\n');
+        let ends_lines_in_cr = head.contains(&b'\r') && !head.contains(&b'\n') && !is_binary(&head);
         Ok(if ends_lines_in_cr { buffered(CrToLf(reader)) } else { reader })
     }
 
@@ -85,6 +85,21 @@ impl Source {
     pub(super) fn expect_entries(&self, count: u64) {
         let bytes = count.saturating_mul(BYTES_AN_ENTRY).saturating_add(SPARE_BYTES);
         self.allowance.store(bytes, Ordering::Relaxed);
+    }
+
+    /// The content from `offset`, which only a plain file reaches without reading all before it.
+    pub(super) fn content_from(&self, offset: u64) -> io::Result<Reader> {
+        if self.is_plain {
+            return self.at(offset.min(self.size));
+        }
+        let mut reader = self.content()?;
+        skip(&mut reader, offset)?;
+        Ok(reader)
+    }
+
+    /// The length of the content. A compressed file is inflated to learn it, and so is checked.
+    pub(super) fn content_size(&self) -> io::Result<u64> {
+        if self.is_plain { Ok(self.size) } else { skip(&mut self.content()?, u64::MAX) }
     }
 
     /// The file on disk from `offset`.
@@ -116,6 +131,11 @@ impl Source {
         }
         Ok((head, reader))
     }
+}
+
+/// Passes over `count` bytes, or as many as there are, and says how many that was.
+pub(super) fn skip(reader: &mut (impl Read + ?Sized), count: u64) -> io::Result<u64> {
+    io::copy(&mut reader.take(count), &mut io::sink())
 }
 
 fn buffered(reader: impl Read + Send + 'static) -> Reader {

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use super::fortran::{LineFormat, statements};
 use crate::error::Error;
-use crate::read::errors::{at_line, quoted};
+use crate::read::errors::{COMPLEX, at_line, quoted};
 use crate::read::lines::{Lines, words};
 use crate::read::number::whole;
 use crate::read::shape::{Shape, Symmetry};
@@ -96,7 +96,7 @@ fn describe(kind: [u8; 3], sizes: &[u64]) -> Result<(bool, Shape), String> {
     let has_values = match kind[0] {
         b'R' | b'I' => true,
         b'P' | b'Q' => false,
-        b'C' => return Err("complex values are not supported, only real ones".into()),
+        b'C' => return Err(COMPLEX.into()),
         _ => return Err(unknown()),
     };
     let symmetry = match kind[1] {
@@ -107,7 +107,8 @@ fn describe(kind: [u8; 3], sizes: &[u64]) -> Result<(bool, Shape), String> {
     };
     match kind[2] {
         b'A' => {
-            let shape = Shape { rows: sizes[0], cols: sizes[1], stored: sizes[2], symmetry };
+            let shape =
+                Shape { rows: sizes[0], cols: sizes[1], stored: sizes[2], symmetry, base: [1; 2] };
             Ok((has_values, shape.checked()?))
         }
         b'E' => Err("elemental matrices are not supported, only assembled ones".into()),

@@ -11,7 +11,7 @@ use super::format::FileFormat;
 use super::lines::Lines;
 use super::share::Share;
 use super::source::Source;
-use super::{harwell_boeing, market};
+use super::{harwell_boeing, listing, market};
 use crate::error::Result;
 use crate::matrix::entries::{Batch, Entries, Entry};
 use crate::matrix::partition::even_share;
@@ -28,13 +28,13 @@ fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<
     let source = Source::open(on_disk.path())?;
     let mut stored = Vec::new();
     let shape = if FileFormat::of(&source.head)? == FileFormat::Market {
-        let header = market::MarketHeader::parse(source.content().unwrap())?;
+        let header = market::MarketHeader::parse(source.content().unwrap())?.listing;
         let share = |rank| Share { rank, ranks, threads: 2, chunk_bytes };
         let scans = (0..ranks).map(|rank| header.scan(&source, share(rank), &|| ()));
         let scans = scans.collect::<Result<Vec<_>>>()?;
-        let all = market::tallies(scans.iter().flatten());
+        let all = listing::tallies(scans.iter().flatten());
         for pieces in scans {
-            stored.extend(header.settle(&source, pieces, &all)?);
+            stored.extend(header.settle(&source, pieces, &all)?.0);
         }
         header.shape
     } else {

@@ -30,13 +30,13 @@ impl Chunks {
             let count = source.size.saturating_sub(body_offset).div_ceil(chunk_bytes);
             let own = even_share(count, rank, ranks);
             let start = own.start * chunk_bytes;
-            let mut reader = source.at(body_offset + start - 1)?;
-            let position = start + reader.skip_until(b'\n')?.saturating_sub(1) as u64;
+            // The byte before a later chunk tells whether a line starts with it.
+            let mut reader = source.at(body_offset + start.saturating_sub(1))?;
+            let skipped = if start == 0 { 0 } else { reader.skip_until(b'\n')? };
+            let position = start + skipped.saturating_sub(1) as u64;
             (reader, position, own.start, own.step_by(1))
         } else {
-            let mut reader = source.content()?;
-            io::copy(&mut reader.by_ref().take(body_offset), &mut io::sink())?;
-            (reader, 0, 0, (rank as u64..u64::MAX).step_by(ranks))
+            (source.content_from(body_offset)?, 0, 0, (rank as u64..u64::MAX).step_by(ranks))
         };
         Ok(Self { reader, chunk_bytes, position, next, own: own.peekable() })
     }

@@ -1,37 +1,24 @@
-//! The banner and the size line.
+//! The banner and the size line of a Matrix Market file.
 
 use std::io::BufRead;
 
+use super::amgx_text::AmgxOptions;
+use super::errors::{COMPLEX, quoted};
+use super::lines::{Lines, data_words, words};
+use super::listing::{Body, Listing, Position};
+use super::number;
+use super::shape::{Shape, Symmetry};
 use crate::error::Error;
-use crate::read::errors::quoted;
-use crate::read::lines::{Lines, words};
-use crate::read::number;
-use crate::read::shape::{Shape, Symmetry};
 
-/// What a line of the body holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Body {
-    /// Row, column and value.
-    Coordinate,
-    /// Row and column.
-    Pattern,
-    /// A value, in order of columns.
-    Array,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(in crate::read) struct MarketHeader {
-    pub(in crate::read) shape: Shape,
-    pub(super) body: Body,
-    /// The lines and the bytes before the body.
-    pub(super) lines: u64,
-    pub(super) bytes: u64,
+pub(super) struct MarketHeader {
+    pub(super) listing: Listing,
+    pub(super) amgx: Option<AmgxOptions>,
 }
 
 impl MarketHeader {
-    pub(in crate::read) fn parse(reader: impl BufRead) -> Result<Self, Error> {
+    pub(super) fn parse(reader: impl BufRead) -> Result<Self, Error> {
         let mut lines = Lines::new(reader);
-        let mut kind = None;
+        let (mut kind, mut amgx) = (None, None);
         loop {
             lines.advance("the size line")?;
             let line = lines.text.trim_ascii().to_ascii_lowercase();
@@ -44,17 +31,18 @@ impl MarketHeader {
             {
                 kind = Some(banner(rest).map_err(|cause| lines.fault(cause))?);
             }
+            AmgxOptions::extend(&mut amgx, &line[marks..]);
         }
         let (body, symmetry) =
             kind.ok_or_else(|| lines.fault("no %%MatrixMarket banner comes before the data"))?;
-        let shape = size(&lines.text, body, symmetry).map_err(|cause| lines.fault(cause))?;
-        Ok(Self { shape, body, lines: lines.number, bytes: lines.offset })
+        let mut shape = size(&lines.text, body, symmetry).map_err(|cause| lines.fault(cause))?;
+        if amgx.as_ref().is_some_and(|options| options.counts_from_0) {
+            shape.base = [0; 2];
+        }
+        let has_tail = amgx.as_ref().is_some_and(AmgxOptions::has_tail);
+        let listing = Listing { shape, body, start: Position::after(&lines), has_tail };
+        Ok(Self { listing, amgx })
     }
-}
-
-/// The words of a line before any comment.
-pub(super) fn data_words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    words(line).take_while(|word| !word.starts_with(b"%"))
 }
 
 /// Reads what follows `%%matrixmarket`, in lower case.
@@ -72,7 +60,7 @@ fn banner(rest: &[u8]) -> Result<(Body, Symmetry), String> {
     let has_values = match field {
         b"real" | b"double" | b"integer" | b"unsigned-integer" => true,
         b"pattern" => false,
-        b"complex" => return Err("complex values are not supported, only real ones".into()),
+        b"complex" => return Err(COMPLEX.into()),
         _ => return Err(unknown(field, "real, integer or pattern")),
     };
     let body = match (layout, has_values) {
@@ -84,7 +72,7 @@ fn banner(rest: &[u8]) -> Result<(Body, Symmetry), String> {
     };
     let symmetry = match symmetry {
         b"general" => Symmetry::General,
-        b"symmetric" | b"hermitian" => Symmetry::Symmetric,
+        b"symmetric" | b"hermitian" | b"spd" => Symmetry::Symmetric,
         b"skew-symmetric" => Symmetry::Skew,
         _ => return Err(unknown(symmetry, "general, symmetric or skew-symmetric")),
     };
@@ -93,12 +81,13 @@ fn banner(rest: &[u8]) -> Result<(Body, Symmetry), String> {
 
 fn size(line: &[u8], body: Body, symmetry: Symmetry) -> Result<Shape, String> {
     let counts: Option<Vec<u64>> = data_words(line).map(number::count).collect();
+    let base = [1; 2];
     let wrong = |expected| {
         format!("the size line must give {expected}, each 0 to 2^64 - 1, but is {}", quoted(line))
     };
     match (body, counts.as_deref()) {
         (Body::Array, Some(&[rows, cols])) => {
-            let shape = Shape { rows, cols, stored: 0, symmetry }.checked()?;
+            let shape = Shape { rows, cols, stored: 0, symmetry, base }.checked()?;
             let stored = match symmetry {
                 Symmetry::General => rows * cols,
                 Symmetry::Symmetric => rows * (rows + 1) / 2,
@@ -107,7 +96,7 @@ fn size(line: &[u8], body: Body, symmetry: Symmetry) -> Result<Shape, String> {
             Ok(Shape { stored, ..shape })
         }
         (Body::Array, _) => Err(wrong("an array's rows and columns")),
-        (_, Some(&[rows, cols, stored])) => Shape { rows, cols, stored, symmetry }.checked(),
+        (_, Some(&[rows, cols, stored])) => Shape { rows, cols, stored, symmetry, base }.checked(),
         _ => Err(wrong("rows, columns and entries")),
     }
 }
