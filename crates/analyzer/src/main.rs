@@ -16,6 +16,7 @@ mod group_by;
 mod judge;
 mod load;
 mod measure;
+mod message_ids;
 mod model;
 mod numbering;
 mod render;

@@ -123,20 +123,27 @@ fn filter(profiles: &[&Profile], scores: &[Score]) -> String {
         String::from("# Written by `analyzer score`.\nSCOREP_REGION_NAMES_BEGIN\n  EXCLUDE\n");
     for score in scores.iter().filter(|score| score.exclude) {
         let (visits, each_s) = (score.visits, score.inclusive_s / score.visits as f64);
-        text += &format!(
-            "    {}  # {visits} visits of {:.0} ns\n",
-            pattern_for(score.name),
-            each_s * 1e9
-        );
+        text +=
+            &format!("    {}  # {visits} visits of {:.0} ns\n", pattern(score.name), each_s * 1e9);
     }
     let earlier =
         profiles.iter().flat_map(|profile| &profile.filter).flat_map(|used| &used.excluded);
     let mut earlier = BTreeSet::from_iter(earlier.map(|region| region.name.as_str()));
     earlier.retain(|&name| scores.iter().all(|score| score.name != name));
     for name in earlier {
-        text += &format!("    {}  # left out of this run already\n", pattern_for(name));
+        text += &format!("    {}  # left out of this run already\n", pattern(name));
     }
     text + "SCOREP_REGION_NAMES_END\n"
+}
+
+/// A character that a terminal would act on gets a wildcard for each of its bytes.
+fn pattern(name: &str) -> String {
+    let spelled = |character: char| match character.to_string() {
+        text if words::printable(&text) == text => text,
+        // `pattern_for` writes a line end as `?`.
+        text => "\n".repeat(text.len()),
+    };
+    pattern_for(&String::from_iter(name.chars().map(spelled)))
 }
 
 fn page(scores: &[Score], profiles: usize) -> Page {

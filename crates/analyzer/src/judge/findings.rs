@@ -195,7 +195,7 @@ impl Grounds<'_> {
 
     fn waiting(&self) -> Option<Finding> {
         let chosen = self.chosen.map(|backend| backend.name.as_str());
-        waiting::finding(&self.run.timeline, chosen).map(Finding::Waiting)
+        waiting::finding(self.run, chosen).map(Finding::Waiting)
     }
 
     fn bandwidth(&self) -> Option<Finding> {

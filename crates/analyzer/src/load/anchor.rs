@@ -123,12 +123,14 @@ impl Parser {
                     Node { parent, region: number(tag, "calleeId")? },
                 ))
             }
-            (b"systemtreenode", _) => Element::SystemNode,
-            (b"locationgroup", _) => {
-                let group = Group { host: self.host.clone(), ..Group::default() };
+            // Before CUBE 4.2, each level of the system tree had an element of its own.
+            (b"systemtreenode" | b"machine" | b"node", _) => Element::SystemNode,
+            (b"locationgroup" | b"process", _) => {
+                let (host, kind) = (self.host.clone(), "process".into());
+                let group = Group { host, kind, ..Group::default() };
                 Element::Group(push(&mut anchor.groups, group))
             }
-            (b"location", Some(Element::Group(group))) => {
+            (b"location" | b"thread", Some(Element::Group(group))) => {
                 let location = Location { id: number(tag, "Id")?, group, ..Location::default() };
                 Element::Location(push(&mut anchor.locations, location))
             }

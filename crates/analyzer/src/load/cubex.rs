@@ -1,5 +1,6 @@
 //! The `.cubex` container: a tar of `anchor.xml` and, for each metric, an index and its data.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::Read;
 
@@ -7,9 +8,9 @@ use anyhow::{Context, bail, ensure};
 use flate2::read::GzDecoder;
 
 use super::anchor::{self, Anchor, Metric, Node};
+use super::cubex_rows::{self, MAX_INFLATED_BYTES};
 
 const TAR_BLOCK: usize = 512;
-const MAX_ANCHOR_BYTES: u64 = 1 << 30;
 
 pub(super) struct Archive<'a> {
     pub(super) anchor: Anchor,
@@ -20,7 +21,7 @@ pub(super) struct Archive<'a> {
 pub(super) struct Values<'a> {
     pub(super) inclusive: bool,
     /// For each call node, eight bytes a location; nothing where all are zero.
-    rows: Vec<&'a [u8]>,
+    rows: Vec<Cow<'a, [u8]>>,
     big_endian: bool,
     floating: bool,
 }
@@ -31,7 +32,8 @@ impl<'a> Archive<'a> {
         let mut xml = *members.get("anchor.xml").context("it is cut off, or has no anchor.xml")?;
         let mut inflated = Vec::new();
         if xml.starts_with(&[0x1f, 0x8b]) {
-            GzDecoder::new(xml).take(MAX_ANCHOR_BYTES).read_to_end(&mut inflated)?;
+            GzDecoder::new(xml).take(MAX_INFLATED_BYTES as u64 + 1).read_to_end(&mut inflated)?;
+            cubex_rows::check_inflated_size(inflated.len()).context("anchor.xml cannot be read")?;
             xml = &inflated;
         }
         let anchor =
@@ -53,18 +55,14 @@ impl<'a> Archive<'a> {
         };
         let member = |extension| self.members.get(&format!("{}.{extension}", metric.id)).copied();
         let (index, data) = member("index").zip(member("data")).context("it has no data")?;
-        ensure!(
-            !data.starts_with(b"ZCUBEX"),
-            "it is compressed, which Score-P does not do and this release does not read"
-        );
-        let data = data.strip_prefix(b"CUBEX.DATA").context("its data has no header")?;
-
         let walk = walk(&self.anchor.nodes, metric.inclusive);
         let (big_endian, places) = read_index(index, walk.len()).context("its index is damaged")?;
         let row_bytes = 8 * self.anchor.locations.len();
-        ensure!(row_bytes > 0 && data.len() >= places.len() * row_bytes, "its data is cut off");
-        let mut rows = vec![&data[..0]; walk.len()];
-        for (place, row) in places.into_iter().zip(data.chunks_exact(row_bytes)) {
+        ensure!(row_bytes > 0, "the file has no threads");
+        ensure!(places.len() <= walk.len(), "its index has more rows than there are call nodes");
+        let stored = cubex_rows::read(data, places.len(), row_bytes, big_endian)?;
+        let mut rows = vec![Cow::default(); walk.len()];
+        for (place, row) in places.into_iter().zip(stored) {
             rows[*walk.get(place).context("its index names no call node")?] = row;
         }
         Ok(Values { inclusive: metric.inclusive, rows, big_endian, floating })

@@ -20,6 +20,8 @@ pub(super) struct Files {
     pub(super) comparisons: Vec<PathBuf>,
     pub(super) timelines: Vec<PathBuf>,
     pub(super) printouts: Vec<PathBuf>,
+    /// Whatever else a job may have printed to, and so may hold a printout.
+    pub(super) job_outputs: Vec<PathBuf>,
     pub(super) cubes: Vec<PathBuf>,
 }
 
@@ -33,10 +35,10 @@ pub(super) fn files(root: &Path, damage: &mut Vec<Damage>) -> anyhow::Result<Fil
             Ok(entry) if !entry.file_type().is_file() => {}
             Ok(entry) => match files.list_for(entry.path()) {
                 Some(list) => list.push(entry.into_path()),
-                None if is_companion(entry.path()) => {}
-                None => {
-                    damage.push(Damage::new(entry.path(), Harm::Stray, "not a result; ignored"))
+                None if entry.depth() == 0 || is_job_output(entry.path()) => {
+                    files.job_outputs.push(entry.into_path())
                 }
+                None => damage.extend(stray(entry.path())),
             },
             // Without an I/O error it is a link back to a folder that is being read anyway.
             Err(error) => damage.extend(
@@ -75,12 +77,29 @@ fn is_hidden(path: &Path) -> bool {
     name(path).starts_with('.')
 }
 
-/// Whether a launch, a sweep, Score-P or an earlier report leaves this file beside the results.
+fn extension(path: &Path) -> &str {
+    name(path).rsplit('.').next().unwrap_or_default()
+}
+
+/// Whether it is named as Slurm, LSF or PBS (`job.o123`) name a job's output, or as people do.
+fn is_job_output(path: &Path) -> bool {
+    let extension = extension(path).to_lowercase();
+    let job = extension.strip_prefix('o');
+    job.is_some_and(|job| job.parse::<u64>().is_ok())
+        || matches!(&*extension, "out" | "ou" | "output" | "stdout" | "log" | "txt")
+}
+
+/// What to say of a file that holds no result.
+pub(super) fn stray(path: &Path) -> Option<Damage> {
+    (!is_companion(path)).then(|| Damage::new(path, Harm::Stray, "not a result; ignored"))
+}
+
+/// Whether a launch, a sweep, Score-P, Scalasca or a report leaves this file beside the results.
 fn is_companion(path: &Path) -> bool {
-    let extension = path.extension().and_then(|extension| extension.to_str());
-    match extension.unwrap_or_default() {
+    match extension(path) {
         "log" | "filt" | "filter" | "otf2" | "def" | "evt" | "pftrace" => true,
         _ if matches!(name(path), "sweep.json" | "scorep.cfg" | "MANIFEST.md") => true,
+        _ if matches!(name(path), "scorep.score" | "trace.stat" | "scout.err") => true,
         "html" | "md" | "svg" | "csv" => folder(path).join("report.html").is_file(),
         _ => false,
     }

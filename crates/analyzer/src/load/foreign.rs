@@ -1,19 +1,26 @@
-//! Results from other tools: PSBLAS's `run.out` and Score-P's `*.cubex`, alone or as a pair.
+//! Results from other tools: PSBLAS's printout and Score-P's `*.cubex`, alone or as a pair.
 
+use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use profile_format::details::FullProfile;
 
 use super::cube;
 use super::damage::{Damage, Harm};
-use super::find::{Files, folder, name};
+use super::find::{self, Files, folder, name};
 use super::launch::Launch;
-use super::psblas::{self, Printout};
+use super::psblas::{self, Block, Printout};
+
+/// The files in which Scalasca keeps one experiment. The first is the measurement itself, and the
+/// others are made from it or from its trace.
+const SCALASCA: [&str; 5] =
+    ["profile.cubex", "summary.cubex", "scout.cubex", "trace.cubex", "trace+HWC.cubex"];
 
 /// One launch of a program that was not recorded by Haloscope.
 #[derive(Debug, Default)]
 pub(crate) struct Foreign {
-    /// The `run.out`, or else the `.cubex`.
+    /// The printout, or else the `.cubex`.
     pub(crate) path: PathBuf,
     /// From the profile, or else from a folder named `<N>ranks`.
     pub(crate) ranks: Option<u32>,
@@ -24,27 +31,13 @@ pub(crate) struct Foreign {
 }
 
 pub(super) fn load(files: &Files, launches: &[Launch], damage: &mut Vec<Damage>) -> Vec<Foreign> {
-    let mut found = Vec::new();
-    for path in &files.printouts {
-        match psblas::read(path) {
-            Ok(printout) if repeats_a_launch(&printout, launches) => {}
-            Ok(printout) if !printout.blocks.is_empty() => {
-                found.push(from_printout(path, printout))
-            }
-            Ok(_) => {
-                let cause =
-                    "it has no `comm backend` line: the run failed, or is another program's";
-                damage.push(Damage::new(path, Harm::Unreadable, cause));
-            }
-            Err(error) => damage.push(Damage::new(path, Harm::Unreadable, error)),
-        }
-    }
-    for path in &files.cubes {
-        if was_set_aside(path, &files.cubes) {
+    let mut found = printouts(files, launches, damage);
+    for cubes in experiments(&files.cubes) {
+        if was_set_aside(cubes[0], &files.cubes) {
             let cause = "an earlier experiment that Score-P renamed; name it alone to report it";
-            damage.push(Damage::new(path, Harm::Stray, cause));
+            damage.push(Damage::new(cubes[0], Harm::Stray, cause));
         } else {
-            add_cube(path, &mut found, damage);
+            add_experiment(&cubes, &mut found, damage);
         }
     }
     // An export that lies among the results repeats them.
@@ -55,11 +48,43 @@ pub(super) fn load(files: &Files, launches: &[Launch], damage: &mut Vec<Damage>)
     found
 }
 
-fn repeats_a_launch(printout: &Printout, launches: &[Launch]) -> bool {
-    let has_its_files = |launch: &Launch| {
-        Some(&launch.name) == printout.launch.as_ref() && !launch.studies.is_empty()
+fn printouts(files: &Files, launches: &[Launch], damage: &mut Vec<Damage>) -> Vec<Foreign> {
+    let mut read = Vec::new();
+    for path in &files.printouts {
+        let cause = "it has no `comm backend` line: the run failed, or is another program's";
+        match psblas::read(path) {
+            Ok(printout) if !printout.blocks.is_empty() => read.push((path, printout)),
+            Ok(_) => damage.push(Damage::new(path, Harm::Unreadable, cause)),
+            Err(error) => damage.push(Damage::new(path, Harm::Unreadable, error)),
+        }
+    }
+    let mut known =
+        HashSet::<_>::from_iter(read.iter().flat_map(|it| &it.1.blocks).map(fingerprint));
+    for path in &files.job_outputs {
+        match psblas::read(path) {
+            Ok(mut printout) if printout.blocks.iter().any(|it| it.product_s.is_some()) => {
+                // A job's output repeats whatever its script passed through `tee`.
+                printout.blocks.retain(|block| !known.contains(&fingerprint(block)));
+                known.extend(printout.blocks.iter().map(fingerprint));
+                read.push((path, printout));
+            }
+            Ok(_) => damage.extend(find::stray(path)),
+            Err(error) => damage.push(Damage::new(path, Harm::Stray, error)),
+        }
+    }
+    let studied = launches.iter().filter(|launch| !launch.studies.is_empty());
+    let studied = HashSet::<_>::from_iter(studied.map(|launch| &launch.name));
+    let unseen = |(path, mut printout): (&PathBuf, Printout)| {
+        printout.blocks.retain(|it| !it.launch.as_ref().is_some_and(|name| studied.contains(name)));
+        (!printout.blocks.is_empty()).then(|| from_printout(path, printout))
     };
-    launches.iter().any(has_its_files)
+    read.into_iter().filter_map(unseen).collect()
+}
+
+/// Two blocks that agree in all six digits of their times are one measurement.
+fn fingerprint(block: &Block) -> impl Hash + Eq + use<> {
+    let times = [block.product_s, block.setup_s].map(|time| time.map(f64::to_bits));
+    (block.backend.clone(), block.configuration.clone(), block.rows, times)
 }
 
 fn from_printout(path: &Path, printout: Printout) -> Foreign {
@@ -80,29 +105,45 @@ fn from_printout(path: &Path, printout: Printout) -> Foreign {
     }
 }
 
-/// Adds a profile to the `run.out` beside it or one folder up, or else as a launch of its own.
-fn add_cube(path: &Path, found: &mut Vec<Foreign>, damage: &mut Vec<Damage>) {
+/// The files of each experiment, the best first.
+fn experiments(cubes: &[PathBuf]) -> Vec<Vec<&Path>> {
+    let mut experiments: BTreeMap<&Path, BTreeMap<Option<usize>, &Path>> = BTreeMap::new();
+    for cube in cubes {
+        let preference = SCALASCA.iter().position(|&known| known == name(cube));
+        let experiment = if preference.is_some() { folder(cube) } else { cube };
+        experiments.entry(experiment).or_default().insert(preference, cube);
+    }
+    experiments.into_values().map(|files| files.into_values().collect()).collect()
+}
+
+/// Adds the first of `cubes` that can be read to the `run.out` beside it or one folder up, or else
+/// as a launch of its own.
+fn add_experiment(cubes: &[&Path], found: &mut Vec<Foreign>, damage: &mut Vec<Damage>) {
     let partner = found.iter_mut().find(|other| {
         other.profiles.is_empty()
-            && path.ancestors().take(3).any(|above| above == folder(&other.path))
+            && name(&other.path) == "run.out"
+            && cubes[0].ancestors().take(3).any(|above| above == folder(&other.path))
     });
-    match (cube::read(path), partner) {
-        (Ok(profiles), partner) => {
-            let ranks = Some(profiles.len() as u32);
-            match partner {
-                Some(partner) => (partner.ranks, partner.profiles) = (ranks, profiles),
-                None => found.push(Foreign {
-                    path: path.to_owned(),
-                    ranks,
-                    profiles,
-                    ..Foreign::default()
-                }),
-            }
+    let mut failures = Vec::new();
+    let read = cubes.iter().find_map(|&path| {
+        let profiles = cube::read(path).map_err(|error| failures.push((path, error))).ok()?;
+        Some((path.to_owned(), Some(profiles.len() as u32), profiles))
+    });
+    let harm = if read.is_some() { Harm::Stray } else { Harm::Unreadable };
+    let failures = failures.into_iter().map(|(path, error)| Damage::new(path, harm, error));
+    match (read, partner) {
+        (Some((_, ranks, profiles)), Some(partner)) => {
+            (partner.ranks, partner.profiles) = (ranks, profiles);
+            partner.damage.extend(failures);
         }
-        (Err(error), partner) => {
-            let damage = partner.map_or(damage, |partner| &mut partner.damage);
-            damage.push(Damage::new(path, Harm::Unreadable, error));
-        }
+        (Some((path, ranks, profiles)), None) => found.push(Foreign {
+            path,
+            ranks,
+            profiles,
+            printout: None,
+            damage: failures.collect(),
+        }),
+        (None, partner) => partner.map_or(damage, |partner| &mut partner.damage).extend(failures),
     }
 }
 

@@ -3,11 +3,13 @@
 mod anchor;
 mod cube;
 mod cubex;
+mod cubex_rows;
 mod damage;
 mod find;
 mod foreign;
 mod gather;
 mod launch;
+mod line_prefix;
 mod psblas;
 mod rank_file;
 mod timelines;
@@ -51,8 +53,8 @@ pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
         let named: String = damage.iter().take(20).map(line).collect();
         bail!(
             "no results in {}. Looked at any depth for Haloscope's rank-*.study.json, \
-             rank-*.profile.json and rank-*.formats.json, PSBLAS's run.out and Score-P's \
-             *.cubex.{named}",
+             rank-*.profile.json and rank-*.formats.json, PSBLAS's run.out or its lines in a job's \
+             output, and Score-P's *.cubex.{named}",
             root.display()
         );
     }

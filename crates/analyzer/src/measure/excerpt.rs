@@ -8,6 +8,7 @@ use profile_format::profile::Region;
 use profile_format::timeline::{EventKind, Timeline};
 
 use super::call_paths::PRODUCT_REGION;
+use crate::message_ids::{self, MessageId};
 use crate::model::{Category, Excerpt, Lane, Span};
 
 const RANKS: usize = 4;
@@ -16,9 +17,6 @@ const ITERATIONS: usize = 3;
 const MAX_VISITS: usize = 100_000;
 /// The most spans in one lane.
 const MAX_SPANS: usize = 200;
-
-/// A message's sender, receiver and number among the messages between them.
-type MessageId = (u32, u32, usize);
 
 /// The first few ranks over a few iterations, taken from `phase` if one is given.
 pub(super) fn excerpt(
@@ -85,13 +83,9 @@ impl Cut {
     fn add(&mut self, timeline: &Timeline) -> Result<(), Error> {
         let (rank, lane) = (timeline.origin.rank, self.lanes.len());
         let mut spans: BTreeMap<u32, Vec<Span>> = BTreeMap::from([(0, Vec::new())]);
-        let mut counts = HashMap::new();
-        let mut next_id = |from, to| {
-            (from, to, *counts.entry((from, to)).and_modify(|count| *count += 1).or_insert(0))
-        };
         let mut depth = 0;
-        for event in timeline.events()? {
-            let event = event?;
+        for event in message_ids::events(timeline)? {
+            let (event, message) = event?;
             let shown = (event.location == 0
                 && timeline.lost_events == 0
                 && self.window.contains(&event.time_ns))
@@ -108,12 +102,12 @@ impl Cut {
                 EventKind::Work { region, duration_ns } => {
                     (region, 0, event.time_ns..event.time_ns.saturating_add(duration_ns))
                 }
-                EventKind::Send { peer, .. } => {
-                    self.sends.extend(Some(next_id(rank, peer)).zip(shown));
+                EventKind::Send { .. } => {
+                    self.sends.extend(message.zip(shown));
                     continue;
                 }
-                EventKind::Receive { peer, .. } => {
-                    self.receives.extend(Some(next_id(peer, rank)).zip(shown));
+                EventKind::Receive { .. } => {
+                    self.receives.extend(message.zip(shown));
                     continue;
                 }
                 _ => continue,

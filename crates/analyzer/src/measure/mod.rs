@@ -1,5 +1,6 @@
 //! Reduces the raw numbers of each rank to the [`model`](crate::model) of a run.
 
+mod arrivals;
 mod breakdown;
 mod call_paths;
 mod call_tree;
@@ -17,5 +18,6 @@ mod timeline;
 mod timings;
 mod traffic;
 mod waiting;
+mod waits;
 
 pub(crate) use runs::{Measurements, measurements};

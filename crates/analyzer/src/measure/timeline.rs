@@ -32,13 +32,13 @@ fn of_launch(
     study: Option<&BackendStudy>,
 ) -> Result<MergedTimeline, Error> {
     let backends = study.map_or(&[][..], |study| &study.outcomes);
-    let mut waiting = waiting::waiting(timelines)?;
-    waiting.sort_by_key(|row| backends.iter().position(|backend| backend.name == row.name));
+    let mut merged = waiting::waiting(timelines)?;
+    merged.waiting.sort_by_key(|row| backends.iter().position(|backend| backend.name == row.name));
     let phases = match study {
         Some(_) => backends.iter().map(|backend| Some(backend.name.as_str())).collect(),
         None => vec![None],
     };
     let excerpts = phases.into_par_iter().map(|phase| excerpt::excerpt(timelines, phase));
     let excerpts = excerpts.filter_map(Result::transpose).collect::<Result<_, _>>()?;
-    Ok(MergedTimeline { waiting, excerpts })
+    Ok(MergedTimeline { excerpts, ..merged })
 }

@@ -7,22 +7,38 @@ use super::category::Category;
 /// Empty for a run that has no timeline.
 #[derive(Debug, Default)]
 pub(crate) struct MergedTimeline {
+    /// By phase.
     pub(crate) waiting: Vec<Waiting>,
+    /// By MPI function, the longest first.
+    pub(crate) waiting_by_call: Vec<Waiting>,
     /// One for each backend of a study, and one for any other program.
     pub(crate) excerpts: Vec<Excerpt>,
 }
 
-/// The mean wait of one phase, split by a timeline.
+/// The ways in which a rank keeps another waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lateness {
+    Sender,
+    Receiver,
+    Collective,
+}
+
+/// The mean wait of one phase or MPI function, split by a timeline.
 #[derive(Debug, Serialize)]
 pub(crate) struct Waiting {
     pub(crate) name: String,
     pub(crate) waits: u64,
-    /// Before the last neighbour had sent.
+    /// Before the last rank that it needs had arrived. It is the sum of the next three.
     pub(crate) late_s: f64,
+    pub(crate) late_sender_s: f64,
+    pub(crate) late_receiver_s: f64,
+    pub(crate) late_at_collective_s: f64,
     /// After that.
     pub(crate) transfer_s: f64,
     /// The part of the start before it in which the last neighbour had not sent either.
     pub(crate) late_in_start_s: f64,
+    /// All these waits of the mean rank, added up.
+    pub(crate) rank_total_s: f64,
     /// The rank that was waited for longest.
     pub(crate) latest_rank: Option<u32>,
     pub(crate) clock_uncertainty_s: Option<f64>,

@@ -34,6 +34,7 @@ pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'
     save("breakdown.csv", of_runs(runs, |run| run.breakdown))?;
     save("efficiency.csv", of_runs(runs, |run| run.efficiency))?;
     save("waiting.csv", of_runs(runs, |run| run.waiting))?;
+    save("waiting_by_call.csv", of_runs(runs, |run| run.waiting_by_call))?;
     save("streams.csv", of_runs(runs, |run| run.streams))?;
     save("slowest_ranks.csv", of_runs(runs, |run| run.slowest_ranks))?;
     save("regions.csv", of_runs(runs, |run| run.regions))?;

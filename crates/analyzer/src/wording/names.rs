@@ -44,7 +44,9 @@ fn parts<'a>(run: &Run, all: impl Iterator<Item = &'a Run> + Clone) -> Vec<Strin
             parts
         }
         Subject::Psblas { configuration, .. } => {
-            let facts = [Some("run.out"), configuration.matrix.as_deref(), configuration.format()];
+            let (matrix, variant) = (&configuration.matrix, &configuration.variant);
+            let facts =
+                [Some("run.out"), matrix.as_deref(), configuration.format(), variant.as_deref()];
             facts.into_iter().flatten().map(str::to_owned).collect()
         }
         Subject::Program(name) => vec![name.clone()],

@@ -2,25 +2,38 @@
 
 use super::note::Note;
 use crate::judge::WaitingFinding;
+use crate::model::Lateness;
 use crate::words::percent;
 
 pub(super) fn note(finding: &WaitingFinding) -> Note {
-    match finding {
-        WaitingFinding::LateSender { name, share, rank } => Note::new(
-            "late_neighbour",
-            format!(
-                "{name}: {} of the waiting is for a late sender, most of all rank {rank}.",
-                percent(*share)
-            ),
-            "A faster transport will not remove that: balance the work, and bind the ranks.",
-        ),
-        WaitingFinding::Transfer { name, share } => Note::new(
-            "transfer",
-            format!(
-                "{name}: {} of the waiting comes after every neighbour has sent, so it is transfer.",
-                percent(*share)
-            ),
-            "A smaller halo or a faster backend shortens it.",
-        ),
+    match *finding {
+        WaitingFinding::Late { ref name, share, lateness, rank } => {
+            let (kind, how) = match lateness {
+                Lateness::Sender => ("late_neighbour", "as a late sender"),
+                Lateness::Receiver => {
+                    ("late_neighbour", "as a late receiver, which has not yet taken its message")
+                }
+                Lateness::Collective => ("late_at_collective", "as the last to enter a collective"),
+            };
+            let text = format!(
+                "{name}: {} of the waiting is for a rank that has not arrived, chiefly {how}. \
+                 Rank {rank} is waited for longest.",
+                percent(share)
+            );
+            let advice = "That is imbalance, which no faster network removes: balance the work, and bind the ranks.";
+            Note::new(kind, text, advice)
+        }
+        WaitingFinding::Transfer { ref name, share, is_study } => {
+            let text = format!(
+                "{name}: {} of the waiting comes after the last rank has arrived, so it is transfer.",
+                percent(share)
+            );
+            let advice = if is_study {
+                "A smaller halo or a faster backend shortens it."
+            } else {
+                "Balancing the work will not shorten it. Send less, or less often."
+            };
+            Note::new("transfer", text, advice)
+        }
     }
 }

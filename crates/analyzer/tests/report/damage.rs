@@ -119,7 +119,7 @@ fn a_timeline_that_is_missing_or_damaged() {
     for (harm, cause) in cases {
         let (dir, plan) = (scratch(), Plan::default());
         let launch = plan.save(dir.path());
-        crate::time::save_timelines(&plan, &launch, "halo::wait", 0, 0);
+        crate::waiting::save_timelines(&plan, &launch, "halo::wait", 0, 0);
         harm(&launch.join("rank-00001.timeline")).unwrap();
         let report = report(dir.path());
         assert_says(&report["damage"][0]["cause"], cause);

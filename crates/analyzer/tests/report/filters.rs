@@ -41,7 +41,7 @@ fn explain_names_the_deciding_rule() {
 fn score_cuts_what_is_short_frequent_and_not_communication() {
     let folder = scratch();
     let rows = [
-        ("app::get [i] #0", None, 1_000_000, 0.05),
+        ("app::get [i] #0\x1b[2J\u{9b}\t", None, 1_000_000, 0.05),
         ("app::send", Some(Role::Start), 1_000_000, 0.05),
         ("app::sweep", None, 100_000, 10.0),
         ("app::rare", None, 10, 1e-7),
@@ -75,4 +75,6 @@ fn score_cuts_what_is_short_frequent_and_not_communication() {
         stdout(&mut explain(&folder.path().join("score.filt"), &[name])).starts_with("excluded")
     });
     assert_eq!(Vec::from_iter(verdicts), [true, false, false, false, true]);
+    let filter = fs::read_to_string(folder.path().join("score.filt")).unwrap();
+    assert!(!filter.contains(|c: char| c.is_control() && c != '\n'), "{filter:?}");
 }

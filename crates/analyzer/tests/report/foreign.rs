@@ -21,7 +21,7 @@ fn printout(head: &str, with_setup: bool) -> String {
     head.to_owned() + &[("P2P", 1e-3, 5e-4), ("MPI_PUT", 11e-3, 4e-4)].map(block).concat()
 }
 
-fn write(path: PathBuf, contents: impl AsRef<[u8]>) {
+pub(crate) fn write(path: PathBuf, contents: impl AsRef<[u8]>) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, contents).unwrap();
 }
@@ -29,6 +29,26 @@ fn write(path: PathBuf, contents: impl AsRef<[u8]>) {
 /// Two ranks run main(10 s) → {solve(6 s) → MPI_Wait(2 s), a<b>(1 s)}; the second has a GPU.
 /// It is big-endian, with a gzipped anchor.
 fn cubex() -> Vec<u8> {
+    cubex_with(|rows| [&b"CUBEX.DATA"[..], rows].concat())
+}
+
+/// The rows compressed, with their streams and their entries in two other orders.
+fn compressed(rows: &[u8]) -> Vec<u8> {
+    let (mut table, mut streams) = (Vec::new(), Vec::new());
+    for (place, row) in rows.chunks(24).enumerate().rev() {
+        let mut stream = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+        stream.write_all(row).unwrap();
+        let stream = stream.finish().unwrap();
+        table.push([24 * place, streams.len(), stream.len()].map(|it| (it as u64).to_be_bytes()));
+        streams.extend(stream);
+    }
+    table.swap(0, 2);
+    [b"ZCUBEX.DATA", &4u64.to_be_bytes()[..], table.as_flattened().as_flattened(), &streams]
+        .concat()
+}
+
+/// `store` makes a metric's file from its rows.
+fn cubex_with(store: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
     let metric = |id, kind, name, dtype| {
         format!(
             r#"<metric id="{id}" type="{kind}"><uniq_name>{name}</uniq_name><dtype>{dtype}</dtype></metric>"#
@@ -64,11 +84,7 @@ fn cubex() -> Vec<u8> {
     ]
     .concat();
     let data = |rows: [[u64; 3]; 4]| {
-        [
-            &b"CUBEX.DATA"[..],
-            &Vec::from_iter(rows.as_flattened().iter().flat_map(|value| value.to_be_bytes())),
-        ]
-        .concat()
+        store(&Vec::from_iter(rows.as_flattened().iter().flat_map(|value| value.to_be_bytes())))
     };
     let visits = data([[1, 1, 0], [5, 5, 0], [50, 50, 0], [3, 3, 9]]);
     let time = data(
@@ -161,6 +177,49 @@ fn a_damaged_profile_is_named_beside_its_printout() {
     }
 }
 
+#[test]
+fn a_compressed_profile_gives_what_a_plain_one_does() {
+    let [plain, compressed] = [cubex(), cubex_with(compressed)].map(|file| {
+        let dir = scratch();
+        write(dir.path().join("profile.cubex"), file);
+        report(dir.path())["runs"][0]["call_tree"].take()
+    });
+    assert_eq!(plain, compressed);
+    assert_eq!(plain[0]["mean_s"], 10.0);
+}
+
+#[test]
+fn damaged_compressed_data_is_refused() {
+    // The count of rows, and a row's place, its stream's offset and length, and its checksum.
+    for from_start in [Some(18), Some(26), Some(34), Some(42), None] {
+        let dir = scratch();
+        let damaged = cubex_with(|rows| {
+            let mut data = compressed(rows);
+            let place = from_start.unwrap_or(data.len() - 1);
+            data[place] ^= 0x41;
+            data
+        });
+        write(dir.path().join("profile.cubex"), damaged);
+        let said = complaint(&mut analyzer("report", dir.path()), 1);
+        assert!(said.contains("compressed data is damaged"), "{said}");
+    }
+}
+
+#[test]
+fn a_scalasca_folder_is_one_run_from_its_best_file() {
+    let dir = scratch();
+    for name in ["a/profile", "a/scout", "a/summary", "a/trace", "b/scout", "b/trace", "b/other"] {
+        write(dir.path().join(format!("{name}.cubex")), cubex());
+    }
+    write(dir.path().join("b/profile.cubex"), "cut off");
+    write(dir.path().join("a/scorep.score"), "");
+    let report = report(dir.path());
+    let files = items(&report["runs"]).iter().map(|run| run["launches"][0].as_str().unwrap());
+    let files = Vec::from_iter(files.map(|file| Path::new(file).strip_prefix(&dir).unwrap()));
+    assert_eq!(files, ["a/profile.cubex", "b/other.cubex", "b/scout.cubex"].map(Path::new));
+    assert_eq!((items(&report["damage"]).len(), &report["complete"]), (1, &true.into()));
+}
+
 fn corpus_run(name: &str) -> Option<(PathBuf, Value)> {
     let file = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join(format!("../../../shared/corpus/cube/{name}.cubex"));
@@ -188,6 +247,14 @@ fn real_profiles_open() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn a_compressed_profile_of_score_p_1_opens() {
+    let Some((_, run)) = corpus_run("mm-compressed") else { return };
+    let sum = |key| items(&run["regions"]).iter().map(|it| it[key].as_f64().unwrap()).sum::<f64>();
+    assert_near(&sum("exclusive_s").into(), 3.141e-5, 1e-3);
+    assert_eq!(sum("visits"), 5.0);
 }
 
 /// Each call node's visits and its times on all threads, from one of Cube's own tables.

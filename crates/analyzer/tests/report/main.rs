@@ -9,12 +9,15 @@ mod filters;
 mod folder;
 mod foreign;
 mod made_up;
+mod mpi_timeline;
 mod outputs;
+mod psblas;
 mod recordings;
 mod released;
 mod shares;
 mod time;
 mod verdicts;
+mod waiting;
 mod warnings;
 
 use std::path::Path;

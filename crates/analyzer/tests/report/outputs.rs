@@ -5,7 +5,7 @@ use std::fs;
 use profile_format::study::Gpu;
 
 use crate::made_up::Plan;
-use crate::time::save_timelines;
+use crate::waiting::save_timelines;
 use crate::*;
 
 const MARKUP: &str = "=<img src=x>|&\"*\u{1b}[2J\n</svg>";

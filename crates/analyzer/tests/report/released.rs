@@ -9,7 +9,7 @@ use profile_format::profile::{CallPath, Location};
 use profile_format::study::Gpu;
 
 use crate::made_up::Plan;
-use crate::time::save_timelines;
+use crate::waiting::save_timelines;
 use crate::*;
 
 /// What that release made of [`save_everything`], one name a line. Never edit it to pass.

@@ -1,8 +1,7 @@
 //! Where the time goes.
 
 use profile_format::Document;
-use profile_format::profile::{Location, Region, Role};
-use profile_format::timeline::{Encoder, Mark, Note, Writer};
+use profile_format::profile::{Location, Role};
 
 use crate::made_up::{Plan, Tree};
 use crate::*;
@@ -70,72 +69,4 @@ fn a_program_has_regions_streams_and_no_backends() {
         0.0,
         "rank 0 has no stream"
     );
-}
-
-/// 50 exchanges. A rank sends as it begins a start of 400 ns, and then waits; rank 1 does so
-/// `delay_ns` after rank 0. Both finish 5 µs into rank 1's wait. Its clock is `skew_ns` ahead.
-pub(crate) fn save_timelines(
-    plan: &Plan,
-    folder: &Path,
-    wait_region: &str,
-    delay_ns: u64,
-    skew_ns: u64,
-) {
-    for (rank, peer) in [(0, 1), (1, 0)] {
-        let mut writer = Writer::create(folder, &plan.origin(rank), "spmv-bench").unwrap();
-        let skew_ns = skew_ns * u64::from(rank);
-        let offset = profile_format::timeline::ClockOffset {
-            at_ns: skew_ns,
-            offset_ns: -(skew_ns as i64),
-            uncertainty_ns: 100,
-        };
-        let start =
-            Region { name: "halo::start".into(), role: Some(Role::Start), ..Region::default() };
-        let wait = Region { name: wait_region.into(), role: Some(Role::Wait), ..Region::default() };
-        let thread = Note::Location { name: "main".into(), device: None };
-        for note in [
-            Note::Region(wait),
-            Note::Region(start),
-            Note::Phase("MPI_PUT".into()),
-            thread,
-            Note::Offset(offset),
-            Note::End,
-        ] {
-            writer.note(&note).unwrap();
-        }
-        let (mut encoder, mut words) = (Encoder::default(), Vec::new());
-        let mut mark =
-            |time_ns, mark| encoder.encode(time_ns + skew_ns, mark, |word| words.push(word));
-        mark(0, Mark::Phase(Some(0)));
-        for start_ns in (0..50).map(|exchange| exchange * 1_000_000) {
-            let started_ns = start_ns + 1000 + delay_ns * u64::from(rank);
-            let done_ns = start_ns + 6000 + delay_ns;
-            mark(started_ns - 400, Mark::Enter { region: 1 });
-            mark(started_ns - 400, Mark::Send { peer, bytes: 8 });
-            mark(started_ns, Mark::Leave);
-            mark(started_ns, Mark::Enter { region: 0 });
-            mark(done_ns, Mark::Receive { peer, bytes: 8 });
-            mark(done_ns, Mark::Leave);
-        }
-        writer.marks(0, words).unwrap();
-    }
-}
-
-#[test]
-fn a_planted_delay_is_a_late_neighbour_and_the_rest_is_transfer() {
-    for (delay_ns, late_s, in_start_s, transfer_s, finding) in
-        [(300_400, 150e-6, 200e-9, 5.2e-6, "late_neighbour"), (0, 0.0, 0.0, 5e-6, "transfer")]
-    {
-        let (dir, plan) = (scratch(), Plan::default());
-        save_timelines(&plan, &plan.save(dir.path()), "halo::wait", delay_ns, 7_000_000);
-        let run = &report(dir.path())["runs"][0];
-        let waiting = named(&run["waiting"], "MPI_PUT");
-        // Only rank 0's half of the waits has a late neighbour.
-        assert_near(&waiting["late_s"], late_s, 1e-9);
-        assert_near(&waiting["late_in_start_s"], in_start_s, 1e-9);
-        assert_near(&waiting["transfer_s"], transfer_s, 1e-9);
-        assert_eq!(waiting["waits"], 100);
-        assert_eq!(waiting["latest_rank"].as_u64(), (delay_ns > 0).then_some(1));
-        find(&run["findings"], "kind", finding);
-    }
 }

@@ -38,6 +38,7 @@ pub(super) fn section(
         time::breakdown(run).map(for_halos),
         chart::breakdown(run, stem)?.map(Block::Chart),
         time::streams(run).map(Block::Table),
+        waiting::by_call(run).map(Block::Table),
         waiting::table(run).map(Block::Table),
         chart::timeline(run, stem)?.map(Block::Chart),
         chart::traffic(run, stem)?.map(Block::Chart),
