@@ -1,6 +1,6 @@
 //! The statistics behind every verdict of Haloscope: medians with confidence intervals from order
-//! statistics, which assume no distribution, and the paired comparison of a challenger with a
-//! baseline.
+//! statistics, which assume no distribution, the paired comparison of a challenger with a
+//! baseline, and the ranking of configurations.
 //!
 //! ```
 //! use paired_stats::{Pair, PairedComparison, Verdict};
@@ -15,8 +15,11 @@ mod break_even;
 mod comparison;
 mod conversion;
 mod estimate;
+mod rank_sum;
+mod ranking;
 
 pub use break_even::{BreakEven, Reach, Reason, Verdict};
 pub use comparison::{Pair, PairedComparison, Saving};
 pub use conversion::{FormatSamples, baseline_format, conversion_break_evens};
 pub use estimate::{Estimate, Interval, RISK, mean, median, ratio, samples_needed};
+pub use ranking::{BackendTimes, Entry, Ranking, Slowdown, Standing};
