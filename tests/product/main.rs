@@ -23,3 +23,4 @@ mod scripts;
 mod shapes;
 mod study;
 mod sweep;
+mod tune;

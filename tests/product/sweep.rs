@@ -121,3 +121,20 @@ fn flux_and_pals_are_found_and_get_their_own_flags() {
         assert!(printed.starts_with(start), "{printed}");
     }
 }
+
+#[test]
+fn lists_give_every_combination_that_differs_and_threads_get_cores() {
+    let folder = scratch();
+    let lists = "--ranks 1,4 --threads 1,2 --partition block,graph --cpu_fmt csr,AUTO,csc";
+    let dry_run = |launcher, flags| {
+        let sweep = sweep(launcher, lists, &folder).words("--dry-run --out r -- --dim 4");
+        sweep.words(flags).run().succeeds().stdout
+    };
+    let printed = dry_run("srun", "");
+    assert_eq!(printed.lines().count(), 2 * 2 + 2 * 2 * 2, "{printed}");
+    let last = printed.lines().last().unwrap();
+    assert!(last.starts_with("srun -n 4 --cpus-per-task=2 /"), "{last}");
+    assert!(last.contains("--bind=auto --dim 4 --threads=2 --partition=graph --cpu_fmt=AUTO"));
+    let own_choice = dry_run("srun -c8", "--cpu-map 0:1:2:3");
+    assert!(!own_choice.contains("--cpus-per-task") && !own_choice.contains("--bind"));
+}

@@ -44,6 +44,13 @@ pub struct Conditions {
     /// The recorded exchange that a study replayed, if it had no matrix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<Replay>,
+    /// What a solve pays once under any backend: the graph partition, and the conversion from CSR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preparation_s: Option<f64>,
+    /// Whether `tune` made this launch only to choose its finalists. Those were picked for their
+    /// times here, so these would flatter them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_screening: bool,
 }
 
 /// How long a rank was ready to run while something else had its core.

@@ -7,10 +7,11 @@ use std::os::unix::ffi::OsStringExt;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{check, convert, doctor, formats, study, sweep};
+use crate::{check, convert, doctor, formats, study, sweep, tune};
 
 const EXAMPLES: &str = "\
 Examples:
+  spmv-bench tune --matrix Geo_1438.mtx --budget 300 --out results
   mpirun -np 2 spmv-bench --dim 60 --out results
   TRACE=profile srun spmv-bench --matrix Geo_1438.mtx --gpu=TRUE --gpu_fmt=HLG --times=50
   mpirun -np 8 spmv-bench --pattern haloscope-results --out results
@@ -36,13 +37,15 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Finds the fastest ranks, threads, partition, format and backend within a budget of time
+    Tune(tune::Args),
     /// One verified product with x_j = 1 + j/cols, and the sums of y
     Check(check::Args),
     /// Saves a matrix in the binary form, which loads fastest, or as .mtx
     Convert(convert::Args),
     /// Compares formats: conversion, memory, speed, and when the conversion pays
     Formats(formats::Args),
-    /// Launches the study at several rank counts, and resumes where it left off
+    /// Launches the study with every combination of the listed settings, and resumes where it left off
     Sweep(sweep::Args),
     /// Finds out which backends work on this cluster, and what would mend the others
     Doctor(doctor::Args),

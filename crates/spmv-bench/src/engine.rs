@@ -97,16 +97,34 @@ impl Engine {
         }
     }
 
-    /// Collective. Where this rank runs, with the bandwidth that it gets while all ranks stream.
+    /// Where this rank runs.
+    pub(crate) fn placement(&self, binding: &Binding) -> Placement {
+        match self {
+            Self::Cpu(cpu, _) => Placement {
+                cache_bytes: host::cache_bytes(),
+                ..binding.placement(cpu.threads() as u32)
+            },
+            Self::Gpu(gpu, _) => Placement {
+                cache_bytes: Some(gpu.cache_bytes()),
+                gpu: Some(study::Gpu {
+                    ordinal: gpu.ordinal() as u32,
+                    name: gpu.name().to_owned(),
+                    pci_bus_id: gpu.id(),
+                    emulated: gpu.is_emulated(),
+                }),
+                ..binding.placement(1)
+            },
+        }
+    }
+
+    /// Collective. That, with the bandwidth that the rank gets while all ranks stream.
     pub(crate) fn survey(&self, world: &World, binding: &Binding) -> Placement {
-        let mut placement = binding.placement(1);
+        let placement = self.placement(binding);
         watchdog::preparing("while measuring the memory's bandwidth");
         let free = memory::available(binding.node_ranks);
         world.barrier();
-        match self {
+        let memory_bandwidth = match self {
             Self::Cpu(cpu, _) => {
-                placement.threads = cpu.threads() as u32;
-                placement.cache_bytes = host::cache_bytes();
                 // Large processors have a cache for every few cores, hence the floor for a thread.
                 let past_cache = |cache| {
                     (8 * cache as usize / binding.node_ranks).max(cpu.threads().min(256) << 24)
@@ -114,20 +132,11 @@ impl Engine {
                 // A matrix may leave no room for the measurement.
                 let bytes = placement.cache_bytes.map(past_cache);
                 let bytes = bytes.filter(|&bytes| bytes as u64 <= free / 2);
-                placement.memory_bandwidth = bytes.map(|bytes| cpu.memory_bandwidth(bytes));
+                bytes.map(|bytes| cpu.memory_bandwidth(bytes))
             }
-            Self::Gpu(gpu, _) => {
-                placement.cache_bytes = Some(gpu.cache_bytes());
-                placement.memory_bandwidth = gpu.memory_bandwidth().ok();
-                placement.gpu = Some(study::Gpu {
-                    ordinal: gpu.ordinal() as u32,
-                    name: gpu.name().to_owned(),
-                    pci_bus_id: gpu.id(),
-                    emulated: gpu.is_emulated(),
-                });
-            }
-        }
-        placement
+            Self::Gpu(gpu, _) => gpu.memory_bandwidth().ok(),
+        };
+        Placement { memory_bandwidth, ..placement }
     }
 }
 

@@ -5,6 +5,7 @@
 extern crate anstream;
 
 mod allocator;
+mod batch;
 mod check;
 mod cli;
 mod convert;
@@ -27,6 +28,7 @@ mod study;
 mod sweep;
 mod terminal;
 mod timing;
+mod tune;
 mod verify;
 mod watchdog;
 mod world;
@@ -58,10 +60,10 @@ fn main() -> ExitCode {
         Some(Command::Formats(args)) => {
             World::run(args.limit.timeout, |world| formats::run(world, &args))
         }
-        Some(Command::Sweep(args)) => {
-            let study = args.study().map_err(|usage| cli::explain(usage).into());
-            world::alone(study.and_then(|study| sweep::run(&args, &study)))
-        }
+        Some(Command::Tune(args)) => world::alone(tune::run(&args)),
+        Some(Command::Sweep(args)) => world::alone(sweep::run(&args).map_err(|error| {
+            error.downcast().map_or_else(|other| other, |usage| cli::explain(usage).into())
+        })),
         Some(Command::Doctor(args)) => doctor::main(&args),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -21,6 +21,12 @@ pub(crate) fn recording_settings(world: &World) -> Result<Settings> {
     Ok(settings.rank(world.rank(), world.size()))
 }
 
+/// A name that no other launch has, and that sorts by time.
+pub(crate) fn new_launch_name() -> String {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    format!("{}-{:08x}", now.replace(['-', ':'], ""), fastrand::u32(..))
+}
+
 /// This launch's own, new folder.
 pub(crate) struct Results {
     root: PathBuf,
@@ -29,11 +35,9 @@ pub(crate) struct Results {
 }
 
 impl Results {
-    /// Collective.
-    pub(crate) fn create(world: &World, root: &Path) -> Result<Self> {
-        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let name = format!("{}-{:08x}", now.replace(['-', ':'], ""), fastrand::u32(..));
-        let launch = world.broadcast(0, &name);
+    /// Collective. The launch gets a new name unless it was given one.
+    pub(crate) fn create(world: &World, root: &Path, name: Option<String>) -> Result<Self> {
+        let launch = world.broadcast(0, &name.unwrap_or_else(new_launch_name));
         let folder = LaunchFolder::create(root, world.size(), &launch)
             .with_context(|| format!("cannot write results to {}", root.display()));
         let host = environment::host();

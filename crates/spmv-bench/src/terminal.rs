@@ -36,6 +36,26 @@ pub(crate) fn labelled(label: &str, value: impl Display) -> String {
     format!("{label:<15}: {}", Plain(value))
 }
 
+/// `1 rank`, `2 ranks`, `2 launches`.
+pub(crate) fn counted(count: impl Display, noun: &str) -> String {
+    match count.to_string() {
+        one if one == "1" => format!("1 {noun}"),
+        count if noun.ends_with("ch") => format!("{count} {noun}es"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+/// A time to three digits, with its unit.
+pub(crate) fn seconds(seconds: f64) -> String {
+    let (value, unit) = match seconds {
+        0.9995.. => (seconds, "s"),
+        0.9995e-3.. => (seconds * 1e3, "ms"),
+        _ => (seconds * 1e6, "µs"),
+    };
+    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
+    format!("{value:.decimals$} {unit}")
+}
+
 pub(crate) fn matrix_line(matrix: &MatrixSummary) -> String {
     let MatrixSummary { name, rows, cols, entries, .. } = matrix;
     labelled("matrix", format_args!("{name}, {rows} x {cols}, {entries} entries"))

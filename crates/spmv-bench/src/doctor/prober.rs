@@ -72,7 +72,7 @@ impl Prober {
     /// How probes start, for people.
     pub(super) fn command_line(&self) -> String {
         self.launcher
-            .command(self.layout, &[])
+            .command(self.layout, None, &[])
             .map(|it| shell::command_line(&it))
             .unwrap_or_default()
     }
@@ -101,7 +101,7 @@ impl Prober {
     }
 
     fn command(&self, probe: &Probe) -> Result<Command> {
-        let mut command = self.launcher.command(self.layout, &[])?;
+        let mut command = self.launcher.command(self.layout, None, &[])?;
         command.args(&self.arguments).arg("--probe").arg(serde_json::to_string(probe)?);
         if self.parent.is_some() {
             let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());

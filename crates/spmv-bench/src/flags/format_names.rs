@@ -59,7 +59,7 @@ impl<F: Format> FromStr for Named<F> {
 
 impl<F: Format> Named<F> {
     /// Help and completions list our own names alone.
-    pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
+    pub(crate) fn parser() -> impl TypedValueParser<Value = Self> {
         let others = F::STAND_INS.iter().map(|&(name, _)| PossibleValue::new(name).hide(true));
         PossibleValuesParser::new(F::names().map(PossibleValue::new).chain(others))
             .try_map(|text| text.parse::<Self>())

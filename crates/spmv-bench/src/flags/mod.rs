@@ -7,4 +7,4 @@ mod values;
 
 pub(crate) use format_names::{Format, Named};
 pub(crate) use groups::{Bind, DeviceFlags, FormatFlags, HaloFlags, LimitFlags, MatrixFlags};
-pub(crate) use values::{each_once, one_of, seconds, usage};
+pub(crate) use values::{each_once, one_of, seconds, usage, without_repeats};

@@ -22,9 +22,18 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
 
 /// The backends that `--backends` names, each once, or else all.
 pub(crate) fn each_once(named: &[Backend]) -> Vec<Backend> {
-    let asked = if named.is_empty() { Backend::ALL } else { named };
-    let first_mention = |&(place, backend): &(usize, &Backend)| !asked[..place].contains(backend);
-    asked.iter().enumerate().filter(first_mention).map(|(_, &backend)| backend).collect()
+    without_repeats(if named.is_empty() { Backend::ALL } else { named }.iter().copied())
+}
+
+/// The first mention of each value, in their order.
+pub(crate) fn without_repeats<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for value in values {
+        if !kept.contains(&value) {
+            kept.push(value);
+        }
+    }
+    kept
 }
 
 /// Parses one of `all` by its name, so that help and completions list them.

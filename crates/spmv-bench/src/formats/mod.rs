@@ -27,7 +27,7 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let settings = results::recording_settings(world)?;
     let root = args.out.as_deref().or(settings.results_dir());
     world.expect_alike("TRACE_DIR", &root.is_some())?;
-    let results = root.map(|root| Results::create(world, root)).transpose()?;
+    let results = root.map(|root| Results::create(world, root, None)).transpose()?;
     let binding = Binding::find(world, &args.device, args.format.wants_gpu(&args.device))?;
     let devices = engines_by_device(world, &binding, args)?;
     let (matrix, summary) = input::load(world, &args.matrix)?;

@@ -18,7 +18,7 @@ pub(crate) struct LaunchCommand {
 }
 
 /// How many ranks, and where.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct RankLayout {
     pub(crate) ranks: u32,
     pub(crate) per_node: Option<u32>,
@@ -77,8 +77,14 @@ impl LaunchCommand {
         iter::once(&self.program).chain(&self.flags).find_map(by_name).unwrap_or_else(of_mpi)
     }
 
-    /// The command that starts this program on the ranks of `layout`, with these variables.
-    pub(crate) fn command(&self, layout: RankLayout, variables: &[String]) -> Result<Command> {
+    /// The command that starts this program on the ranks of `layout`, with these variables, and
+    /// with cores for each rank's `threads`.
+    pub(crate) fn command(
+        &self,
+        layout: RankLayout,
+        threads: Option<u32>,
+        variables: &[String],
+    ) -> Result<Command> {
         let (mut command, kind) = (Command::new(&self.program), self.kind());
         command.args(&self.flags).arg("-n").arg(layout.ranks.to_string());
         if let Some(per_node) = layout.per_node.map(|per_node| per_node.min(layout.ranks)) {
@@ -91,6 +97,9 @@ impl LaunchCommand {
                 _ => vec!["-ppn".to_owned(), per_node.to_string()],
             });
         }
+        command.args(
+            threads.filter(|&threads| threads > 1).map_or(Vec::new(), |it| self.core_flags(it)),
+        );
         // Unlike other launchers, `srun` by itself would wait for a frozen rank when the rest have failed.
         if kind == Launcher::Slurm && env::var_os("SLURM_KILL_BAD_EXIT").is_none() {
             command.env("SLURM_KILL_BAD_EXIT", "1");
@@ -101,6 +110,21 @@ impl LaunchCommand {
         }
         command.arg(env::current_exe().context("cannot find this program's own file")?);
         Ok(command)
+    }
+
+    /// What gives a rank this many cores, unless the user's own flags see to that. Under Open MPI
+    /// and Hydra, `--bind auto` can take them itself.
+    fn core_flags(&self, cores: u32) -> Vec<String> {
+        let (short, long, more) = match self.kind() {
+            Launcher::Slurm => ("-c", "--cpus-per-task", None),
+            Launcher::Flux => ("-c", "--cores-per-task", None),
+            Launcher::Pals => ("-d", "--depth", Some("--cpu-bind=depth".to_owned())),
+            _ => return Vec::new(),
+        };
+        match self.flags.iter().any(|flag| flag.starts_with(short) || flag.starts_with(long)) {
+            true => Vec::new(),
+            false => iter::once(format!("{long}={cores}")).chain(more).collect(),
+        }
     }
 }
 

@@ -83,6 +83,12 @@ impl Binding {
     }
 }
 
+/// The cores that this process may run on, and how many hardware threads each has.
+pub(crate) fn own_cores() -> (u32, u32) {
+    let cores = Topology::of_host().cores(&Vec::from_iter(CpuSet::of_thread().iter()));
+    (cores.len() as u32, cores.iter().map(|core| core.cpus.len() as u32).max().unwrap_or(1))
+}
+
 fn choose_gpu(flags: &DeviceFlags, place: usize, wanted: bool) -> Result<Option<(usize, String)>> {
     if !wanted {
         return match flags.gpu_map {

@@ -39,14 +39,20 @@ pub(crate) struct Args {
     /// Results go to a new folder under DIR/<N>ranks/ [default: TRACE_DIR, else haloscope-results]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    /// The launch's name, by which `tune` finds its results
+    #[arg(long, hide = true)]
+    pub(super) launch: Option<String>,
+    /// A launch by which `tune` chooses its finalists, and that measures nothing but the backends
+    #[arg(long, hide = true)]
+    pub(super) screening: bool,
     #[command(flatten)]
     pub(crate) matrix: MatrixFlags,
     #[command(flatten)]
-    pub(super) device: DeviceFlags,
+    pub(crate) device: DeviceFlags,
     #[command(flatten)]
     pub(super) format: FormatFlags,
     #[command(flatten)]
-    pub(super) halo: HaloFlags,
+    pub(crate) halo: HaloFlags,
     #[command(flatten)]
     pub(crate) limit: LimitFlags,
 }

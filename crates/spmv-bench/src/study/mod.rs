@@ -17,7 +17,6 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use profile_format::DEFAULT_RESULTS_DIR;
-use profile_format::conditions::Conditions;
 use profile_format::study::{BackendOutcome, Status, Study};
 use spmv_core::Backend;
 use tracing_regions::Settings;
@@ -51,8 +50,8 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let binding = Binding::find(world, &args.device, wants_gpu)?;
     let root =
         args.out.as_deref().or(settings.results_dir()).unwrap_or(Path::new(DEFAULT_RESULTS_DIR));
-    let results = Results::create(world, root)?;
-    let (Description { configuration, placement, share, replay, lines }, task) =
+    let results = Results::create(world, root, args.launch.clone())?;
+    let (Description { configuration, placement, share, mut conditions, lines }, task) =
         prepare(world, args, &binding)?;
 
     let outcome =
@@ -67,8 +66,7 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
         ..Study::default()
     };
     terminal::print(world, summary::heading(&study, lines))?;
-    let mut conditions = Conditions::default();
-    conditions.replay = replay;
+    conditions.is_screening = args.screening;
     let trials = (args.rounds as usize + 1) * (study.backends.len() + 1);
     let checkpoint = Arc::new(Checkpoint::new(study, conditions, results, trials));
     let watched = Arc::clone(&checkpoint);
@@ -129,7 +127,7 @@ fn time(
     checkpoint: &Checkpoint,
     settings: Settings,
 ) -> Result<(Measured, Result<()>)> {
-    let is_recorded = settings.is_enabled();
+    let is_recorded = settings.is_enabled() && !args.screening;
     results::while_recording(checkpoint.results.record(world, settings)?, |recording| {
         results::align_clock(world, recording);
         let mut runner = TrialRunner::new(world, subject, is_recorded.then_some(recording), args)?;

@@ -1,6 +1,7 @@
 //! A matrix's products as a study's subject.
 
 use anyhow::Result;
+use profile_format::conditions::Conditions;
 use profile_format::study::{Configuration, Message, Share};
 use spmv_core::{Backend, Matrix, Operator};
 
@@ -24,7 +25,8 @@ pub(super) fn load(
     let engine = Engine::start(world, binding, &args.device, &args.format, &args.halo)?;
     let (matrix, summary) = input::load(world, &args.matrix)?;
     let operator = engine.operator(&matrix, &args.halo)?;
-    let placement = engine.survey(world, binding);
+    let placement =
+        if args.screening { engine.placement(binding) } else { engine.survey(world, binding) };
     watchdog::preparing("while computing the references");
     // A soak needs fewer.
     let vectors = [Products::VECTORS, Verifier::VECTORS_KEPT, Verifier::VECTORS_USED];
@@ -54,7 +56,10 @@ pub(super) fn load(
         labelled("device", engine.describe()),
         labelled("format", format_args!("{}: {}", configuration.format, share.layout)),
     ];
-    Ok((Description { configuration, placement, share, replay: None, lines }, matrix, operator))
+    let mut conditions = Conditions::default();
+    let preparation = matrix.partition_time() + operator.storage().conversion;
+    conditions.preparation_s = Some(preparation.as_secs_f64());
+    Ok((Description { configuration, placement, share, conditions, lines }, matrix, operator))
 }
 
 pub(super) struct VerifiedProducts {

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use profile_format::conditions::Conditions;
 use profile_format::study::{Configuration, MatrixSummary, Message, Share};
 use spmv_core::{Backend, Halo, Pattern, Window};
 use tracing::info_span;
@@ -67,11 +68,9 @@ pub(super) fn load(
     };
     let layout = "a recorded exchange".to_owned();
     let share = Share { layout, sends: exchange.sends, ..Share::default() };
-    let placement = binding.placement(1);
-    Ok((
-        Description { configuration, placement, share, replay: Some(exchange.replay), lines },
-        subject,
-    ))
+    let (placement, mut conditions) = (binding.placement(1), Conditions::default());
+    conditions.replay = Some(exchange.replay);
+    Ok((Description { configuration, placement, share, conditions, lines }, subject))
 }
 
 pub(super) struct ReplayedExchange {

@@ -1,7 +1,7 @@
 //! What a study tries the backends on.
 
 use anyhow::Result;
-use profile_format::replay::Replay;
+use profile_format::conditions::Conditions;
 use profile_format::study::{Configuration, Placement, Share};
 use spmv_core::Backend;
 
@@ -37,7 +37,8 @@ pub(super) struct Description {
     pub(super) configuration: Configuration,
     pub(super) placement: Placement,
     pub(super) share: Share,
-    pub(super) replay: Option<Replay>,
+    /// What is known of them before any round.
+    pub(super) conditions: Conditions,
     /// For people.
     pub(super) lines: Vec<String>,
 }
