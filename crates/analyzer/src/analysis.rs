@@ -13,6 +13,8 @@ pub(crate) const JSON_VERSION: u32 = 1;
 
 pub(crate) struct Analysis {
     pub(crate) answer: String,
+    /// Whose answer that is.
+    pub(crate) headline: Option<Headline>,
     /// The length of the solve that the recommendations are for.
     pub(crate) products: Option<u64>,
     pub(crate) runs: Vec<RunAnalysis>,
@@ -62,7 +64,7 @@ impl Analysis {
             Some(Headline::Formats(place)) => formats[place].answer(),
             None => String::new(),
         };
-        Ok(Self { answer, products, runs, formats, damage })
+        Ok(Self { answer, headline, products, runs, formats, damage })
     }
 
     pub(crate) fn is_complete(&self) -> bool {

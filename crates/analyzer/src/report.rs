@@ -13,6 +13,7 @@ use crate::words::printable;
 const EXAMPLES: &str = "\
 Examples:
   analyzer report results
+  analyzer report results --full | less
   analyzer report results --products 500 --out paper/figures
   analyzer report results_spmv_gpu_1234          A PSBLAS study: run.out and profile.cubex
   analyzer report results --json | jq '.runs[].recommended'";
@@ -29,13 +30,16 @@ pub(crate) struct Arguments {
     /// Recommend a backend for a solve of N products, set-up included
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     products: Option<u64>,
+    /// Print every table with its notes, and not only about a screen for each run
+    #[arg(long, conflicts_with = "json")]
+    full: bool,
     /// Print one JSON document instead of tables
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let Arguments { dir, out, products, json } = arguments;
+    let Arguments { dir, out, products, full, json } = arguments;
     let analysis = Analysis::of(dir, *products)?;
     let page = render::page(&analysis)?;
     let out = out.clone().unwrap_or_else(|| default_out(dir));
@@ -46,12 +50,16 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         analysis.damage.iter().for_each(|it| eprintln!("warning: {}", printable(&it.to_string())));
         json::print(&ReportJson::from(&analysis))
     } else {
-        io::stdout().write_all(terminal::render(&page).as_bytes())
+        let print = if *full { terminal::render } else { terminal::render_brief };
+        io::stdout().write_all(print(&page).as_bytes())
     };
     let written = written.with_context(|| {
         format!("cannot write the report to {}; choose a folder with --out", out.display())
     })?;
     eprintln!("\nThe whole report, with charts: {}", printable(&written.to_string_lossy()));
+    if !full && !json {
+        eprintln!("--full prints all its tables here.");
+    }
     Ok(printed?)
 }
 

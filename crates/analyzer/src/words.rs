@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use paired_stats::Interval;
 use profile_format::Plain;
 
 /// What stands for anything that was not measured.
@@ -47,6 +48,19 @@ pub(crate) fn time_unit(seconds: f64) -> (&'static str, f64) {
 pub(crate) fn seconds(seconds: f64) -> String {
     let (unit, length) = time_unit(seconds);
     format!("{} {unit}", figure(seconds / length))
+}
+
+/// "1.20 to 1.35 ms".
+pub(crate) fn time_interval(Interval { low, high }: Interval) -> String {
+    let (unit, length) = time_unit(low.abs().max(high.abs()));
+    let (from, to) = (low / length, high / length);
+    if from != 0.0 && from.abs() < 0.1 {
+        format!("{} to {}", seconds(low), seconds(high))
+    } else if figure(from) == figure(to) {
+        format!("{from:.2} to {to:.2} {unit}")
+    } else {
+        format!("{} to {} {unit}", figure(from), figure(to))
+    }
 }
 
 pub(crate) fn bytes(bytes: f64) -> String {

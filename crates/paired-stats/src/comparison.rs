@@ -1,7 +1,7 @@
 //! One challenger against the baseline, paired round by round.
 
 use crate::break_even::{BreakEven, Reach, Reason, Verdict};
-use crate::estimate::{Estimate, RISK, median, samples_needed};
+use crate::estimate::{Estimate, Interval, RISK, median, samples_needed};
 
 /// The challenger against the baseline in one round.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +35,8 @@ impl Pair {
 pub struct Saving {
     /// The median over the samples.
     pub seconds: f64,
+    /// The confidence interval of that.
+    pub interval: Interval,
     /// What it speaks for.
     pub reach: Reach,
 }
@@ -125,8 +127,8 @@ impl PairedComparison {
     pub fn sure_saving(&self, products: u64) -> Option<Saving> {
         let saving = |pair: Pair| Some(products as f64 * pair.gain_s - pair.extra_setup_s?);
         let Difference { estimate, unit, doubt } = self.difference(saving)?;
-        (doubt.is_none() && estimate.median > 0.0)
-            .then(|| Saving { seconds: estimate.median, reach: self.reach(unit) })
+        let interval = estimate.interval.filter(|_| doubt.is_none() && estimate.median > 0.0)?;
+        Some(Saving { seconds: estimate.median, interval, reach: self.reach(unit) })
     }
 
     fn reach(&self, unit: Unit) -> Reach {

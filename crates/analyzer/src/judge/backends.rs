@@ -1,7 +1,7 @@
 //! Each backend's times and break-even points, from a study's samples.
 
 use paired_stats::{
-    BreakEven, Estimate, Interval, Pair, PairedComparison, Reason, Verdict, median, ratio,
+    BreakEven, Estimate, Interval, Pair, PairedComparison, Reach, Reason, Verdict, median, ratio,
 };
 use profile_format::study::{BASELINE, BackendOutcome, Status};
 use serde::Serialize;
@@ -40,6 +40,25 @@ pub(crate) struct Backend {
     pub(crate) launch_verdicts: Vec<Verdict>,
 }
 
+impl Backend {
+    /// Set-up and all `products`.
+    pub(super) fn solve_s(&self, products: u64) -> Option<f64> {
+        Some(self.setup_s? + products as f64 * self.product_s?)
+    }
+}
+
+/// A paired difference and its interval, as shares of the baseline's time. Below zero is faster.
+pub(crate) fn relative_difference(
+    break_even: &BreakEven,
+    baseline_s: f64,
+) -> Option<(f64, Option<Interval>)> {
+    let interval = |gain_s: Interval| Interval {
+        low: -gain_s.high / baseline_s,
+        high: -gain_s.low / baseline_s,
+    };
+    Some((ratio(-break_even.gain_s?, baseline_s)?, break_even.gain_interval_s.map(interval)))
+}
+
 /// Empty for a run that is no study.
 #[derive(Debug, Default)]
 pub(crate) struct BackendVerdicts {
@@ -65,6 +84,17 @@ impl BackendVerdicts {
 
     pub(crate) fn challengers(&self) -> impl Iterator<Item = &Backend> + Clone {
         self.timed().filter(|backend| backend.name != BASELINE)
+    }
+
+    /// No backend saves more than the baseline's exchange takes. Whatever else sets their products
+    /// apart is not known to carry over to a solver.
+    pub(super) fn credible_gain_s(&self, gain_s: f64) -> f64 {
+        let exchange_s = self.baseline().and_then(|baseline| baseline.exchange_s);
+        exchange_s.map_or(gain_s, |exchange_s| gain_s.min(exchange_s))
+    }
+
+    pub(super) fn least_reach(&self) -> Option<Reach> {
+        self.challengers().filter_map(|backend| backend.break_even.reach).min()
     }
 }
 
@@ -93,6 +123,15 @@ impl Evidence<'_> {
             },
             compute_s: timings.estimate(|round| round.compute_s).map(|compute| compute.median),
         }
+    }
+
+    /// The challengers that may be recommended. Ours never are unchecked, and PSBLAS checks none.
+    pub(super) fn candidates<'v>(
+        &self,
+        verdicts: &'v BackendVerdicts,
+    ) -> impl Iterator<Item = &'v Backend> + use<'v> {
+        let is_ours = !self.study.setups.is_empty();
+        verdicts.challengers().filter(move |backend| backend.verified || !is_ours)
     }
 
     /// `name` against `baseline`, over whole products and with warm set-ups.
@@ -140,8 +179,7 @@ impl Evidence<'_> {
         let [setup_s, product_s, exchange_s, exposed_s, recording_cost] =
             [timings.measure(name, SETUP), product, exchange, exposed, recording_cost]
                 .map(|estimate| Some(estimate?.median));
-        let total_s = || Some(setup_s? + self.products? as f64 * product_s?);
-        Backend {
+        let times = Backend {
             setup_s,
             cold_setup_s: median(timings.launches.iter().filter_map(|it| it.cold_setup(name))),
             first_setup_s: median(opened_first.filter(|(first, _)| first == name).map(|it| it.1)),
@@ -154,9 +192,9 @@ impl Evidence<'_> {
             hidden_share: hidden_share(exposed, exchange, product_s),
             gflops: self.entries.zip(product_s).and_then(|(entries, time)| gflops(entries, time)),
             recording_cost,
-            total_s: total_s(),
             ..Backend::default()
-        }
+        };
+        Backend { total_s: self.products.and_then(|products| times.solve_s(products)), ..times }
     }
 
     fn with_break_evens(&self, name: &str, times: Backend) -> Backend {

@@ -4,6 +4,7 @@ use paired_stats::{BreakEven, Reach, Reason, Verdict, ratio};
 use profile_format::study::{BASELINE, Status};
 
 use super::backends::{Backend, BackendVerdicts, Evidence};
+use super::solve::{Solve, SolveJudge};
 
 #[derive(Debug)]
 pub(crate) enum Choice {
@@ -26,14 +27,8 @@ pub(crate) enum Choice {
     Leaning(Leaning),
     Switch(Switch),
     Keep(Keep),
-    /// For the solve that the user asked about, with the backend that surely saves most and the
-    /// seconds that it saves.
-    ForSolve {
-        products: u64,
-        baseline_s: f64,
-        best: Option<(String, f64)>,
-        reach: Option<Reach>,
-    },
+    /// For the solve that the user asked about.
+    ForSolve(Solve),
 }
 
 /// What the samples lean to, when they are too few for an interval or have no set-up time.
@@ -93,9 +88,9 @@ pub(crate) enum OpenSaving {
 impl Choice {
     pub(crate) fn recommended(&self) -> Option<&str> {
         match self {
-            Self::Switch(Switch { backend, .. })
-            | Self::ForSolve { best: Some((backend, _)), .. } => Some(backend),
-            Self::Keep(_) | Self::ForSolve { .. } => Some(BASELINE),
+            Self::Switch(switch) => Some(&switch.backend),
+            Self::Keep(_) => Some(BASELINE),
+            Self::ForSolve(solve) => Some(solve.recommended()),
             _ => None,
         }
     }
@@ -103,7 +98,7 @@ impl Choice {
     pub(crate) fn reach(&self) -> Option<Reach> {
         match self {
             Self::Switch(switch) => switch.break_even.reach,
-            Self::Keep(Keep { reach, .. }) | Self::ForSolve { reach, .. } => *reach,
+            Self::Keep(Keep { reach, .. }) | Self::ForSolve(Solve { reach, .. }) => *reach,
             _ => None,
         }
     }
@@ -113,15 +108,12 @@ pub(super) fn choose(evidence: Evidence, verdicts: &BackendVerdicts) -> Choice {
     let Some((fastest, fastest_s)) = best(verdicts.timed(), |it| Some(-it.product_s?)) else {
         return untimed(evidence, verdicts);
     };
-    let baseline = verdicts.baseline().and_then(|baseline| Some((baseline, baseline.product_s?)));
-    match baseline {
-        _ if !evidence.study.has_halo => {
-            Choice::NoHalo { product_s: baseline.map_or(-fastest_s, |(_, time)| time) }
+    match verdicts.baseline().and_then(|baseline| baseline.product_s) {
+        baseline_s if !evidence.study.has_halo => {
+            Choice::NoHalo { product_s: baseline_s.unwrap_or(-fastest_s) }
         }
         None => Choice::NoBaseline { fastest: fastest.name.clone(), product_s: -fastest_s },
-        Some((baseline, baseline_s)) => {
-            Chooser { evidence, verdicts, baseline, baseline_s }.choose()
-        }
+        Some(baseline_s) => Chooser { evidence, verdicts, baseline_s }.choose(),
     }
 }
 
@@ -151,7 +143,6 @@ fn sure_gain(break_even: &BreakEven) -> Option<f64> {
 struct Chooser<'a> {
     evidence: Evidence<'a>,
     verdicts: &'a BackendVerdicts,
-    baseline: &'a Backend,
     baseline_s: f64,
 }
 
@@ -164,43 +155,15 @@ impl<'a> Chooser<'a> {
                 Choice::OnlyBaseline { product_s: self.baseline_s }
             }
             _ if !challengers.any(has_interval) => Choice::Leaning(self.leaning()),
-            Some(products) => self.for_solve(products),
+            Some(products) => {
+                Choice::ForSolve(SolveJudge::new(self.evidence, self.verdicts).solve(products))
+            }
             None => self.switch().map_or_else(|| Choice::Keep(self.keep()), Choice::Switch),
         }
     }
 
-    /// The challengers that may be recommended. Ours never are unchecked, and PSBLAS checks none.
     fn candidates(&self) -> impl Iterator<Item = &'a Backend> {
-        let is_ours = !self.evidence.study.setups.is_empty();
-        self.verdicts.challengers().filter(move |backend| backend.verified || !is_ours)
-    }
-
-    /// No backend saves more than the baseline's exchange takes. Whatever else sets their products
-    /// apart is not known to carry over to a solver.
-    fn credible(&self, gain_s: f64) -> f64 {
-        self.baseline.exchange_s.map_or(gain_s, |exchange_s| gain_s.min(exchange_s))
-    }
-
-    fn least_reach(&self) -> Option<Reach> {
-        self.verdicts.challengers().filter_map(|backend| backend.break_even.reach).min()
-    }
-
-    fn for_solve(&self, products: u64) -> Choice {
-        let saving = |backend: &Backend| {
-            let BreakEven { gain_s, reason, .. } = backend.break_even;
-            let sure = self.evidence.compare(&backend.name, BASELINE).sure_saving(products)?;
-            let beyond_exchange_s = products as f64 * (gain_s? - self.credible(gain_s?));
-            let seconds = sure.seconds - beyond_exchange_s;
-            (seconds > 0.0 && reason != Some(Reason::ExceedsExchange))
-                .then_some((seconds, sure.reach))
-        };
-        let best = best(self.candidates(), |backend| Some(saving(backend)?.0));
-        Choice::ForSolve {
-            products,
-            baseline_s: self.baseline.total_s.unwrap_or_default(),
-            reach: best.and_then(|(backend, _)| Some(saving(backend)?.1)).or(self.least_reach()),
-            best: best.map(|(backend, seconds)| (backend.name.clone(), seconds)),
-        }
+        self.evidence.candidates(self.verdicts)
     }
 
     fn switch(&self) -> Option<Switch> {
@@ -214,8 +177,8 @@ impl<'a> Chooser<'a> {
         Some(Switch {
             backend: best.name.clone(),
             break_even: best.break_even,
-            saving: ratio(self.credible(gain_s), self.baseline_s)?,
-            is_capped: self.credible(gain_s) < gain_s,
+            saving: ratio(self.verdicts.credible_gain_s(gain_s), self.baseline_s)?,
+            is_capped: self.verdicts.credible_gain_s(gain_s) < gain_s,
             tied: self.candidates().filter(is_tied).map(|other| other.name.clone()).collect(),
         })
     }
@@ -236,7 +199,7 @@ impl<'a> Chooser<'a> {
             let BreakEven { verdict, n, .. } = backend.break_even;
             n.filter(|_| verdict == Verdict::Until).map(|n| n as f64)
         };
-        let share = |gain_s| ratio(self.credible(gain_s), self.baseline_s);
+        let share = |gain_s| ratio(self.verdicts.credible_gain_s(gain_s), self.baseline_s);
         let has_cores = !self.evidence.is_contended;
         let open = match best(self.verdicts.challengers(), open_gain).filter(|_| has_cores) {
             None if has_cores => OpenSaving::Nothing,
@@ -252,7 +215,7 @@ impl<'a> Chooser<'a> {
             faster_exchange: best(self.candidates(), |it| sure_gain(&it.exchange_break_even))
                 .filter(|_| has_cores)
                 .and_then(|(backend, gain_s)| Some((backend.name.clone(), share(gain_s)?))),
-            reach: self.least_reach(),
+            reach: self.verdicts.least_reach(),
         }
     }
 

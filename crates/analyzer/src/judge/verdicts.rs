@@ -1,5 +1,7 @@
 //! Everything that follows from one run.
 
+use std::collections::BTreeSet;
+
 use profile_format::study::BASELINE;
 
 use super::backends::{Backend, BackendVerdicts, Evidence};
@@ -7,6 +9,7 @@ use super::choice::{self, Choice};
 use super::efficiency::{self, Bandwidth, Efficiency, SlowRank};
 use super::findings::{Finding, Grounds};
 use super::program::{self, ProgramSummary};
+use super::solve::{self, Solve, SolveJudge};
 use super::warning::{Distortion, Warning};
 use super::warnings;
 use crate::model::Run;
@@ -71,6 +74,19 @@ impl Verdicts {
         };
         let findings = grounds.findings();
         Self { answer, study, bandwidth, efficiency, slowest_ranks, findings, warnings }
+    }
+
+    /// The choice for each round length of a solve, and for `products`, by rising length. Empty
+    /// where the samples are too few for any.
+    pub(crate) fn solves(&self, run: &Run, products: Option<u64>) -> Vec<Solve> {
+        let Some(study) = run.study.as_ref().filter(|_| self.recommended().is_some()) else {
+            return Vec::new();
+        };
+        let is_contended = Distortion::is_contention(&self.warnings);
+        let evidence = Evidence { study, entries: None, products, is_contended };
+        let judge = SolveJudge::new(evidence, &self.study);
+        let lengths = BTreeSet::from_iter(solve::round_lengths().chain(products));
+        lengths.into_iter().map(|products| judge.solve(products)).collect()
     }
 
     pub(crate) fn recommended(&self) -> Option<&str> {

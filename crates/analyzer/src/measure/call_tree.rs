@@ -7,6 +7,7 @@ use profile_format::details::FullProfile;
 use profile_format::profile::Location;
 
 use super::call_paths::categorised;
+use super::region_ranks::{self, PathEnd, RankPaths};
 use crate::group_by::{GroupBy, where_largest};
 use crate::model::{CallNode, Parts, Place, RegionTime};
 use crate::numbering::Numbering;
@@ -62,12 +63,14 @@ pub(super) fn call_tree(
         }
     }
     let mut table = GroupBy::new(["rank", "time"]);
+    let mut rank_paths = Vec::new();
     for (&rank, profiles) in &ranks {
         let mut times = BTreeMap::new();
         for &(launch, profile) in profiles {
             tree.add(profile, launch, &mut times);
         }
-        times.into_iter().for_each(|(path, time)| table.push(path, [rank.into(), time]));
+        times.iter().for_each(|(&path, &[time, _])| table.push(path, [rank.into(), time]));
+        rank_paths.push(RankPaths { rank, times_s: times.into_iter().collect() });
     }
     let time = || col("time");
     let spreads = table.reduce([
@@ -98,12 +101,12 @@ pub(super) fn call_tree(
             mean_exclusive_s: tree.totals[path].exclusive_s / ranks,
         }
     };
-    Ok((order.iter().map(node).collect(), tree.regions(&order)))
+    Ok((order.iter().map(node).collect(), tree.regions(&order, &rank_paths)))
 }
 
 impl<'a> Tree<'a> {
-    /// Adds a profile to the totals, and its inclusive times to its rank's `times`.
-    fn add(&mut self, full: &'a FullProfile, launch: usize, times: &mut BTreeMap<usize, f64>) {
+    /// Adds a profile to the totals, and its inclusive and exclusive times to its rank's `times`.
+    fn add(&mut self, full: &'a FullProfile, launch: usize, times: &mut BTreeMap<usize, [f64; 2]>) {
         let profile = &full.profile;
         let regions =
             Vec::from_iter(profile.regions.iter().map(|region| self.names.number(&region.name)));
@@ -119,7 +122,9 @@ impl<'a> Tree<'a> {
                     place,
                 });
                 numbers.push(path);
-                *times.entry(path).or_default() += call.inclusive_s;
+                let [inclusive_s, exclusive_s] = times.entry(path).or_default();
+                *inclusive_s += call.inclusive_s;
+                *exclusive_s += call.exclusive_s;
                 if path == self.totals.len() {
                     self.totals
                         .push(Totals { launches_s: vec![0.0; self.launches], ..Totals::default() });
@@ -179,7 +184,8 @@ impl<'a> Tree<'a> {
         order
     }
 
-    fn regions(&self, pre_order: &[(usize, usize)]) -> Vec<RegionTime> {
+    fn regions(&self, pre_order: &[(usize, usize)], ranks: &[RankPaths]) -> Vec<RegionTime> {
+        let mut ends = vec![((0, None), false); pre_order.len()];
         let mut rows = BTreeMap::new();
         let mut callers = Vec::new();
         let mut times_open = vec![0_usize; self.names.keys.len()];
@@ -197,6 +203,7 @@ impl<'a> Tree<'a> {
             row.bytes = row.bytes.saturating_add(totals.bytes);
             row.exclusive_s += totals.exclusive_s;
             totals.parts.iter().for_each(|(category, seconds)| row.parts.add(category, seconds));
+            ends[path] = ((region, stream), times_open[region] > 0);
             // A recursive call lies inside time that has been counted.
             if times_open[region] == 0 {
                 row.inclusive_s += totals.launches_s.iter().sum::<f64>();
@@ -208,8 +215,12 @@ impl<'a> Tree<'a> {
             times_open[region] += 1;
             callers.push(region);
         }
-        let mut rows: Vec<RegionTime> = rows.into_values().collect();
-        rows.sort_by(|a, b| b.exclusive_s.total_cmp(&a.exclusive_s));
-        rows
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_by(|(_, a), (_, b)| b.exclusive_s.total_cmp(&a.exclusive_s));
+        let places = BTreeMap::from_iter(rows.iter().enumerate().map(|(place, it)| (it.0, place)));
+        let end = |(key, is_recursive)| PathEnd { region: places[&key], is_recursive };
+        let mut regions = Vec::from_iter(rows.into_iter().map(|(_, region)| region));
+        region_ranks::fill(&mut regions, ranks, &Vec::from_iter(ends.into_iter().map(end)));
+        regions
     }
 }

@@ -135,6 +135,8 @@ impl Cut {
             depth,
             begin_s,
             end_s,
+            entered_s: 1e-9 * (i128::from(time_ns.start) - i128::from(self.window.start)) as f64,
+            duration_s: 1e-9 * time_ns.end.saturating_sub(time_ns.start) as f64,
         }
     }
 

@@ -12,6 +12,7 @@ mod formats;
 mod profile;
 mod rank_split;
 mod rank_times;
+mod region_ranks;
 mod runs;
 mod study;
 mod timeline;

@@ -168,9 +168,34 @@ pub(crate) struct RegionTime {
     /// Each launch's part of `inclusive_s`.
     #[serde(skip)]
     pub(crate) launches_s: Vec<f64>,
+    /// By rising rank, without ranks that left no profile. Empty for the shortest of very many.
+    #[serde(skip)]
+    pub(crate) by_rank: Vec<RankGroup>,
+}
+
+/// A region on one rank, or on several neighbouring ones where there are many.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RankGroup {
+    pub(crate) first: u32,
+    pub(crate) last: u32,
+    pub(crate) inclusive: RankSpread,
+    pub(crate) exclusive: RankSpread,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RankSpread {
+    pub(crate) min_s: f64,
+    pub(crate) mean_s: f64,
+    pub(crate) max_s: f64,
+    pub(crate) max_rank: u32,
 }
 
 impl RegionTime {
+    /// What most of its own time is spent on.
+    pub(crate) fn main_category(&self) -> Category {
+        self.parts.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Category::NoRole, |it| it.0)
+    }
+
     pub(crate) fn is_start_up(&self) -> bool {
         self.parts.get(Category::StartUp).is_some()
     }

@@ -66,6 +66,10 @@ pub(crate) struct Span {
     pub(crate) name: String,
     pub(crate) category: Category,
     pub(crate) depth: usize,
+    /// The part of the visit that lies in the excerpt.
     pub(crate) begin_s: f64,
     pub(crate) end_s: f64,
+    /// The whole visit.
+    pub(crate) entered_s: f64,
+    pub(crate) duration_s: f64,
 }

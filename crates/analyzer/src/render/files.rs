@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::page::{Block, Page};
+use super::page::Page;
 use super::{chart, csv, html, markdown};
 use crate::analysis::Analysis;
 use crate::draft::Draft;
@@ -19,10 +19,8 @@ pub(crate) fn write_files(
     let draft = Draft::inside(folder)?;
     fs::write(draft.path().join(PAGE), html::render(page)?)?;
     fs::write(draft.path().join("report.md"), markdown::render(page))?;
-    for block in page.sections.iter().flat_map(|section| &section.blocks) {
-        if let Block::Chart(chart) = block {
-            fs::write(draft.path().join(&chart.file), &chart.svg)?;
-        }
+    for chart in page.charts() {
+        fs::write(draft.path().join(&chart.file), &chart.svg)?;
     }
     let tables = csv::write(analysis, draft.path())?;
 

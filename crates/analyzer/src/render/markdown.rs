@@ -1,24 +1,49 @@
 //! A page as GitHub's Markdown, with its charts as links to the SVG files.
 
-use super::page::{Block, Cell, Notes, Page, Table};
+use super::page::{Block, Cell, Chart, Notes, Page, Table};
+use super::terms::{Glossary, Term};
 use crate::words::printable;
 
 pub(super) fn render(page: &Page) -> String {
     let mut parts = vec!["# Haloscope report".to_owned(), format!("**{}**", escaped(&page.answer))];
+    let mut glossary = Glossary::new();
+    glossary.read(&page.answer);
     for section in &page.sections {
         parts.push(format!("## {}", escaped(&section.title)));
-        parts.extend(section.blocks.iter().map(block));
+        add_blocks(&mut parts, &section.blocks, "###", &mut glossary);
     }
     parts.join("\n\n") + "\n"
 }
 
-fn block(block: &Block) -> String {
-    match block {
-        Block::Text(text) => escaped(text),
-        Block::Notes(list) => notes(list),
-        Block::Table(rows) | Block::Detail(rows) | Block::Tree(rows) => table(rows),
-        Block::Chart(chart) => format!("![{0}]({0})\n\n{1}", chart.file, chart.caption),
+fn add_blocks(parts: &mut Vec<String>, blocks: &[Block], heading: &str, glossary: &mut Glossary) {
+    for block in blocks {
+        match block {
+            Block::Text(text) => parts.push(escaped(text)),
+            Block::Notes(list) => parts.push(format!("{heading} {}", notes(list))),
+            Block::Table(rows) | Block::Detail(rows) | Block::Tree(rows) => {
+                parts.push(format!("{heading} {}", table(rows)));
+            }
+            Block::Chart(_) | Block::Charts(_) => {
+                parts.extend(block.charts().into_iter().map(chart))
+            }
+            Block::Lookup(_) => {}
+            Block::Fold(fold) => {
+                parts.push(format!("{heading} {}", fold.title));
+                add_blocks(parts, &fold.blocks, &format!("{heading}#"), glossary);
+            }
+        }
+        parts.extend(terms(&glossary.after(block)));
     }
+}
+
+/// The file holds the chart's titles and its caption.
+fn chart(chart: &Chart) -> String {
+    format!("![{}]({})", escaped(&chart.title), chart.file)
+}
+
+fn terms(terms: &[Term]) -> Option<String> {
+    let lines = terms.iter().map(|(term, meaning)| format!("> - *{term}*: {meaning}"));
+    (!terms.is_empty()).then(|| Vec::from_iter(lines).join("\n"))
 }
 
 fn notes(notes: &Notes) -> String {
@@ -26,14 +51,14 @@ fn notes(notes: &Notes) -> String {
         .items
         .iter()
         .map(|(text, advice)| format!("- {} {advice}", escaped(text)).trim_end().to_owned());
-    format!("### {}\n\n{}", notes.title, Vec::from_iter(items).join("\n"))
+    format!("{}\n\n{}", notes.title, Vec::from_iter(items).join("\n"))
 }
 
 fn table(table: &Table) -> String {
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let cell = |cell: &Cell| "· ".repeat(cell.depth) + &escaped(&cell.text);
     let mut lines = vec![
-        format!("### {}\n", escaped(&table.title)),
+        format!("{}\n", escaped(&table.title)),
         line(table.columns.iter().map(|column| escaped(&column.title)).collect()),
         line(
             table

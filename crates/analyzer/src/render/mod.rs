@@ -10,6 +10,7 @@ mod layout;
 mod markdown;
 pub(crate) mod page;
 pub(crate) mod terminal;
+mod terms;
 
 pub(crate) use files::write_files;
 pub(crate) use layout::{damage, page};

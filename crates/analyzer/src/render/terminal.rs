@@ -1,34 +1,91 @@
 //! A page in at most 100 columns.
 
-use comfy_table::{CellAlignment, ContentArrangement, TableComponent, presets};
+use comfy_table::{
+    CellAlignment, ColumnConstraint, ContentArrangement, TableComponent, Width, presets,
+};
 use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
-use super::page::{Block, Notes, Page, Table};
-use crate::words::printable;
+use super::page::{Block, Cell, Notes, Page, Table};
+use super::terms::Glossary;
+use crate::words::{count, printable};
 
 const WIDTH: usize = 100;
 
+/// All of the page that is no chart.
 pub(crate) fn render(page: &Page) -> String {
-    let mut parts = vec![wrapped(&page.answer, "")];
-    for section in &page.sections {
-        let blocks = Vec::from_iter(section.blocks.iter().filter_map(block));
-        if !blocks.is_empty() {
-            let title = wrapped(&section.title, "");
-            parts.push(format!("{title}\n{}", "=".repeat(title.chars().count().min(WIDTH))));
-            parts.extend(blocks);
-        }
-    }
-    parts.join("\n\n") + "\n"
+    Printer { is_brief: false, glossary: Glossary::new() }.page(page)
 }
 
-fn block(block: &Block) -> Option<String> {
-    match block {
-        Block::Text(text) => Some(wrapped(text, "")),
-        Block::Notes(list) => Some(notes(list)),
-        Block::Table(rows) => Some(table(rows)),
-        Block::Detail(_) | Block::Tree(_) | Block::Chart(_) => None,
+/// About a screen a section: no folds, details or footnotes, and a long table's first rows.
+pub(crate) fn render_brief(page: &Page) -> String {
+    Printer { is_brief: true, glossary: Glossary::new() }.page(page)
+}
+
+struct Printer {
+    is_brief: bool,
+    glossary: Glossary,
+}
+
+impl Printer {
+    fn page(mut self, page: &Page) -> String {
+        let mut parts = vec![wrapped(&page.answer, "")];
+        self.glossary.read(&page.answer);
+        for section in &page.sections {
+            let blocks = self.blocks(&section.blocks);
+            if !blocks.is_empty() {
+                parts.push(underlined(&section.title, "="));
+                parts.extend(blocks);
+            }
+        }
+        parts.join("\n\n") + "\n"
     }
+
+    fn blocks(&mut self, blocks: &[Block]) -> Vec<String> {
+        blocks.iter().filter_map(|block| self.block(block)).collect()
+    }
+
+    fn block(&mut self, block: &Block) -> Option<String> {
+        let text = match block {
+            Block::Detail(_) | Block::Tree(_) | Block::Fold(_) if self.is_brief => return None,
+            Block::Chart(_) | Block::Charts(_) | Block::Lookup(_) => return None,
+            Block::Fold(fold) => {
+                let blocks = self.blocks(&fold.blocks).join("\n\n");
+                let title = underlined(fold.title, "-");
+                return (!blocks.is_empty()).then(|| format!("{title}\n\n{blocks}"));
+            }
+            Block::Text(text) => wrapped(text, ""),
+            Block::Notes(list) => notes(list),
+            Block::Table(rows) | Block::Detail(rows) | Block::Tree(rows) => self.table(rows),
+        };
+        let terms = match block {
+            Block::Table(rows) if self.is_brief => {
+                self.glossary.read_heads(rows);
+                self.glossary.take()
+            }
+            _ => self.glossary.after(block),
+        };
+        let terms =
+            terms.iter().map(|(term, meaning)| wrapped(&format!("{term}: {meaning}"), "  * "));
+        Some(Vec::from_iter([text].into_iter().chain(terms)).join("\n"))
+    }
+
+    fn table(&self, table: &Table) -> String {
+        let shown = table.brief.filter(|_| self.is_brief).unwrap_or(usize::MAX);
+        let below = match table.rows.len().saturating_sub(shown) {
+            _ if !self.is_brief => table.footnote.clone(),
+            0 => String::new(),
+            rows => format!("And {}.", count(rows, "more row")),
+        };
+        let below = (!below.is_empty()).then(|| wrapped(&below, "  "));
+        let parts = [wrapped(&table.title, ""), grid(table, shown)];
+        Vec::from_iter(parts.into_iter().chain(below)).join("\n")
+    }
+}
+
+fn underlined(title: &str, line: &str) -> String {
+    let title = wrapped(title, "");
+    format!("{title}\n{}", line.repeat(title.chars().count().min(WIDTH)))
 }
 
 /// `text` after `lead`, with its later lines indented as far.
@@ -59,7 +116,11 @@ fn notes(notes: &Notes) -> String {
     Vec::from_iter([notes.title.to_owned()].into_iter().chain(items)).join("\n")
 }
 
-fn table(table: &Table) -> String {
+/// The first `rows` of `table`. Only text wraps, so that a number keeps its unit.
+fn grid(table: &Table, rows: usize) -> String {
+    const MAX_INDENT: usize = 12;
+    let text = |cell: &Cell| "· ".repeat(cell.depth.min(MAX_INDENT)) + &printable(&cell.text);
+    let rows = || table.rows.iter().take(rows);
     let mut grid = comfy_table::Table::new();
     grid.load_preset(presets::NOTHING)
         .set_style(TableComponent::HeaderLines, '-')
@@ -67,16 +128,14 @@ fn table(table: &Table) -> String {
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_width(WIDTH as u16)
         .set_header(table.columns.iter().map(|column| &column.title))
-        .add_rows(table.rows.iter().map(|row| row.iter().map(|cell| printable(&cell.text))));
-    for (shown, column) in grid.column_iter_mut().zip(&table.columns) {
+        .add_rows(rows().map(|row| row.iter().map(text)));
+    for (place, (shown, column)) in grid.column_iter_mut().zip(&table.columns).enumerate() {
         shown.set_padding((2, 0));
-        shown.set_cell_alignment(if column.numeric {
-            CellAlignment::Right
-        } else {
-            CellAlignment::Left
-        });
+        if column.numeric {
+            let widest = rows().map(|row| row[place].text.chars().count()).max().unwrap_or(0);
+            shown.set_cell_alignment(CellAlignment::Right);
+            shown.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(widest as u16 + 2)));
+        }
     }
-    let footnote = (!table.footnote.is_empty()).then(|| wrapped(&table.footnote, "  "));
-    Vec::from_iter([wrapped(&table.title, ""), grid.trim_fmt()].into_iter().chain(footnote))
-        .join("\n")
+    grid.trim_fmt()
 }

@@ -3,8 +3,8 @@
 use paired_stats::{BreakEven, Reach, Verdict};
 use profile_format::study::BASELINE;
 
-use crate::judge::{Choice, Keep, Lead, Leaning, OpenSaving, Switch};
-use crate::words::{count, list, percent, seconds, whole};
+use crate::judge::{Choice, Keep, Lead, Leaning, OpenSaving, Saver, Solve, Switch};
+use crate::words::{count, list, percent, seconds, time_interval, whole};
 
 /// An open question about a saving below this share of a product is as good as settled.
 const NEGLIGIBLE: f64 = 0.05;
@@ -36,20 +36,43 @@ pub(super) fn sentences(choice: &Choice, ranks: Option<u32>) -> String {
         Choice::Leaning(ref it) => leaning(it),
         Choice::Switch(ref it) => switch(it),
         Choice::Keep(ref it) => keep(it),
-        Choice::ForSolve { products, baseline_s, ref best, .. } => {
-            let (solve, total) = (count(products, "product"), seconds(baseline_s));
-            match best {
-                Some((backend, saving_s)) => format!(
-                    "Use {backend} for a solve of {solve}: it saves {} of the {total} that \
-                     {BASELINE} takes, set-up included.",
-                    seconds(*saving_s)
-                ),
-                None => format!(
-                    "Keep {BASELINE} for a solve of {solve}: no backend is measurably ahead of its \
-                     {total}, set-up included."
-                ),
-            }
-        }
+        Choice::ForSolve(ref it) => solve(it),
+    }
+}
+
+pub(crate) fn solve(Solve { products, baseline_s, best, tied, .. }: &Solve) -> String {
+    let (solve, total) = (count(*products, "product"), seconds(*baseline_s));
+    let Some(Saver { backend, saving_s, interval_s, is_capped, .. }) = best else {
+        return format!(
+            "Keep {BASELINE} for a solve of {solve}: no backend is measurably ahead of its {total}, \
+             set-up included.{}",
+            ties(tied)
+        );
+    };
+    let interval = (interval_s.low < interval_s.high).then(|| time_interval(*interval_s));
+    format!(
+        "Use {backend} for a solve of {solve}: it saves {}{} of the {total} that {BASELINE} takes, \
+         set-up included.{}{}",
+        seconds(*saving_s),
+        interval.map(|interval| format!(" ({interval})")).unwrap_or_default(),
+        cap(*is_capped),
+        ties(tied)
+    )
+}
+
+fn cap(is_capped: bool) -> &'static str {
+    if is_capped {
+        " That is P2P's whole exchange; the rest of its lead is not counted, since the exchange \
+         cannot explain it."
+    } else {
+        ""
+    }
+}
+
+fn ties(tied: &[String]) -> String {
+    match tied {
+        [] => String::new(),
+        _ => format!(" {} cannot be told apart from it.", list(tied)),
     }
 }
 
@@ -84,18 +107,8 @@ fn switch(Switch { backend, break_even, saving, is_capped, tied }: &Switch) -> S
         }
         _ => format!("is ahead of {BASELINE} from the first product"),
     };
-    let mut text =
-        format!("Use {backend}: it {when}, and saves {} of each product.", percent(*saving));
-    if *is_capped {
-        text += &format!(
-            " That is {BASELINE}'s whole exchange; the rest of its lead is not counted, since the \
-             exchange cannot explain it."
-        );
-    }
-    if !tied.is_empty() {
-        text += &format!(" {} cannot be told apart from it.", list(tied));
-    }
-    text
+    let (saving, cap, ties) = (percent(*saving), cap(*is_capped), ties(tied));
+    format!("Use {backend}: it {when}, and saves {saving} of each product.{cap}{ties}")
 }
 
 fn keep(keep: &Keep) -> String {

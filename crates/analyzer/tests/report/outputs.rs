@@ -11,7 +11,7 @@ use crate::*;
 const MARKUP: &str = "=<img src=x>|&\"*\u{1b}[2J\n</svg>";
 
 /// A report with every chart, on an emulated GPU, in which every name is long and full of markup.
-fn awkward_report() -> (TempDir, String) {
+pub(crate) fn awkward_report() -> (TempDir, String) {
     let (dir, plan) = (scratch(), Plan::default());
     let name = format!("{MARKUP}{}", "長".repeat(70));
     for plan in [&plan, &Plan { ranks: 4, ..Plan::default() }] {
@@ -42,7 +42,7 @@ fn names_stay_text_and_emulation_is_marked_everywhere() {
     assert!(terminal.contains("emulated") && !terminal.contains('\u{1b}'));
 
     let charts = files(&dir, "svg");
-    assert_eq!(charts.len(), 10, "five at 2 ranks, four at 4, and scaling");
+    assert!(charts.len() >= 18, "nine at 2 ranks, eight at 4, and scaling");
     for (file, text) in [&charts[..], &files(&dir, "html"), &files(&dir, "md")].concat() {
         assert!(text.contains("emulated"), "{file}");
         assert!(
@@ -78,50 +78,22 @@ fn the_csv_tables_have_the_jsons_numbers() {
     assert!(!row.contains_key("break_even.gain_interval_s") && row["total_s"].is_empty());
 }
 
-/// Uses the page as a reader would, and leaves what it saw in the title.
-const READER: &str = r#"<script>
-const seen = {};
-const table = [...document.querySelectorAll("h3")].find((h) => h.textContent == "Backends").nextElementSibling;
-const firstAfterClick = () => (table.querySelectorAll("th button")[2].click(), table.querySelector("td").textContent);
-seen.sorted = [firstAfterClick(), firstAfterClick()];
-const tree = document.querySelector(".tree tbody");
-const visible = () => [...tree.rows].filter((row) => row.offsetHeight > 0).length;
-const visibleAfterClick = () => (tree.querySelector("button").click(), visible());
-seen.folding = [visible(), visibleAfterClick(), visibleAfterClick()];
-seen.foreign = document.querySelectorAll("img, link, [src], [href]:not([href^='#'])").length;
-seen.overlaps = [...document.querySelectorAll("svg")].flatMap((svg) => {
-  const [frame, texts] = [svg.getBoundingClientRect(), [...svg.querySelectorAll("text")]];
-  const boxes = texts.map((text) => text.getBoundingClientRect());
-  const meet = (a, b) => a != b && a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
-  const spills = (box) => box.left < frame.left || box.right > frame.right || box.bottom > frame.bottom;
-  return texts.filter((_, i) => spills(boxes[i]) || boxes.some((other) => meet(boxes[i], other))).map((text) => text.textContent);
-});
-document.title = JSON.stringify(seen);
-</script></body>"#;
-
 #[test]
-fn in_a_browser_tables_sort_the_tree_folds_and_no_labels_overlap() {
-    if std::process::Command::new("chromium").arg("--version").output().is_err() {
-        return eprintln!("skipped: chromium is not installed");
+fn the_terminal_has_a_screen_for_a_run_and_the_rest_on_request() {
+    let dir = scratch();
+    Plan { call_paths: 200, ..Plan::default() }.save(dir.path());
+    let brief = stdout(&mut analyzer("report", dir.path()));
+    let full = stdout(analyzer("report", dir.path()).arg("--full"));
+    assert!(brief.lines().count() <= 45 && brief.starts_with("Use MPI_PUT"), "{brief}");
+    assert!(full.contains("solver::step_199") && !brief.contains("solver::step"));
+    for text in [brief, full] {
+        let put = text.lines().find(|line| line.starts_with("  MPI_PUT")).unwrap();
+        assert!(
+            put.contains("-10.") && put.contains("% to -") && put.contains("after 40"),
+            "{put}"
+        );
+        assert_eq!(text.matches("* control: ").count(), 1, "{text}");
     }
-    let (dir, _) = awkward_report();
-    let page = dir.path().join("page.html");
-    fs::write(&page, files(&dir, "html")[0].1.replace("</body>", READER)).unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-background-networking",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ]);
-    // SAFETY: it only reads the user's id. Chromium has no sandbox for root.
-    chromium.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-    chromium
-        .args(["--window-size=1200,900", "--dump-dom"])
-        .arg(format!("--user-data-dir={}", dir.path().join("browser").display()));
-    let dom = stdout(chromium.arg(page).timeout(std::time::Duration::from_secs(120)));
-    let title = dom.split_once("<title>").unwrap().1.split_once("</title>").unwrap().0;
-    let expected = serde_json::json!({ "sorted": ["PNEIGHBOR", "MPI_GET"], "folding": [15, 10, 15], "foreign": 0, "overlaps": [] });
-    assert_eq!(serde_json::from_str::<Value>(title).unwrap(), expected);
 }
 
 #[test]

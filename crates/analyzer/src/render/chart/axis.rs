@@ -7,9 +7,10 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Canvas, Point, text_width};
+use super::canvas::{Canvas, Point};
 use super::palette::{GRID, INK, MUTED};
-use crate::words::{time_unit, whole};
+use super::text::text_width;
+use crate::words::{rank, time_unit, whole};
 
 pub(super) struct Axis {
     title: String,
@@ -34,6 +35,12 @@ pub(super) fn extent(values: impl IntoIterator<Item = f64>) -> Range<f64> {
         .into_iter()
         .filter(|value| value.is_finite())
         .fold(f64::INFINITY..f64::NEG_INFINITY, widen)
+}
+
+/// `range` with a little room at both ends.
+pub(super) fn padded(range: Range<f64>) -> Range<f64> {
+    let room = 0.06 * (range.end - range.start);
+    range.start - room..range.end + room
 }
 
 impl Axis {
@@ -81,6 +88,22 @@ impl Axis {
         Self::logarithmic(title, range.start / 1.25..range.end * 1.25, label)
     }
 
+    /// Changes in per cent, with their signs.
+    pub(super) fn change(title: &str, range: Range<f64>) -> Self {
+        let mut axis = Self::linear(title, range, 0.01);
+        for (tick, label) in &mut axis.ticks {
+            *label = format!("{}{label}%", if *tick > 1e-12 { "+" } else { "" });
+        }
+        axis
+    }
+
+    /// Rank r fills the stretch from r to r + 1, and is named in the middle of it.
+    pub(super) fn ranks(title: &str, ranks: u32) -> Self {
+        let step = ranks.div_ceil(8).next_power_of_two() as usize;
+        let ticks = (0..ranks).step_by(step).map(|it| (f64::from(it) + 0.5, rank(it.into())));
+        Self::linear(title, 0.0..ranks.into(), 1.0).with_ticks(ticks)
+    }
+
     pub(super) fn with_ticks(self, ticks: impl IntoIterator<Item = (f64, String)>) -> Self {
         Self { ticks: ticks.into_iter().collect(), ..self }
     }
@@ -108,6 +131,11 @@ impl Plot {
         self.x.place(value, &self.across)
     }
 
+    /// The value at the right end.
+    pub(super) fn last_x(&self) -> f64 {
+        self.x.range.end
+    }
+
     pub(super) fn at(&self, x: f64, y: f64) -> Point {
         let upwards = self.down.end..self.down.start;
         (self.x(x), self.y.as_ref().map_or(self.down.end, |axis| axis.place(y, &upwards)))
@@ -118,16 +146,18 @@ impl Plot {
         let bottom = self.down.end;
         let mut free_from = f64::NEG_INFINITY;
         for (tick, label) in &self.x.ticks {
-            let (x, half_width) = (self.x(*tick), text_width(label) / 2.0 + 3.0);
+            let half_width = text_width(label) / 2.0 + 3.0;
+            let x = self.x(*tick).max(half_width - 3.0).min(canvas.right() + 5.0 - half_width);
             if x - half_width >= free_from {
-                canvas.label(label, (x, bottom + 14.0), INK, HPos::Center)?;
+                canvas.label(label, (x, bottom + 14.0), MUTED, HPos::Center)?;
                 free_from = x + half_width;
             }
         }
         canvas.line([(self.across.start, bottom), (self.across.end, bottom)], MUTED, 1.0)?;
+        let middle = self.across.start.midpoint(self.across.end);
         canvas.label(
             &self.x.title,
-            (self.across.start.midpoint(self.across.end), bottom + 34.0),
+            (middle.min(canvas.right() - text_width(&self.x.title) / 2.0), bottom + 33.0),
             INK,
             HPos::Center,
         )
@@ -148,10 +178,13 @@ impl Plot {
             let (_, y) = self.at(0.0, *tick);
             if (last_y - y).abs() >= 14.0 {
                 canvas.line([(left, y), (self.across.end, y)], GRID, 1.0)?;
-                canvas.label(label, (left - 8.0, y), INK, HPos::Right)?;
+                canvas.label(label, (left - 8.0, y), MUTED, HPos::Right)?;
                 last_y = y;
             }
         }
-        canvas.upright_label(&axis.title, (left - 64.0, self.down.start.midpoint(self.down.end)))
+        canvas.upright_label(
+            &axis.title,
+            ((left - 64.0).max(9.0), self.down.start.midpoint(self.down.end)),
+        )
     }
 }

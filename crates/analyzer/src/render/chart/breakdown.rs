@@ -1,18 +1,18 @@
 //! Communication and compute, stacked.
 
 use anyhow::Result;
-use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, Plot, extent};
-use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names};
-use super::palette::{self, MUTED};
+use super::canvas::{Canvas, past_names};
+use super::frame::Frame;
+use super::palette;
 use crate::analysis::RunAnalysis;
 use crate::model::{Category, Parts};
 use crate::render::page::Chart;
-use crate::words::{NOT_MEASURED, percent};
+use crate::words::{NOT_MEASURED, percent, seconds};
 
-const ROW: f64 = 30.0;
+const ROW: f64 = 28.0;
 const MAX_ROWS: usize = 12;
 
 pub(crate) fn breakdown(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
@@ -32,51 +32,47 @@ pub(crate) fn breakdown(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> 
     if bars.is_empty() || (run.measured.ranks == Some(1) && is_study) {
         return Ok(None);
     }
-    let plot = Plot {
-        across: past_names(bars.iter().map(|&(name, _)| name))..WIDTH - MARGIN - 110.0,
-        down: TOP + 32.0..TOP + 32.0 + ROW * bars.len() as f64,
-        x: Axis::time(
-            if is_study { "time a product" } else { "time" },
-            0.0..extent(bars.iter().map(|(_, parts)| parts.total_s())).end,
-        ),
-        y: None,
-    };
     let caption = if is_recorded {
-        "The mean rank, from the profile."
+        "A bar is the mean rank's time, from the profile. The figure at its end is the share of \
+         communication, which includes waiting for slower ranks."
     } else {
-        "Compute alone, and what a whole product takes beyond it."
+        "A bar is compute alone, and what a whole product takes beyond it. The figure at its end is \
+         the exposed share."
     };
     let frame = Frame {
         stem: format!("{stem}-breakdown"),
         title: "Communication and compute",
         subtitle: run.title(),
         caption,
-        height: plot.down.end + 52.0,
     };
-    frame.draw(|canvas| draw(canvas, &plot, &bars, is_recorded)).map(Some)
+    let axis = if is_study { "time a product" } else { "time" };
+    frame.draw(|canvas| draw(canvas, axis, &bars, is_recorded)).map(Some)
 }
 
-fn draw(canvas: &Canvas, plot: &Plot, bars: &[(&str, Parts)], is_recorded: bool) -> Result<()> {
-    let total = if is_recorded { "communication" } else { "exposed" };
-    let name = |it: Category| if is_recorded || !it.is_communication() { it.name() } else { total };
+fn draw(canvas: &Canvas, axis: &str, bars: &[(&str, Parts)], is_recorded: bool) -> Result<()> {
+    let name =
+        |it: Category| if is_recorded || !it.is_communication() { it.name() } else { "exposed" };
     let is_used =
         |category: &Category| bars.iter().any(|(_, parts)| parts.get(*category).is_some());
-    canvas.legend(
-        Category::WHOLE
-            .into_iter()
-            .filter(is_used)
-            .map(|category| (name(category), palette::category(category))),
-    )?;
-    canvas.label(total, (WIDTH - MARGIN, plot.down.start - 8.0), MUTED, HPos::Right)?;
+    let used = Category::WHOLE.into_iter().filter(is_used);
+    let top = canvas.legend(used.map(|category| (name(category), palette::category(category))))?;
+    let plot = Plot {
+        across: past_names(bars.iter().map(|&(name, _)| name))..canvas.right() - 48.0,
+        down: top..top + ROW * bars.len() as f64,
+        x: Axis::time(axis, 0.0..extent(bars.iter().map(|(_, parts)| parts.total_s())).end),
+        y: None,
+    };
     plot.draw_axes(canvas)?;
-    for (row, (name, parts)) in bars.iter().enumerate() {
+    for (row, (row_name, parts)) in bars.iter().enumerate() {
         let y = plot.down.start + ROW * (row as f64 + 0.5);
-        canvas.row_name(name, plot.across.start, y)?;
-        for (colour, from_s, to_s) in stacked(parts) {
-            canvas.rectangle((plot.x(from_s), y - 10.0), (plot.x(to_s), y + 10.0), colour)?;
+        canvas.row_name(row_name, plot.across.start, y)?;
+        for (category, from_s, to_s) in stacked(parts) {
+            let (from, to) = ((plot.x(from_s), y - 10.0), (plot.x(to_s), y + 10.0));
+            canvas.rectangle(from, to, palette::category(category))?;
+            canvas.tip(from, to, &format!("{}: {}", name(category), seconds(to_s - from_s)))?;
         }
         let share = parts.communication_share().map_or(NOT_MEASURED.to_owned(), percent);
-        canvas.label(&share, (WIDTH - MARGIN, y), palette::INK, HPos::Right)?;
+        canvas.label(&share, (canvas.right(), y), palette::INK, HPos::Right)?;
     }
     Ok(())
 }
@@ -93,11 +89,11 @@ fn unrecorded(run: &RunAnalysis) -> Vec<(&str, Parts)> {
     bars.collect()
 }
 
-fn stacked(parts: &Parts) -> impl Iterator<Item = (RGBColor, f64, f64)> {
+fn stacked(parts: &Parts) -> impl Iterator<Item = (Category, f64, f64)> {
     let mut end_s = 0.0;
     Category::WHOLE.into_iter().filter_map(move |category| {
         let begin_s = end_s;
         end_s += parts.get(category)?;
-        Some((palette::category(category), begin_s, end_s))
+        Some((category, begin_s, end_s))
     })
 }

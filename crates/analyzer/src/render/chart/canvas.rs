@@ -1,114 +1,107 @@
-//! Shapes and text on a plotters drawing area, placed in fractions of a pixel.
+//! Shapes and text as SVG. The page needs groups and hover texts, which plotters' SVG cannot hold.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::{Arguments, Write};
 
 use anyhow::Result;
-use plotters::coord::Shift;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use plotters::style::text_anchor::HPos;
+use plotters::style::{Color, RGBColor};
 
-use super::palette::{INK, MUTED, PAPER};
-use crate::render::page::Chart;
-use crate::words::{printable, shortened};
+use super::palette::{INK, css};
+use super::text::{FONT_SIZE, short, text_width};
+use crate::words::printable;
 
-pub(super) const WIDTH: f64 = 860.0;
-pub(super) const MARGIN: f64 = 16.0;
-/// Where a chart may begin, below its titles.
-pub(super) const TOP: f64 = 62.0;
-const FONT_SIZE: f64 = 12.0;
-const FONT: &str = "Helvetica, Arial, Liberation Sans, sans-serif";
-/// plotters takes whole coordinates, so the drawing is made this much larger than it is shown.
-const ZOOM: f64 = 4.0;
+/// Where a chart may begin, from the left and from above.
+pub(super) const MARGIN: f64 = 2.0;
+pub(super) const TOP: f64 = 10.0;
 
 pub(super) type Point = (f64, f64);
 
-pub(super) struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
-
-/// What a chart says besides its drawing.
-pub(super) struct Frame<'a> {
-    pub(super) stem: String,
-    pub(super) title: &'a str,
-    pub(super) subtitle: String,
-    pub(super) caption: &'static str,
-    pub(super) height: f64,
+/// It has a fixed width, and grows as high as what is drawn on it.
+pub(super) struct Canvas {
+    width: f64,
+    svg: RefCell<String>,
+    bottom: Cell<f64>,
 }
 
-impl Frame<'_> {
-    pub(super) fn draw(self, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<Chart> {
-        let (mut svg, size) = (String::new(), ((WIDTH * ZOOM) as u32, (self.height * ZOOM) as u32));
-        let canvas = Canvas(SVGBackend::with_string(&mut svg, size).into_drawing_area());
-        canvas.0.fill(&PAPER)?;
-        canvas.write(
-            self.title,
-            (MARGIN, 20.0),
-            font(15.0).style(FontStyle::Bold).color(&INK),
-            HPos::Left,
-        )?;
-        canvas.label(&fitted(&self.subtitle), (MARGIN, 39.0), MUTED, HPos::Left)?;
-        draw(&canvas)?;
-        canvas.0.present()?;
-        drop(canvas);
-        let drawn = format!(r#"width="{}" height="{}""#, size.0, size.1);
-        let svg =
-            svg.replacen(&drawn, &format!(r#"width="{WIDTH}" height="{:.0}""#, self.height), 1);
-        Ok(Chart { file: format!("{}.svg", self.stem), caption: self.caption, svg })
-    }
-}
-
-/// Cuts the middle out of a title that is too wide: its end says whether the run was emulated.
-fn fitted(title: &str) -> String {
-    if text_width(title) <= WIDTH {
-        return title.to_owned();
-    }
-    let fits = |width: &mut f64, c: char| {
-        *width += char_width(c);
-        (*width < WIDTH / 2.0 - MARGIN).then_some(c)
-    };
-    let ending = Vec::from_iter(title.chars().rev().scan(0.0, fits));
-    title.chars().scan(0.0, fits).chain(['…']).chain(ending.into_iter().rev()).collect()
-}
-
-fn font(size: f64) -> FontDesc<'static> {
-    // plotters' SVG backend divides every size by 1.24.
-    (FONT, size * ZOOM * 1.24).into_font()
-}
-
-fn zoomed((x, y): Point) -> (i32, i32) {
-    ((x * ZOOM).round() as i32, (y * ZOOM).round() as i32)
-}
-
-/// A generous guess, since the reader's font is unknown.
-fn char_width(c: char) -> f64 {
-    match c {
-        'A'..='Z' => 0.72 * FONT_SIZE,
-        ..'\u{2e80}' => 0.58 * FONT_SIZE,
-        _ => FONT_SIZE,
-    }
-}
-
-pub(super) fn text_width(text: &str) -> f64 {
-    text.chars().map(char_width).sum()
-}
-
-/// A name as a chart shows it.
-pub(super) fn short(name: &str) -> String {
-    shortened(name, 22).into_owned()
+/// `text` as an element's content or an attribute's value.
+pub(super) fn xml(text: &str) -> String {
+    quick_xml::escape::escape(printable(text)).into_owned()
 }
 
 /// Where a plot can begin, to the right of its rows' names.
 pub(super) fn past_names<'a>(names: impl IntoIterator<Item = &'a str>) -> f64 {
-    MARGIN + 10.0 + names.into_iter().map(|name| text_width(&short(name))).fold(44.0, f64::max)
+    MARGIN + 10.0 + names.into_iter().map(|name| text_width(&short(name))).fold(30.0, f64::max)
 }
 
-impl Canvas<'_> {
-    fn write(&self, text: &str, at: Point, style: TextStyle, align: HPos) -> Result<()> {
-        Ok(self.0.draw_text(
-            &printable(text),
-            &style.pos(Pos::new(align, VPos::Center)),
-            zoomed(at),
-        )?)
+/// The attributes that give `colour` to a shape's `part`, which is its fill or its stroke.
+fn paint(part: &str, colour: impl Color) -> String {
+    let (red, green, blue) = colour.rgb();
+    let solid = format!(r#"{part}="{}""#, css(RGBColor(red, green, blue)));
+    match colour.alpha() {
+        1.0 => solid,
+        alpha => format!(r#"{solid} {part}-opacity="{alpha}""#),
+    }
+}
+
+impl Canvas {
+    pub(super) fn new(width: f64) -> Self {
+        Self { width, svg: RefCell::default(), bottom: Cell::new(TOP) }
+    }
+
+    /// The elements, and the height that they take.
+    pub(super) fn finish(self) -> (String, f64) {
+        (self.svg.into_inner(), (self.bottom.get() + 2.0).ceil())
+    }
+
+    pub(super) fn right(&self) -> f64 {
+        self.width - MARGIN
+    }
+
+    pub(super) fn is_narrow(&self) -> bool {
+        self.width < 500.0
+    }
+
+    /// Adds markup that reaches down to `bottom`.
+    fn add(&self, bottom: f64, markup: Arguments) -> Result<()> {
+        self.bottom.set(self.bottom.get().max(bottom));
+        Ok(self.svg.borrow_mut().write_fmt(markup)?)
+    }
+
+    /// Puts what `draw` draws into a group with these `attributes`, which hold no user's text.
+    pub(super) fn group(&self, attributes: &str, draw: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.add(0.0, format_args!("<g {attributes}>"))?;
+        draw()?;
+        self.add(0.0, format_args!("</g>\n"))
+    }
+
+    /// The lines that show while the pointer is on the group that is being drawn.
+    pub(super) fn hover_text(&self, lines: &[&str]) -> Result<()> {
+        let lines = Vec::from_iter(lines.iter().map(|line| xml(line)));
+        self.add(0.0, format_args!("<title>{}</title>", lines.join("\n")))
+    }
+
+    /// Shows `text` while the pointer is on this rectangle.
+    pub(super) fn tip(&self, from: Point, to: Point, text: &str) -> Result<()> {
+        self.group(r#"class="tip""#, || {
+            self.hover_text(&[text])?;
+            self.rectangle(from, to, INK.mix(0.0))
+        })
     }
 
     pub(super) fn label(&self, text: &str, at: Point, colour: RGBColor, align: HPos) -> Result<()> {
-        self.write(text, at, font(FONT_SIZE).color(&colour), align)
+        let anchor = match align {
+            HPos::Left => "",
+            HPos::Center => r#" text-anchor="middle""#,
+            HPos::Right => r#" text-anchor="end""#,
+        };
+        // Not every editor knows `dominant-baseline`.
+        let (x, y) = (at.0, at.1 + 0.35 * FONT_SIZE);
+        let (fill, text) = (paint("fill", colour), xml(text));
+        self.add(
+            y + 4.0,
+            format_args!(r#"<text x="{x:.1}" y="{y:.1}" {fill}{anchor}>{text}</text>"#),
+        )
     }
 
     /// The name of the row at `y` of a plot that begins at `left`.
@@ -117,12 +110,15 @@ impl Canvas<'_> {
     }
 
     pub(super) fn upright_label(&self, text: &str, at: Point) -> Result<()> {
-        self.write(
-            text,
-            at,
-            font(FONT_SIZE).transform(FontTransform::Rotate270).color(&INK),
-            HPos::Center,
-        )
+        let turn = format!(r#"transform="rotate(-90 {:.1} {:.1})""#, at.0, at.1);
+        self.group(&turn, || self.label(text, at, INK, HPos::Center))
+    }
+
+    fn shape(&self, tag: &str, points: impl IntoIterator<Item = Point>, style: &str) -> Result<()> {
+        let points = Vec::from_iter(points);
+        let bottom = points.iter().map(|&(_, y)| y).fold(0.0, f64::max);
+        let points = Vec::from_iter(points.iter().map(|(x, y)| format!("{x:.1},{y:.1}"))).join(" ");
+        self.add(bottom, format_args!(r#"<{tag} points="{points}" {style}/>"#))
     }
 
     pub(super) fn line(
@@ -131,25 +127,12 @@ impl Canvas<'_> {
         colour: impl Color,
         width: f64,
     ) -> Result<()> {
-        let points = Vec::from_iter(points.into_iter().map(zoomed));
-        Ok(self.0.draw(&PathElement::new(points, colour.stroke_width((width * ZOOM) as u32)))?)
+        let style = format!(r#"fill="none" {} stroke-width="{width}""#, paint("stroke", colour));
+        self.shape("polyline", points, &style)
     }
 
     pub(super) fn dashes(&self, from: Point, to: Point, colour: RGBColor) -> Result<()> {
-        let steps = ((to.0 - from.0).hypot(to.1 - from.1) / 4.0).clamp(1.0, WIDTH) as usize;
-        let at = |step: usize| {
-            let along = step as f64 / steps as f64;
-            (from.0 + along * (to.0 - from.0), from.1 + along * (to.1 - from.1))
-        };
-        (0..steps).step_by(2).try_for_each(|step| self.line([at(step), at(step + 1)], colour, 1.0))
-    }
-
-    pub(super) fn rectangle(&self, from: Point, to: Point, colour: impl Color) -> Result<()> {
-        Ok(self.0.draw(&Rectangle::new([zoomed(from), zoomed(to)], colour.filled()))?)
-    }
-
-    pub(super) fn dot(&self, at: Point, radius: f64, colour: impl Color) -> Result<()> {
-        Ok(self.0.draw(&Circle::new(zoomed(at), (radius * ZOOM) as i32, colour.filled()))?)
+        self.group(r#"stroke-dasharray="4""#, || self.line([from, to], colour, 1.0))
     }
 
     pub(super) fn polygon(
@@ -157,24 +140,45 @@ impl Canvas<'_> {
         corners: impl IntoIterator<Item = Point>,
         colour: impl Color,
     ) -> Result<()> {
-        Ok(self.0.draw(&Polygon::new(
-            Vec::from_iter(corners.into_iter().map(zoomed)),
-            colour.filled(),
-        ))?)
+        self.shape("polygon", corners, &paint("fill", colour))
     }
 
-    /// A row of swatches, just below the titles.
+    pub(super) fn rectangle(&self, from: Point, to: Point, colour: impl Color) -> Result<()> {
+        let (x, y) = (from.0.min(to.0), from.1.min(to.1));
+        let (width, height) = ((to.0 - from.0).abs(), (to.1 - from.1).abs());
+        let fill = paint("fill", colour);
+        self.add(
+            y + height,
+            format_args!(
+                r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" {fill}/>"#
+            ),
+        )
+    }
+
+    pub(super) fn dot(&self, (x, y): Point, radius: f64, colour: impl Color) -> Result<()> {
+        let fill = paint("fill", colour);
+        self.add(
+            y + radius,
+            format_args!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" {fill}/>"#),
+        )
+    }
+
+    /// Rows of swatches at the top. Returns where a plot can begin below them.
     pub(super) fn legend<'a>(
         &self,
         entries: impl IntoIterator<Item = (&'a str, RGBColor)>,
-    ) -> Result<()> {
-        let mut x = MARGIN;
+    ) -> Result<f64> {
+        let (mut x, mut y) = (MARGIN, TOP);
         for (name, colour) in entries {
-            self.rectangle((x, TOP - 5.0), (x + 10.0, TOP + 5.0), colour)?;
-            self.label(name, (x + 15.0, TOP), INK, HPos::Left)?;
-            x += 30.0 + text_width(name);
+            let name = short(name);
+            if x + 15.0 + text_width(&name) > self.right() {
+                (x, y) = (MARGIN, y + 18.0);
+            }
+            self.rectangle((x, y - 5.0), (x + 10.0, y + 5.0), colour)?;
+            self.label(&name, (x + 15.0, y), INK, HPos::Left)?;
+            x += 28.0 + text_width(&name);
         }
-        Ok(())
+        Ok(y + 18.0)
     }
 
     /// Names the lines that end at `x`, moving the names apart where the ends are close.

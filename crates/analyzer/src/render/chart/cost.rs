@@ -9,14 +9,15 @@ use plotters::style::{Color, RGBColor};
 use profile_format::study::BASELINE;
 
 use super::axis::{Axis, Plot, extent, tick_label};
-use super::canvas::{Canvas, Frame, TOP, WIDTH, past_names};
+use super::canvas::{Canvas, TOP, past_names};
+use super::frame::Frame;
 use super::palette::{self, INK, MUTED, PAPER};
+use super::text::fitted;
 use crate::analysis::RunAnalysis;
 use crate::render::page::Chart;
-use crate::words::shortened;
 
 const ROW: f64 = 19.0;
-const STEPS: usize = 120;
+const STEPS: usize = 80;
 
 /// `setup + n × product`.
 #[derive(Clone, Copy)]
@@ -51,13 +52,7 @@ struct Curve<'a> {
 pub(crate) fn cost(run: &RunAnalysis, stem: &str, products: Option<u64>) -> Result<Option<Chart>> {
     let Some((baseline, curves)) = curves(run) else { return Ok(None) };
     let last = horizon(&curves, products);
-    let names_width = past_names(run.verdicts.study.timed().map(|backend| backend.name.as_str()));
-    let plot = |top: f64, height: f64, y| Plot {
-        across: names_width.max(92.0)..WIDTH - 20.0 - names_width.max(150.0),
-        down: top..top + height,
-        x: Axis::logarithmic("products in a solve", 1.0..last, tick_label),
-        y,
-    };
+    let names = || run.verdicts.study.timed().map(|backend| backend.name.as_str());
     let costs = || {
         curves
             .iter()
@@ -65,24 +60,33 @@ pub(crate) fn cost(run: &RunAnalysis, stem: &str, products: Option<u64>) -> Resu
             .chain([(palette::backend(BASELINE), baseline)])
     };
     let times = extent(costs().flat_map(|(_, cost)| [cost.at(1.0), cost.at(last)]));
-    let totals = plot(TOP, 130.0, Some(Axis::logarithmic_time("total time", times)));
     let limits = relative_limits(&curves, baseline, last);
-    let percentages = Axis::linear("total time against P2P (%)", limits.clone(), 0.01);
-    let relative = plot(totals.down.end + 18.0, 220.0, Some(percentages));
-    let crossings = plot(relative.down.end + 18.0, ROW * curves.len() as f64 + 4.0, None);
-
-    let caption = "Set-up plus n products. Below the black line a backend is ahead of P2P; a thin \
-                   curve is unresolved. The band is the interval of the recommended backend's \
-                   gain, and a bar the interval of a crossing.";
     let frame = Frame {
         stem: format!("{stem}-cost"),
         title: "When each backend pays off",
         subtitle: run.title(),
-        caption,
-        height: crossings.down.end + 52.0,
+        caption: "A curve is set-up plus n products. Below P2P's level line a backend is ahead; a \
+                  thin curve is unresolved. The band is the interval of the recommended backend's \
+                  gain. At the bottom, a dot is a break-even and its bar the interval.",
     };
     let steps = Vec::from_iter((0..=STEPS).map(|step| last.powf(step as f64 / STEPS as f64)));
     let chart = frame.draw(|canvas| {
+        let left = past_names(names()).max(76.0);
+        let (top, right) = if canvas.is_narrow() {
+            (canvas.legend(names().map(|it| (it, palette::backend(it))))? + 8.0, canvas.right())
+        } else {
+            (TOP + 8.0, canvas.right() - 22.0 - left.max(150.0))
+        };
+        let plot = |top: f64, height: f64, y| Plot {
+            across: left..right,
+            down: top..top + height,
+            x: Axis::logarithmic("products in a solve", 1.0..last, tick_label),
+            y,
+        };
+        let totals = plot(top, 90.0, Some(Axis::logarithmic_time("total time", times.clone())));
+        let percentages = Axis::change("total time against P2P", limits.clone());
+        let relative = plot(totals.down.end + 18.0, 180.0, Some(percentages));
+        let crossings = plot(relative.down.end + 18.0, ROW * curves.len() as f64 + 4.0, None);
         totals.draw_grid(canvas)?;
         for (colour, cost) in costs() {
             canvas.line(steps.iter().map(|&n| totals.at(n, cost.at(n))), colour, 1.5)?;
@@ -91,7 +95,7 @@ pub(crate) fn cost(run: &RunAnalysis, stem: &str, products: Option<u64>) -> Resu
         draw_crossings(canvas, &crossings, &curves)?;
         let Some(x) = products.map(|products| totals.x(products as f64)) else { return Ok(()) };
         canvas.dashes((x, totals.down.start), (x, crossings.down.end), MUTED)?;
-        canvas.label("your solve", (x, totals.down.start - 8.0), MUTED, HPos::Center)
+        canvas.label("your solve", (x.min(right - 32.0), top - 9.0), MUTED, HPos::Center)
     });
     chart.map(Some)
 }
@@ -178,6 +182,9 @@ fn draw_relative(
         canvas.line(points, curve.colour, width)?;
     }
     canvas.line([zero, (plot.across.end, zero.1)], palette::backend(BASELINE), 1.25)?;
+    if canvas.is_narrow() {
+        return Ok(());
+    }
     canvas.name_ends(plot.across.end, plot.down.end, ends)
 }
 
@@ -187,13 +194,11 @@ fn draw_crossings(canvas: &Canvas, plot: &Plot, curves: &[Curve]) -> Result<()> 
         let y = plot.down.start + ROW * (row as f64 + 0.5);
         canvas.row_name(name, plot.across.start, y)?;
         let is_open = break_even.verdict == Verdict::Unresolved;
-        let verdict = shortened(&break_even.to_string(), 26).into_owned();
-        canvas.label(
-            &verdict,
-            (plot.across.end + 12.0, y),
-            if is_open { MUTED } else { INK },
-            HPos::Left,
-        )?;
+        if !canvas.is_narrow() {
+            let verdict = fitted(&break_even.to_string(), canvas.right() - plot.across.end - 12.0);
+            let ink = if is_open { MUTED } else { INK };
+            canvas.label(&verdict, (plot.across.end + 12.0, y), ink, HPos::Left)?;
+        }
         let [n, low, high] =
             [break_even.n, break_even.low, break_even.high].map(|n| n.map(|n| plot.x(n as f64)));
         if let Some((low, high)) = low.zip(high) {

@@ -3,8 +3,21 @@
 use std::collections::HashMap;
 
 /// The charts of a run, as their names end.
-const OF_A_RUN: [&str; 5] = ["cost", "spread", "breakdown", "timeline", "traffic"];
+const OF_A_RUN: &[&str] = &[
+    "breakdown",
+    "call_tree",
+    "cost",
+    "differences",
+    "exchange_differences",
+    "ranks",
+    "spread",
+    "timeline",
+    "traffic",
+];
 const SCALING: &str = "scaling";
+const FORMATS: &str = "formats";
+/// The charts that belong to no run.
+const ALONE: &[&str] = &[SCALING, FORMATS];
 
 /// Hands out beginnings of file names, each only once.
 #[derive(Default)]
@@ -19,6 +32,10 @@ impl Stems {
         self.unique(SCALING.to_owned())
     }
 
+    pub(crate) fn of_formats(&mut self) -> String {
+        self.unique(FORMATS.to_owned())
+    }
+
     fn unique(&mut self, stem: String) -> String {
         match *self.0.entry(stem.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
             1 => stem,
@@ -31,11 +48,16 @@ impl Stems {
 pub(crate) fn is_file_name(name: &str) -> bool {
     let is_number = |text: &str| text.parse::<u32>().is_ok();
     let is_run = |stem: &str| stem == "run" || stem.strip_suffix("ranks").is_some_and(is_number);
-    match Vec::from_iter(name.strip_suffix(".svg").unwrap_or_default().split('-'))[..] {
-        [SCALING] => true,
-        [SCALING, uses] => is_number(uses),
-        [stem, chart] => is_run(stem) && OF_A_RUN.contains(&chart),
-        [stem, uses, chart] => is_run(stem) && is_number(uses) && OF_A_RUN.contains(&chart),
+    let parts = Vec::from_iter(name.strip_suffix(".svg").unwrap_or_default().split('-'));
+    let (stem, rest) = match &parts[..] {
+        [stem, uses, rest @ ..] if is_number(uses) => (*stem, rest),
+        [stem, rest @ ..] => (*stem, rest),
+        [] => return false,
+    };
+    match rest {
+        [] => ALONE.contains(&stem),
+        [chart] => is_run(stem) && OF_A_RUN.contains(chart),
+        ["timeline", place] => is_run(stem) && is_number(place),
         _ => false,
     }
 }

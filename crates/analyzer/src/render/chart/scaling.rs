@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::axis::{Axis, Plot, extent};
-use super::canvas::{Canvas, Frame, TOP, WIDTH, past_names};
+use super::canvas::{Canvas, TOP, past_names};
+use super::frame::Frame;
 use super::palette::{self, MUTED};
 use crate::analysis::RunAnalysis;
 use crate::judge::Backend;
@@ -24,27 +25,31 @@ pub(crate) fn scaling(series: &[&RunAnalysis], subtitle: String, stem: String) -
     let bounds = points()
         .flat_map(|(_, backend, _)| backend.product_interval_s)
         .flat_map(|interval| [interval.low, interval.high]);
-    let ticks = series
-        .iter()
-        .filter_map(|run| run.measured.ranks)
-        .map(|ranks| (f64::from(ranks), whole(ranks.into())));
-    let plot = Plot {
-        across: 92.0..WIDTH - 36.0 - past_names(lines.iter().map(|&(name, _)| name)),
-        down: TOP..TOP + 290.0,
-        x: Axis::logarithmic("ranks", ranks.start / 1.08..ranks.end, whole).with_ticks(ticks),
-        y: Some(Axis::logarithmic_time(
-            "time a product",
-            extent(points().map(|&(.., time)| time).chain(bounds).chain([ideal_s])),
-        )),
-    };
+    let times = extent(points().map(|&(.., time)| time).chain(bounds).chain([ideal_s]));
+    let counts = || series.iter().filter_map(|run| run.measured.ranks).map(f64::from);
     let frame = Frame {
         stem,
         title: "Strong scaling",
         subtitle,
-        caption: "Medians with their 95% confidence intervals. The dashed line halves the time when ranks times threads double.",
-        height: plot.down.end + 52.0,
+        caption: "A dot is a median, and its upright line the 95% confidence interval. The dashed \
+                  line halves the time when ranks times threads double.",
     };
-    frame.draw(|canvas| draw(canvas, &plot, &lines, [(ranks.start, start_s), (ranks.end, ideal_s)]))
+    frame.draw(|canvas| {
+        let names = || lines.iter().map(|&(name, _)| name);
+        let (top, right) = if canvas.is_narrow() {
+            (canvas.legend(names().map(|it| (it, palette::backend(it))))?, canvas.right() - 14.0)
+        } else {
+            (TOP, canvas.right() - 32.0 - past_names(names()))
+        };
+        let plot = Plot {
+            across: 76.0..right,
+            down: top..top + 260.0,
+            x: Axis::logarithmic("ranks", ranks.start / 1.08..ranks.end, whole)
+                .with_ticks(counts().map(|ranks| (ranks, whole(ranks)))),
+            y: Some(Axis::logarithmic_time("time a product", times.clone())),
+        };
+        draw(canvas, &plot, &lines, [(ranks.start, start_s), (ranks.end, ideal_s)])
+    })
 }
 
 fn draw(canvas: &Canvas, plot: &Plot, lines: &[Line], ideal: [(f64, f64); 2]) -> Result<()> {
@@ -69,6 +74,9 @@ fn draw(canvas: &Canvas, plot: &Plot, lines: &[Line], ideal: [(f64, f64); 2]) ->
             canvas.dot(at(ranks, time), 3.0, colour)?;
         }
         ends.extend(points.last().map(|&(ranks, _, time)| (*name, colour, plot.at(ranks, time).1)));
+    }
+    if canvas.is_narrow() {
+        return Ok(());
     }
     canvas.name_ends(plot.across.end + 12.0, plot.down.end, ends)
 }

@@ -8,14 +8,15 @@ use plotters::style::{Color, RGBColor};
 use profile_format::study::BASELINE;
 
 use super::axis::{Axis, Plot};
-use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names};
+use super::canvas::{Canvas, TOP, past_names};
+use super::frame::Frame;
 use super::palette::{self, INK, MUTED};
 use crate::analysis::RunAnalysis;
 use crate::model::{EXCHANGE, Measure, PRODUCT, RoundTimes};
 use crate::render::page::Chart;
 
 const ROW: f64 = 28.0;
-const MAX_DOTS: usize = 100;
+const MAX_DOTS: usize = 60;
 
 struct Row<'a> {
     name: &'a str,
@@ -30,27 +31,37 @@ pub(crate) fn spread(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
     }
     let mut products = rows(run, PRODUCT);
     products.extend(row(run, "compute alone", MUTED, |round| round.compute_s));
-    let left = past_names(products.iter().map(|row| row.name));
-    let down = TOP..TOP + ROW * products.len() as f64;
-    let right = WIDTH - MARGIN - 10.0;
-    let caption = "A dot is one round's longest time of any rank; an arrowhead lies beyond the axis. The mark is the median, and the line below it the 95% confidence interval.";
+    let has_exchange = run.verdicts.study.backends.iter().any(|it| it.exchange_s.is_some());
+    let exchanges = if has_exchange { rows(run, EXCHANGE) } else { Vec::new() };
     let frame = Frame {
         stem: format!("{stem}-spread"),
         title: "The spread of the samples",
         subtitle: run.title(),
-        caption,
-        height: down.end + 52.0,
+        caption: "A dot is one round's longest time of any rank, for at most 60 rounds a row; an \
+                  arrowhead lies beyond the axis. The upright mark is the median, and the line \
+                  below it the 95% confidence interval.",
     };
     let chart = frame.draw(|canvas| {
-        for (place, row) in products.iter().enumerate() {
-            canvas.row_name(row.name, left, TOP + ROW * (place as f64 + 0.5))?;
+        let (left, right) = (past_names(products.iter().map(|row| row.name)), canvas.right() - 6.0);
+        let names = |rows: &[Row], top: f64| {
+            let y = |place: usize| top + ROW * (place as f64 + 0.5);
+            rows.iter().enumerate().try_for_each(|(at, row)| canvas.row_name(row.name, left, y(at)))
+        };
+        names(&products, TOP)?;
+        let down = TOP..TOP + ROW * products.len() as f64;
+        if has_exchange && !canvas.is_narrow() {
+            let middle = left.midpoint(right);
+            panel(canvas, "whole product", left..middle - 20.0, down.clone(), &products)?;
+            return panel(canvas, "exchange alone", middle + 20.0..right, down, &exchanges);
         }
-        if run.verdicts.study.backends.iter().all(|backend| backend.exchange_s.is_none()) {
-            return panel(canvas, "whole product", left..right, down, &products);
+        let below = down.end + 54.0;
+        panel(canvas, "whole product", left..right, down, &products)?;
+        if has_exchange {
+            names(&exchanges, below)?;
+            let down = below..below + ROW * exchanges.len() as f64;
+            panel(canvas, "exchange alone", left..right, down, &exchanges)?;
         }
-        let middle = left.midpoint(right);
-        panel(canvas, "whole product", left..middle - 20.0, down.clone(), &products)?;
-        panel(canvas, "exchange alone", middle + 20.0..right, down, &rows(run, EXCHANGE))
+        Ok(())
     });
     chart.map(Some)
 }

@@ -1,106 +1,83 @@
 //! A few iterations on a few ranks, with callees below their callers.
 
 use anyhow::Result;
-use plotters::style::Color;
-use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, Plot};
-use super::canvas::{Canvas, Frame, MARGIN, TOP, WIDTH, past_names, text_width};
-use super::palette::{self, INK};
+use super::bars::{self, BAR, Bar};
+use super::canvas::{Canvas, past_names};
+use super::frame::Frame;
 use crate::analysis::RunAnalysis;
-use crate::model::{Category, Excerpt, Lane, Span};
+use crate::model::{Excerpt, Lane};
 use crate::render::page::Chart;
-use crate::words::shortened;
+use crate::words::{seconds, shortened};
 
-const BAR: f64 = 19.0;
 const GAP: f64 = 20.0;
-const MAX_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 6;
 
-fn shown(lane: &Lane) -> impl Iterator<Item = &Span> {
-    lane.spans.iter().filter(|span| span.depth < MAX_DEPTH)
-}
-
-fn height(lane: &Lane) -> f64 {
-    BAR * (1 + shown(lane).map(|span| span.depth).max().unwrap_or(0)) as f64
-}
-
-pub(crate) fn timeline(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
-    let (excerpts, chosen) = (&run.measured.timeline.excerpts, run.verdicts.chosen());
-    let of_chosen = excerpts.iter().find(|it| it.phase.as_ref() == chosen.map(|it| &it.name));
-    let Some(excerpt) = of_chosen.or(excerpts.first()) else { return Ok(None) };
-    let mut bottom = TOP + 24.0;
-    let mut place = |lane| {
-        let top = bottom;
-        bottom += height(lane) + GAP;
-        top
+/// One for each backend, with its name. The one that the user will run comes first.
+pub(crate) fn timelines(run: &RunAnalysis, stem: &str) -> Result<Vec<(String, Chart)>> {
+    let chosen = run.verdicts.chosen().map(|backend| &backend.name);
+    let mut excerpts = Vec::from_iter(&run.measured.timeline.excerpts);
+    excerpts.sort_by_key(|excerpt| excerpt.phase.as_ref() != chosen);
+    let named = |(place, excerpt): (usize, &Excerpt)| {
+        let name = shortened(excerpt.phase.as_deref().unwrap_or_default(), 60);
+        let frame = Frame {
+            stem: match place {
+                0 => format!("{stem}-timeline"),
+                _ => format!("{stem}-timeline-{}", place + 1),
+            },
+            title: if name.is_empty() { "Timeline" } else { &format!("Timeline of {name}") },
+            subtitle: run.title(),
+            caption: "A stretch of median length on the first ranks. A bar is one visit to a \
+                      region, with what it calls below it. A line leads from a message's send to \
+                      the dot where it had been received.",
+        };
+        Ok((name.to_string(), frame.draw(|canvas| draw(canvas, excerpt))?))
     };
-    let tops = Vec::from_iter(excerpt.lanes.iter().map(&mut place));
+    excerpts.into_iter().enumerate().map(named).collect()
+}
+
+/// Each with its depth.
+fn bars(lane: &Lane) -> Vec<(usize, Bar<'_>)> {
+    let shown = lane.spans.iter().filter(|span| span.depth < MAX_DEPTH);
+    Vec::from_iter(shown.map(|span| {
+        let (start, duration) = (seconds(span.entered_s), seconds(span.duration_s));
+        let facts = format!("{}: starts at {start}, lasts {duration}", lane.label);
+        let time_s = span.begin_s..span.end_s;
+        (span.depth, Bar { name: &span.name, category: span.category, time_s, facts })
+    }))
+}
+
+fn draw(canvas: &Canvas, excerpt: &Excerpt) -> Result<()> {
+    let lanes = Vec::from_iter(excerpt.lanes.iter().map(bars));
+    let top = bars::legend(canvas, lanes.iter().flatten().map(|(_, bar)| bar))?;
+    let mut bottom = top + 6.0 - GAP;
+    let heights = Vec::from_iter(lanes.iter().map(|lane| {
+        let levels = 1 + lane.iter().map(|&(depth, _)| depth).max().unwrap_or(0);
+        let lane_top = bottom + GAP;
+        bottom = lane_top + BAR * levels as f64;
+        lane_top..bottom
+    }));
     let plot = Plot {
-        across: past_names(excerpt.lanes.iter().map(|lane| lane.label.as_str()))
-            ..WIDTH - MARGIN - 10.0,
-        down: TOP + 18.0..bottom - GAP + 8.0,
+        across: past_names(excerpt.lanes.iter().map(|lane| lane.label.as_str()))..canvas.right(),
+        down: top..bottom + 8.0,
         x: Axis::time("time", 0.0..excerpt.length_s),
         y: None,
     };
-    let title = excerpt
-        .phase
-        .as_ref()
-        .map_or("Timeline".to_owned(), |phase| format!("Timeline of {}", shortened(phase, 60)));
-    let caption = "A stretch of median length on the first ranks. A line leads from a message's send to the dot where it had been received.";
-    let frame = Frame {
-        stem: format!("{stem}-timeline"),
-        title: &title,
-        subtitle: run.title(),
-        caption,
-        height: plot.down.end + 52.0,
-    };
-    frame.draw(|canvas| draw(canvas, &plot, excerpt, &tops)).map(Some)
-}
-
-/// `tops` is where each lane begins.
-fn draw(canvas: &Canvas, plot: &Plot, excerpt: &Excerpt, tops: &[f64]) -> Result<()> {
-    let is_used = |category: &Category| {
-        excerpt.lanes.iter().flat_map(shown).any(|span| span.category == *category)
-    };
-    canvas.legend(
-        Category::WHOLE
-            .into_iter()
-            .filter(is_used)
-            .map(|category| (category.name(), palette::category(category))),
-    )?;
-    plot.draw_axes(canvas)?;
-    for (lane, &top) in excerpt.lanes.iter().zip(tops) {
-        canvas.row_name(&lane.label, plot.across.start, top + height(lane) / 2.0)?;
-        shown(lane).try_for_each(|span| draw_span(canvas, plot, span, top))?;
+    for (lane, height) in excerpt.lanes.iter().zip(&heights) {
+        canvas.row_name(&lane.label, plot.across.start, height.start.midpoint(height.end))?;
     }
-    for &[(from, sent_s), (to, received_s)] in &excerpt.messages {
-        // From edge to edge, so that the lines cross no label of their own two lanes.
-        let edge = |lane: usize, other| {
-            tops[lane] + if lane < other { height(&excerpt.lanes[lane]) } else { 0.0 }
-        };
-        let end = (plot.x(received_s), edge(to, from));
-        canvas.line([(plot.x(sent_s), edge(from, to)), end], INK.mix(0.45), 0.75)?;
-        canvas.dot(end, 2.0, INK)?;
-    }
-    Ok(())
-}
-
-fn draw_span(canvas: &Canvas, plot: &Plot, span: &Span, lane_top: f64) -> Result<()> {
-    let (left, right, top) =
-        (plot.x(span.begin_s), plot.x(span.end_s), lane_top + BAR * span.depth as f64);
-    let colour = palette::category(span.category);
-    canvas.rectangle((left, top), ((right - 0.5).max(left + 0.75), top + BAR - 1.0), colour)?;
-    let last_part = span.name.rsplit("::").next().unwrap_or_default();
-    match [span.name.as_str(), last_part]
-        .into_iter()
-        .find(|name| text_width(name) + 4.0 < right - left)
-    {
-        Some(name) => canvas.label(
-            name,
-            (left.midpoint(right), top + BAR / 2.0),
-            palette::text_on(colour),
-            HPos::Center,
-        ),
-        None => Ok(()),
-    }
+    // From edge to edge, so that a message crosses no label of its own two lanes.
+    let edge =
+        |lane: usize, other| if lane < other { heights[lane].end } else { heights[lane].start };
+    bars::zoomable(canvas, &plot, || {
+        for (lane, height) in lanes.iter().zip(&heights) {
+            for (depth, bar) in lane {
+                bars::bar(canvas, &plot, bar, height.start + BAR * *depth as f64)?;
+            }
+        }
+        excerpt.messages.iter().try_for_each(|&[(from, sent_s), (to, received_s)]| {
+            bars::arrow(canvas, &plot, [(sent_s, edge(from, to)), (received_s, edge(to, from))])
+        })
+    })
 }

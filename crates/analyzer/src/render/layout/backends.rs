@@ -1,15 +1,15 @@
 //! The tables that compare backends.
 
-use paired_stats::{BreakEven, Reason, ratio};
+use paired_stats::{BreakEven, Interval, Reason};
 use profile_format::study::{BASELINE, Status};
 
 use super::cells::{by_reason, interval, named, status, verdict};
 use crate::analysis::RunAnalysis;
-use crate::judge::Backend;
+use crate::judge::{Backend, relative_difference};
 use crate::render::page::{Block, Cell, Table};
 use crate::words::{NOT_MEASURED, change, count, figure, seconds};
 
-pub(super) fn times(run: &RunAnalysis, products: Option<u64>) -> Option<Table> {
+pub(super) fn times(run: &RunAnalysis) -> Option<Table> {
     let timings = &run.measured.study.as_ref()?.timings;
     let (launches, rounds) = (timings.launches.len(), timings.rounds().count());
     let samples = match rounds {
@@ -29,11 +29,11 @@ pub(super) fn times(run: &RunAnalysis, products: Option<u64>) -> Option<Table> {
         })
         .numbers("set-up", seconds, |backend| backend.setup_s)
         .numbers("product", seconds, |backend| backend.product_s)
-        .cells("95% interval", |backend| interval(backend.product_interval_s))
-        .numbers("exchange", seconds, |backend| backend.exchange_s)
-        .numbers("GFLOP/s", figure, |backend| backend.gflops)
+        .figures("95% interval", |backend| interval(backend.product_interval_s))
         .if_any()
-        .numbers(&count(products.unwrap_or(0), "product"), seconds, |backend| backend.total_s)
+        .numbers("exchange", seconds, |backend| backend.exchange_s)
+        .if_any()
+        .numbers("GFLOP/s", figure, |backend| backend.gflops)
         .if_any()
         .finish(&samples)
 }
@@ -52,34 +52,47 @@ fn paired(run: &RunAnalysis) -> impl Iterator<Item = &Backend> {
     run.verdicts.study.backends.iter().filter(|backend| backend.break_even.gain_s.is_some())
 }
 
-pub(super) fn break_evens(run: &RunAnalysis) -> Option<Table> {
-    let (baseline_s, control) =
-        (run.verdicts.study.baseline()?.product_s?, &run.verdicts.study.control);
-    let against = |break_even: &BreakEven| ratio(-break_even.gain_s?, baseline_s);
-    let control = against(control).map(|difference| {
-        let difference = change(difference);
-        format!(
-            " The control, {BASELINE} against itself, differs by {difference} and is {control}."
-        )
-    });
-    let footnote = format!(
-        "Each backend is compared with {BASELINE} round by round, so these are medians of \
-         differences, not differences of the medians above. Break-even is in products, with \
-         confidence intervals that together hold at 95%.{}",
-        control.unwrap_or_default()
-    );
-    let has_intervals = paired(run).any(|backend| backend.break_even.reach.is_some());
-    Table::of(format!("Break-even against {BASELINE}"), paired(run))
-        .cells("backend", |backend| named(run, &backend.name))
-        .numbers("extra set-up", seconds, |backend| backend.break_even.extra_setup_s)
-        .numbers("product time", change, |backend| against(&backend.break_even))
-        .cells("whole product", |backend| verdict(&backend.break_even))
-        .cells("exchange alone", |backend| {
-            backend
-                .exchange_s
-                .map_or(Cell::text(NOT_MEASURED), |_| verdict(&backend.exchange_break_even))
+/// The baseline, each backend against it, and the control.
+pub(super) fn differences(run: &RunAnalysis, products: Option<u64>) -> Option<Table> {
+    let study = &run.verdicts.study;
+    let baseline_s = study.baseline()?.product_s.filter(|_| paired(run).next().is_some())?;
+    let backends = study.timed().map(|backend| (Some(backend), &backend.break_even));
+    let control = study.control.gain_s.map(|_| (None, &study.control));
+    let difference = |break_even: &BreakEven| relative_difference(break_even, baseline_s);
+    let name = |backend: Option<&Backend>| match backend {
+        Some(backend) => named(run, &backend.name),
+        None => Cell { text: format!("{BASELINE} again"), ..named(run, BASELINE) },
+    };
+    let title = match control {
+        Some(_) => format!("Each backend against {BASELINE}, and the control"),
+        None => format!("Each backend against {BASELINE}"),
+    };
+    Table::of(title, backends.chain(control))
+        .cells("backend", |(backend, _)| name(backend))
+        .figures("set-up", |(backend, _)| time(backend, |it| it.setup_s))
+        .figures("product", |(backend, _)| time(backend, |it| it.product_s))
+        .figures(&count(products.unwrap_or(0), "product"), |(it, _)| time(it, |it| it.total_s))
+        .if_any()
+        .figures("paired difference", |(_, break_even)| {
+            difference(break_even).map_or(Cell::default(), |it| Cell::number(it.0, change))
         })
-        .finish(if has_intervals { &footnote } else { "" })
+        .figures("interval", |(_, break_even)| match difference(break_even) {
+            Some((_, Some(Interval { low, high }))) => {
+                Cell::number(low, |_| format!("{} to {}", change(low), change(high)))
+            }
+            _ => Cell::default(),
+        })
+        .if_any()
+        .cells("break-even", |(_, break_even)| verdict(break_even))
+        .finish(
+            "Set-up and product are medians. The verdicts rest on the paired differences, which are \
+             medians of differences, not differences of those medians.",
+        )
+}
+
+/// Empty for the control, whose times are those of the baseline.
+fn time(backend: Option<&Backend>, of: fn(&Backend) -> Option<f64>) -> Cell {
+    backend.map_or(Cell::default(), |backend| Cell::number(of(backend), seconds))
 }
 
 pub(super) fn unresolved(run: &RunAnalysis) -> Option<Block> {
@@ -88,10 +101,8 @@ pub(super) fn unresolved(run: &RunAnalysis) -> Option<Block> {
     by_reason("Why unresolved", reasons)
 }
 
-pub(super) fn cold(run: &RunAnalysis) -> Option<Table> {
-    let mut footnote = "Cold is a backend's first opening in a launch; the first of all also pays \
-                        for MPI's own start."
-        .to_owned();
+pub(super) fn setups(run: &RunAnalysis) -> Option<Table> {
+    let mut footnote = "The first opening of all also pays for MPI's own start.".to_owned();
     if let Some(Reason::TooFewSamples { needed, .. }) = paired(run).next()?.cold_break_even.reason {
         let launches = count(needed, "launch");
         footnote += &format!(" A launch has one cold opening, so a cold verdict takes {launches}.");
@@ -103,11 +114,15 @@ pub(super) fn cold(run: &RunAnalysis) -> Option<Table> {
         }
     };
     let opened = run.verdicts.study.backends.iter().filter(|it| it.cold_setup_s.is_some());
-    Table::of("Cold set-up", opened)
+    Table::of("Cold and warm set-up", opened)
         .cells("backend", |backend| named(run, &backend.name))
         .numbers("warm", seconds, |backend| backend.setup_s)
         .numbers("cold", seconds, |backend| backend.cold_setup_s)
         .numbers("first of all", seconds, |backend| backend.first_setup_s)
+        .cells("warm, exchange alone", |backend| match backend.exchange_s {
+            Some(_) => verdict(&backend.exchange_break_even),
+            None => Cell::text(NOT_MEASURED),
+        })
         .cells("cold, whole product", |backend| verdict(&backend.cold_break_even))
         .cells("cold, exchange alone", |backend| verdict(&backend.cold_exchange_break_even))
         .text("launches where it pays, warm", one_by_one)

@@ -9,7 +9,7 @@ use crate::analysis::RunAnalysis;
 use crate::render::chart::palette;
 use crate::render::page::{Block, Cell, Notes};
 use crate::wording::Note;
-use crate::words::{NOT_MEASURED, figure, list, time_unit, whole};
+use crate::words::{NOT_MEASURED, list, time_interval, whole};
 
 /// The most phases or regions that a table shows.
 pub(super) const ROWS: usize = 20;
@@ -26,15 +26,7 @@ pub(super) fn backend_or_phase(run: &RunAnalysis) -> &'static str {
 }
 
 pub(super) fn interval(interval: Option<Interval>) -> Cell {
-    let Some(Interval { low, high }) = interval else { return Cell::text(NOT_MEASURED) };
-    let (unit, length) = time_unit(low.abs().max(high.abs()));
-    let (from, to) = (low / length, high / length);
-    let ends = if figure(from) == figure(to) {
-        format!("{from:.2} to {to:.2}")
-    } else {
-        format!("{} to {}", figure(from), figure(to))
-    };
-    Cell::number(low, |_| format!("{ends} {unit}"))
+    interval.map_or(Cell::text(NOT_MEASURED), |it| Cell::number(it.low, |_| time_interval(it)))
 }
 
 pub(super) fn status(status: Status) -> &'static str {

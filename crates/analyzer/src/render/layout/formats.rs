@@ -4,10 +4,15 @@ use profile_format::study::Status;
 
 use super::cells::{by_reason, notes, status, verdict};
 use crate::analysis::FormatAnalysis;
+use crate::render::chart;
 use crate::render::page::{Block, Section, Table};
 use crate::words::{bytes, figure, percent, seconds};
 
-pub(super) fn section(analysis: &FormatAnalysis, lead: Option<Block>) -> Section {
+pub(super) fn section(
+    analysis: &FormatAnalysis,
+    answer: Option<Block>,
+    stem: String,
+) -> anyhow::Result<Section> {
     let formats = &analysis.verdicts.formats;
     let timed = || formats.iter().filter(|format| format.product_s.is_some());
     let error = |error: f64| if error == 0.0 { figure(0.0) } else { format!("{error:.1e}") };
@@ -38,12 +43,13 @@ pub(super) fn section(analysis: &FormatAnalysis, lead: Option<Block>) -> Section
         other => (it.name.as_str(), format!("{}, {}", status(other), it.detail)),
     });
     let blocks = [
-        lead,
+        answer,
+        notes("Warnings", true, analysis.warnings()),
+        chart::formats(analysis, stem)?.map(Block::Chart),
         speed.map(Block::Table),
         conversion.map(Block::Table),
         by_reason("Why unresolved", reasons),
         by_reason("Layouts", details),
-        notes("Warnings", true, analysis.warnings()),
     ];
-    Section { title: analysis.title(), blocks: blocks.into_iter().flatten().collect() }
+    Ok(Section { title: analysis.title(), blocks: blocks.into_iter().flatten().collect() })
 }

@@ -4,8 +4,10 @@ mod backends;
 mod cells;
 mod formats;
 mod overview;
+mod regions;
 mod report;
 mod run;
+mod solves;
 mod time;
 mod waiting;
 

@@ -3,27 +3,45 @@
 use super::cells::more_in_json;
 use super::{formats, overview, run};
 use crate::analysis::Analysis;
+use crate::judge::Headline;
 use crate::load::Damage;
 use crate::render::chart::Stems;
 use crate::render::page::{Block, Notes, Page, Section};
 
+/// The section of the headline comes first, then the overview, then all the others.
 pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
-    // The page has just led with the answer of its only section.
-    let has_several = analysis.runs.len() + analysis.formats.len() > 1;
-    let lead = |answer| has_several.then_some(Block::Text(answer));
+    let leading = analysis.headline.map(|headline| match headline {
+        Headline::Run(place) => place,
+        Headline::Formats(place) => analysis.runs.len() + place,
+    });
+    // The page has just given the leading section's answer.
+    let answer = |place, answer| (leading != Some(place)).then_some(Block::Text(answer));
     let (mut sections, mut stems) = (Vec::new(), Stems::default());
-    if analysis.runs.len() > 1 {
-        sections.push(overview::section(&analysis.runs)?);
-    }
     for run in &analysis.runs {
         let stem = stems.of_run(run.measured.ranks);
-        sections.push(run::section(run, lead(run.answer()), &stem, analysis)?);
+        sections.push(run::section(run, answer(sections.len(), run.answer()), &stem, analysis)?);
     }
-    sections.extend(analysis.formats.iter().map(|it| formats::section(it, lead(it.answer()))));
-    if let Some(files) = damage(&analysis.damage) {
-        sections.insert(if analysis.is_complete() { sections.len() } else { 0 }, files);
+    for formats in &analysis.formats {
+        let stem = stems.of_formats();
+        sections.push(formats::section(formats, answer(sections.len(), formats.answer()), stem)?);
     }
+    if let Some(place) = leading {
+        sections[..=place].rotate_right(1);
+    }
+    if analysis.runs.len() > 1 {
+        sections.insert(1, overview::section(&analysis.runs)?);
+    }
+    add_damage(&mut sections, &analysis.damage);
     Ok(Page { answer: analysis.answer.clone(), sections })
+}
+
+/// Lost results limit the answer, so they stand beside it.
+fn add_damage(sections: &mut Vec<Section>, all: &[Damage]) {
+    let Some(mut files) = damage(all) else { return };
+    if let Some(leading) = sections.first_mut().filter(|_| all.iter().any(Damage::loses_data)) {
+        leading.blocks.insert(0, files.blocks.remove(0));
+    }
+    sections.extend(Some(files).filter(|files| !files.blocks.is_empty()));
 }
 
 pub(crate) fn damage(damage: &[Damage]) -> Option<Section> {

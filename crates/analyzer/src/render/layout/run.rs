@@ -1,54 +1,123 @@
 //! The section of one run: the answer first, then the evidence.
 
+use anyhow::Result;
+
 use super::cells::notes;
-use super::{backends, time, waiting};
+use super::{backends, regions, solves, time, waiting};
 use crate::analysis::{Analysis, RunAnalysis};
 use crate::render::chart;
 use crate::render::page::{Block, Section, Table};
 use crate::words::{list, percent, ranges, rank, whole};
 
-/// The rows that all call trees of a page may have together.
-const TREE_ROWS: usize = 3000;
-
 /// `stem` begins the file names of its charts.
 pub(super) fn section(
     run: &RunAnalysis,
-    lead: Option<Block>,
+    answer: Option<Block>,
     stem: &str,
     analysis: &Analysis,
-) -> anyhow::Result<Section> {
-    let is_study = run.measured.study.is_some();
-    // The terminal shows a study's verdicts, but a program's regions.
-    let for_programs = if is_study { Block::Detail } else { Block::Table };
-    // At one rank every backend does the same.
-    let for_halos =
-        if is_study && run.measured.ranks == Some(1) { Block::Detail } else { Block::Table };
-    let blocks = [
-        lead,
-        backends::times(run, analysis.products).map(Block::Table),
-        backends::problems(run),
-        backends::break_evens(run).map(Block::Table),
-        backends::unresolved(run),
-        chart::cost(run, stem, analysis.products)?.map(Block::Chart),
-        notes("Findings", false, run.findings()),
-        notes("Warnings", true, run.warnings()),
-        chart::spread(run, stem)?.map(Block::Chart),
-        backends::cold(run).map(Block::Detail),
-        time::efficiency(run).map(Block::Table),
-        time::breakdown(run).map(for_halos),
-        chart::breakdown(run, stem)?.map(Block::Chart),
-        time::streams(run).map(Block::Table),
-        waiting::by_call(run).map(Block::Table),
-        waiting::table(run).map(Block::Table),
-        chart::timeline(run, stem)?.map(Block::Chart),
-        chart::traffic(run, stem)?.map(Block::Chart),
-        time::slowest_ranks(run).map(for_programs),
-        time::regions(run).map(for_programs),
-        time::call_tree(run, TREE_ROWS / analysis.runs.len()).map(Block::Tree),
-        placement(run).map(for_halos),
-        setting(run).map(Block::Detail),
-    ];
+) -> Result<Section> {
+    let mut blocks = vec![answer, notes("Warnings", true, run.warnings())];
+    blocks.extend(match run.measured.study {
+        Some(_) => of_study(run, stem, analysis)?,
+        None => of_program(run, stem, analysis.runs.len())?,
+    });
+    let timelines = Some(chart::timelines(run, stem)?).filter(|charts| !charts.is_empty());
+    blocks.extend([
+        Block::fold(
+            "Timeline and waiting",
+            [
+                timelines.map(Block::Charts),
+                waiting::by_call(run).map(Block::Table),
+                waiting::table(run).map(Block::Table),
+            ],
+        ),
+        Block::fold("Traffic", [chart::traffic(run, stem)?.map(Block::Chart)]),
+        Block::fold(
+            "What was run",
+            [setting(run).map(Block::Table), placement(run).map(Block::Table)],
+        ),
+    ]);
     Ok(Section { title: run.title(), blocks: blocks.into_iter().flatten().collect() })
+}
+
+fn of_study(run: &RunAnalysis, stem: &str, analysis: &Analysis) -> Result<Vec<Option<Block>>> {
+    let (products, runs) = (analysis.products, analysis.runs.len());
+    let differences = chart::product_differences(run, stem)?.map(Block::Chart);
+    let cost = chart::cost(run, stem, products)?.map(Block::Chart);
+    // What shows the answer for one solve is where the costs cross.
+    let (leading, other) =
+        if products.is_some() { (cost, differences) } else { (differences, cost) };
+    let solves = run.verdicts.solves(&run.measured, products);
+    let (paired, times) = (backends::differences(run, products), backends::times(run));
+    let (first, second) = if paired.is_some() { (paired, times) } else { (times, None) };
+    // At one rank every backend does the same.
+    let (first, second) =
+        if run.measured.ranks == Some(1) { (None, first) } else { (first, second) };
+    Ok(vec![
+        leading,
+        first.map(Block::Table),
+        backends::problems(run),
+        solves::lookup(&solves, products, runs),
+        notes("Findings", false, run.findings()),
+        Block::fold(
+            "When each backend pays off",
+            [
+                solves::table(&solves).map(Block::Table),
+                other,
+                backends::unresolved(run),
+                backends::setups(run).map(Block::Table),
+            ],
+        ),
+        Block::fold(
+            "Times and their spread",
+            [
+                second.map(Block::Table),
+                chart::exchange_differences(run, stem)?.map(Block::Chart),
+                chart::spread(run, stem)?.map(Block::Chart),
+            ],
+        ),
+        Block::fold(
+            "Where the time goes",
+            [
+                chart::breakdown(run, stem)?.map(Block::Chart),
+                time::breakdown(run).map(Block::Table),
+                time::efficiency(run).map(Block::Table),
+                time::slowest_ranks(run).map(Block::Table),
+                time::streams(run).map(Block::Table),
+            ],
+        ),
+        Block::fold(
+            "Regions and call tree",
+            [
+                regions::regions(run, runs).map(Block::Table),
+                chart::ranks(run, stem)?.map(Block::Chart),
+                chart::call_tree(run, stem)?.map(Block::Chart),
+                regions::call_tree(run, runs).map(Block::Tree),
+            ],
+        ),
+    ])
+}
+
+fn of_program(run: &RunAnalysis, stem: &str, runs: usize) -> Result<Vec<Option<Block>>> {
+    Ok(vec![
+        chart::breakdown(run, stem)?.map(Block::Chart),
+        notes("Findings", false, run.findings()),
+        regions::regions(run, runs).map(Block::Table),
+        chart::call_tree(run, stem)?.map(Block::Chart),
+        time::efficiency(run).map(Block::Detail),
+        Block::fold("Call tree", [regions::call_tree(run, runs).map(Block::Tree)]),
+        Block::fold(
+            "Rank by rank",
+            [
+                chart::ranks(run, stem)?.map(Block::Chart),
+                time::slowest_ranks(run).map(Block::Table),
+            ],
+        ),
+        Block::fold(
+            "Where the time goes",
+            [time::breakdown(run).map(Block::Table), time::streams(run).map(Block::Table)],
+        ),
+    ])
 }
 
 fn placement(run: &RunAnalysis) -> Option<Table> {
@@ -75,7 +144,7 @@ fn placement(run: &RunAnalysis) -> Option<Table> {
 fn setting(run: &RunAnalysis) -> Option<Table> {
     let (setting, launches) = (run.setting(), list(&run.measured.launches));
     let facts = setting.0.iter().map(|fact| (fact.key, &fact.value));
-    Table::of("What was run", facts.chain([("launches", &launches)]))
+    Table::of("Setting", facts.chain([("launches", &launches)]))
         .text("fact", |(key, _)| key.replace('_', " "))
         .text("value", |(_, value)| value)
         .finish("")

@@ -3,31 +3,21 @@
 use super::cells::{ROWS, backend_or_phase, named};
 use crate::analysis::RunAnalysis;
 use crate::judge::Efficiency;
-use crate::model::{Breakdown, CallNode, Category, Place};
-use crate::render::page::{Cell, Table};
-use crate::words::{bytes, change, list, percent, rank, seconds, whole};
+use crate::model::{Breakdown, Category};
+use crate::render::page::Table;
+use crate::words::{change, list, percent, rank, seconds, whole};
 
 pub(super) fn efficiency(run: &RunAnalysis) -> Option<Table> {
     let has_streams = !run.measured.profiled(|profile| &profile.streams).is_empty();
     let rows =
         run.verdicts.efficiency.iter().filter(|_| run.measured.ranks != Some(1) || has_streams);
     let backend = |row: &Efficiency| run.verdicts.study.backend(&row.name);
-    let pop = "Load balance is the mean rank's own work over the slowest rank's, communication \
-               efficiency is the slowest rank's over the run time, and parallel efficiency is \
-               their product.";
     let (title, footnote) = match run.verdicts.study.compute_s {
-        None if has_streams => {
-            ("POP efficiencies", format!("{pop} Own work is the GPU's kernels."))
-        }
-        None => ("POP efficiencies", pop.to_owned()),
+        None if has_streams => ("POP efficiencies", "Own work is the GPU's kernels.".to_owned()),
+        None => ("POP efficiencies", String::new()),
         Some(compute_s) => (
             "Exposed communication and POP efficiencies",
-            format!(
-                "Exposed is a product less compute alone ({}), round by round, and noise can make \
-                 it negative. Hidden is the share of the exchange that is not exposed, where noise \
-                 allows. {pop}",
-                seconds(compute_s)
-            ),
+            format!("Compute alone takes {}, and is compared round by round.", seconds(compute_s)),
         ),
     };
     Table::of(title, rows)
@@ -122,61 +112,4 @@ pub(super) fn slowest_ranks(run: &RunAnalysis) -> Option<Table> {
         .numbers("own work", seconds, |slow| slow.work_s)
         .numbers("against the mean", change, |slow| slow.above_mean)
         .finish(&format!("The slowest rank is the one with the most own work: {own_work}."))
-}
-
-pub(super) fn regions(run: &RunAnalysis) -> Option<Table> {
-    let regions = run.measured.profiled(|profile| &profile.regions).iter();
-    Table::of_first(
-        ROWS,
-        "Regions",
-        regions.filter(|it| it.stream.is_none() || !run.measured.emulated),
-    )
-    .text("region", |region| &region.name)
-    .text("stream", |region| region.stream.as_deref().unwrap_or_default())
-    .if_any()
-    .numbers("visits", whole, |region| region.visits as f64)
-    .numbers("inclusive", seconds, |region| region.inclusive_s)
-    .numbers("exclusive", seconds, |region| region.exclusive_s)
-    .numbers("bytes", bytes, |region| (region.bytes > 0).then_some(region.bytes as f64))
-    .if_any()
-    .finish("Summed over ranks, threads, call paths and launches.")
-}
-
-pub(super) fn call_tree(run: &RunAnalysis, limit: usize) -> Option<Table> {
-    /// Deeper paths are drawn at this depth.
-    const MAX_DEPTH: usize = 64;
-    let tree = run.measured.profiled(|profile| &profile.call_tree);
-    // Streams come last.
-    let is_real =
-        |node: &CallNode| !run.measured.emulated || !matches!(node.location, Place::Stream(_));
-    let tree = &tree[..tree.partition_point(is_real)];
-    let (shown, left_out) = longest_paths(tree, limit);
-    let has_several_locations = tree.iter().any(|node| node.location != tree[0].location);
-    Table::of_first(shown.len(), "Call tree", shown.into_iter().chain(left_out))
-        .cells("region", |node| Cell { depth: node.depth.min(MAX_DEPTH), ..Cell::text(&node.name) })
-        .text("phase", |node| node.phase.as_deref().unwrap_or_default())
-        .if_any()
-        .text(
-            "on",
-            |node| if has_several_locations && node.depth == 0 { node.location.to_string() } else { String::new() },
-        )
-        .if_any()
-        .numbers("visits", whole, |node| node.visits as f64)
-        .numbers("min", seconds, |node| node.min_s)
-        .numbers("mean", seconds, |node| node.mean_s)
-        .numbers("max", seconds, |node| node.max_s)
-        .numbers("max on rank", rank, |node| f64::from(node.max_rank))
-        .numbers("mean exclusive", seconds, |node| node.mean_exclusive_s)
-        .finish("A rank's inclusive time in all launches, with its minimum, mean and maximum over ranks.")
-}
-
-/// The `limit` longest paths and the rest. A caller is never shorter than its callees, so what is
-/// kept is still a tree.
-fn longest_paths(tree: &[CallNode], limit: usize) -> (Vec<&CallNode>, Vec<&CallNode>) {
-    let mut places = Vec::from_iter(0..tree.len());
-    places.sort_by(|&a, &b| tree[b].mean_s.total_cmp(&tree[a].mean_s));
-    let rest = places.split_off(limit.min(tree.len()));
-    places.sort_unstable();
-    let nodes = |places: Vec<usize>| places.into_iter().map(|place| &tree[place]).collect();
-    (nodes(places), nodes(rest))
 }

@@ -1,54 +1,16 @@
-//! A document that knows nothing of its output format. All its strings are plain text.
+//! A table, and how it is made.
 
 use serde::Serialize;
 
 use crate::words::{self, NOT_MEASURED};
 
-#[derive(Serialize)]
-pub(crate) struct Page {
-    pub(crate) answer: String,
-    pub(crate) sections: Vec<Section>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Section {
-    pub(crate) title: String,
-    pub(crate) blocks: Vec<Block>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Block {
-    Text(String),
-    Notes(Notes),
-    Table(Table),
-    /// A table that the terminal leaves out.
-    Detail(Table),
-    /// A table whose rows nest by the `depth` of their first cell. The terminal leaves it out.
-    Tree(Table),
-    Chart(Chart),
-}
-
-#[derive(Serialize)]
-pub(crate) struct Notes {
-    pub(crate) title: &'static str,
-    pub(crate) alarming: bool,
-    /// Each text with its advice. Advice is always our own, with commands in backticks.
-    pub(crate) items: Vec<(String, String)>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Chart {
-    pub(crate) file: String,
-    pub(crate) caption: &'static str,
-    pub(crate) svg: String,
-}
-
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Table {
     pub(crate) title: String,
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: Vec<Vec<Cell>>,
+    /// How many rows are shown before the reader asks for all, if not all.
+    pub(crate) brief: Option<usize>,
     pub(crate) footnote: String,
 }
 
@@ -65,6 +27,10 @@ pub(crate) struct Cell {
     pub(crate) value: Option<f64>,
     pub(crate) colour: Option<String>,
     pub(crate) depth: usize,
+    /// The length of a bar beside the text, in per cent.
+    pub(crate) bar: Option<u8>,
+    /// A region's times rank by rank as JSON, for the page's script to draw.
+    pub(crate) by_rank: Option<String>,
 }
 
 /// Longer names, such as those of C++ templates, are whole only in the CSV tables and the JSON.
@@ -108,8 +74,7 @@ impl Table {
         let mut rest = items.into_iter();
         let items = Vec::from_iter(rest.by_ref().take(limit));
         let rows = items.iter().map(|_| Vec::new()).collect();
-        let table =
-            Self { title: title.into(), columns: Vec::new(), rows, footnote: String::new() };
+        let table = Self { title: title.into(), rows, ..Self::default() };
         TableBuilder { items, left_out: rest.count(), table }
     }
 }
@@ -135,7 +100,28 @@ impl<Row: Copy> TableBuilder<Row> {
         show: fn(f64) -> String,
         value: impl Fn(Row) -> Value,
     ) -> Self {
-        self.column(title, true, |row| Cell::number(value(row), show))
+        self.figures(title, |row| Cell::number(value(row), show))
+    }
+
+    /// Cells that are set to the right, as numbers are.
+    pub(crate) fn figures(self, title: &str, cell: impl Fn(Row) -> Cell) -> Self {
+        self.column(title, true, cell)
+    }
+
+    /// Draws the last column's values as bars too, against the largest of them.
+    pub(crate) fn with_bars(mut self) -> Self {
+        let mut cells = Vec::from_iter(self.table.rows.iter_mut().filter_map(|row| row.last_mut()));
+        let largest = cells.iter().filter_map(|cell| cell.value).fold(0.0, f64::max);
+        for cell in &mut cells {
+            cell.bar = cell.value.map(|value| (100.0 * value / largest).round() as u8);
+        }
+        self
+    }
+
+    /// Shows only the first `rows` until the reader sorts, searches or asks for all.
+    pub(crate) fn brief(mut self, rows: usize) -> Self {
+        self.table.brief = Some(rows);
+        self
     }
 
     /// Drops the last column if no row has anything in it.

@@ -1,0 +1,77 @@
+//! The longest regions, rank by rank.
+
+use anyhow::Result;
+use plotters::style::Color;
+use plotters::style::text_anchor::HPos;
+
+use super::axis::{Axis, Plot};
+use super::canvas::{Canvas, MARGIN, TOP};
+use super::frame::Frame;
+use super::palette::{self, INK, MUTED};
+use super::text::{fitted, text_width};
+use crate::analysis::RunAnalysis;
+use crate::model::{RankGroup, RegionTime};
+use crate::render::page::Chart;
+use crate::words::{count, seconds};
+
+const REGIONS: usize = 6;
+const ROW: f64 = 58.0;
+/// The part of a row that its name takes.
+const NAME: f64 = 24.0;
+
+pub(crate) fn ranks(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
+    let Some((profile, ranks @ 2..)) = run.measured.profile.as_ref().zip(run.measured.ranks) else {
+        return Ok(None);
+    };
+    let longest = profile.host_regions().filter(|it| it.exclusive_s > 0.0).take(REGIONS);
+    let regions = Vec::from_iter(longest);
+    let size = regions.iter().flat_map(|it| &it.by_rank).map(|it| it.last - it.first + 1).max();
+    let bar = match size {
+        None => return Ok(None),
+        Some(1) => "A bar is one rank's exclusive time.".to_owned(),
+        Some(size) => format!(
+            "A bar is the mean exclusive time of up to {}, and its pale top reaches their maximum.",
+            count(size, "rank")
+        ),
+    };
+    let frame = Frame {
+        stem: format!("{stem}-ranks"),
+        title: "The longest regions, rank by rank",
+        subtitle: run.title(),
+        caption: &format!("{bar} Each region has its own scale, from zero."),
+    };
+    let chart = frame.draw(|canvas| {
+        let top = TOP - 10.0;
+        let bottom = top + ROW * regions.len() as f64;
+        let x = Axis::ranks("rank", ranks);
+        // With no height, it draws no grid through the names.
+        let plot = Plot { across: MARGIN..canvas.right(), down: bottom..bottom, x, y: None };
+        for (place, region) in regions.iter().enumerate() {
+            draw_region(canvas, &plot, region, top + ROW * place as f64)?;
+        }
+        plot.draw_axes(canvas)
+    });
+    chart.map(Some)
+}
+
+fn draw_region(canvas: &Canvas, plot: &Plot, region: &RegionTime, top: f64) -> Result<()> {
+    let times = || region.by_rank.iter().map(|group| group.exclusive);
+    let Some(most) = times().max_by(|a, b| a.max_s.total_cmp(&b.max_s)) else { return Ok(()) };
+    let least_s = times().map(|it| it.min_s).fold(f64::INFINITY, f64::min);
+    let span = format!("{} to {} (rank {})", seconds(least_s), seconds(most.max_s), most.max_rank);
+    let name = fitted(&region.name, canvas.right() - text_width(&span) - 14.0);
+    canvas.label(&name, (MARGIN, top + NAME - 10.0), INK, HPos::Left)?;
+    canvas.label(&span, (canvas.right(), top + NAME - 10.0), MUTED, HPos::Right)?;
+    let (colour, base) = (palette::category(region.main_category()), top + ROW);
+    let y = |time_s: f64| base - (ROW - NAME) * time_s / most.max_s;
+    for &RankGroup { first, last, exclusive, .. } in &region.by_rank {
+        let (left, right) = (plot.x(first.into()), plot.x(f64::from(last) + 1.0));
+        let gap = 0.06 * (right - left);
+        let (left, right) = (left + gap, right - gap);
+        if first < last {
+            canvas.rectangle((left, base), (right, y(exclusive.max_s)), colour.mix(0.4))?;
+        }
+        canvas.rectangle((left, base), (right, y(exclusive.mean_s)), colour)?;
+    }
+    canvas.line([(MARGIN, base), (canvas.right(), base)], MUTED, 0.5)
+}

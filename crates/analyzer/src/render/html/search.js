@@ -1,0 +1,45 @@
+
+// Finds regions by name in every long table and tree. Enter goes from one row to the next.
+
+const searchable = all("[data-brief], .tree");
+
+/** Leaves the rows of `table` that hold `query`, with their callers, and returns the former. */
+function filter(table, query) {
+  const rows = dataRows(table);
+  const found = rows.filter((row) => query && nameOf(row).includes(query));
+  const kept = new Set();
+  for (const row of found) for (const shown of [row, ...callersOf(row)]) kept.add(shown);
+  // A table with nothing to show stays as it is.
+  for (const row of rows) row.classList.toggle("filtered", found.length > 0 && !kept.has(row));
+  table.classList.toggle("searched", found.length > 0);
+  refold(table);
+  return found;
+}
+
+const nameOf = (row) => row.querySelector(".name").textContent.toLowerCase();
+
+if (searchable.length > 0) {
+  const field = element("input", { type: "search", placeholder: "Find a region", ariaLabel: "Find a region" });
+  const status = element("output");
+  const form = element("form", { className: "search", role: "search" }, field, status);
+  let [found, place] = [[], 0];
+  const show = (next) => {
+    found[place]?.classList.remove("found");
+    place = next;
+    if (!found[place]) return;
+    status.value = `${place + 1} of ${whole(found.length)}${found.length > 1 ? "; Enter for the next" : ""}`;
+    found[place].classList.add("found");
+    openFoldsAround(found[place]);
+    found[place].scrollIntoView({ block: "center" });
+  };
+  field.oninput = () => {
+    const query = field.value.trim().toLowerCase();
+    found[place]?.classList.remove("found");
+    found = searchable.flatMap((table) => filter(table, query));
+    found.sort((a, b) => (nameOf(b) === query) - (nameOf(a) === query));
+    status.value = query && "No row of this page has that.";
+    show(0);
+  };
+  form.onsubmit = (event) => (event.preventDefault(), show((place + 1) % (found.length || 1)));
+  document.querySelector(".brand").after(form);
+}
