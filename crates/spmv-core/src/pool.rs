@@ -113,6 +113,25 @@ impl ThreadPool {
         });
     }
 
+    /// Like [`split`](Self::split), and hands `poll` to the calling thread's piece. The others get
+    /// a function that does nothing.
+    pub(crate) fn split_polling(
+        &self,
+        y: &mut [f64],
+        cuts: &[usize],
+        poll: &dyn Fn(),
+        work: impl Fn(usize, &mut [f64], &dyn Fn()) + Sync,
+    ) {
+        struct CallerOnly<'a>(&'a dyn Fn());
+        // SAFETY: it is reached only in part 0, which runs on the calling thread.
+        unsafe impl Sync for CallerOnly<'_> {}
+        let poll = CallerOnly(poll);
+        self.split(y, cuts, |part, y| {
+            let whole = &poll;
+            work(part, y, if part == 0 { whole.0 } else { &|| () });
+        });
+    }
+
     /// Runs `job` on the first `parts` threads. A single part wakes nobody.
     fn run_first(&self, parts: usize, job: impl Fn(usize) + Sync) {
         assert!(parts <= self.threads(), "more parts than threads");

@@ -2,19 +2,16 @@
 //! `benchmarks/distributed` runs this.
 
 mod bare;
+mod overlap;
 mod petsc;
+mod race;
 
-use std::error::Error;
 use std::hint::black_box;
-use std::time::Instant;
 
-use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, CommunicatorCollectives};
+use mpi::traits::Communicator;
+use race::{Outcome, Runner, median, race, say};
 use spmv_core::{Backend, Cpu, CpuFormat, Matrix, Operator};
-
-type Outcome = Result<(), Box<dyn Error>>;
-type Runner<'a> = Box<dyn FnMut() + 'a>;
 
 fn main() -> Outcome {
     let universe = mpi::initialize().ok_or("MPI was started twice")?;
@@ -24,6 +21,9 @@ fn main() -> Outcome {
         return Ok(());
     }
     let cpu = Cpu::new(1)?;
+    if std::env::args().any(|word| word == "overlap") {
+        return overlap::run(&world, &cpu);
+    }
     say(
         &world,
         "| Message | Backend | Ours, µs | Bare, µs | Over bare | × P2P |\n|---|---|--:|--:|--:|--:|",
@@ -31,12 +31,6 @@ fn main() -> Outcome {
     exchanges(&world, &cpu, 3_000)?;
     exchanges(&world, &cpu, 80_000)?;
     product(&world, &cpu)
-}
-
-fn say(world: &SimpleCommunicator, line: &str) {
-    if world.rank() == 0 {
-        println!("{line}");
-    }
 }
 
 /// Every exchange, ours or bare, first copies x into its send buffer and last reads each cache line
@@ -135,33 +129,4 @@ fn product(world: &SimpleCommunicator, cpu: &Cpu) -> Outcome {
         ),
     );
     Ok(())
-}
-
-/// Each runner's median seconds on the slower rank, over rounds in which they take turns to go first.
-fn race(
-    world: &SimpleCommunicator,
-    rounds: usize,
-    repeats: usize,
-    mut runners: Vec<Runner>,
-) -> Vec<f64> {
-    let mut samples = vec![Vec::new(); runners.len()];
-    for round in 0..rounds {
-        for runner in
-            (0..runners.len()).map(|turn| (round + turn) % samples.len()).collect::<Vec<_>>()
-        {
-            runners[runner]();
-            world.barrier();
-            let began = Instant::now();
-            (0..repeats).for_each(|_| runners[runner]());
-            let (own, mut slower) = (began.elapsed().as_secs_f64() / repeats as f64, 0.0);
-            world.all_reduce_into(&own, &mut slower, SystemOperation::max());
-            samples[runner].push(slower);
-        }
-    }
-    samples.into_iter().map(median).collect()
-}
-
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
 }

@@ -1,5 +1,6 @@
 //! The product on host threads.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::slice;
 use std::time::Instant;
@@ -90,7 +91,9 @@ impl CpuDevice {
 
     fn owned_block(&mut self, alpha: f64, x: &[f64], beta: f64, y: &mut [f64]) {
         let _region = info_span!(target: "kernel", "owned", role = "compute").entered();
-        self.owned.multiply(&self.pool, alpha, x, beta, y);
+        let halo = RefCell::new(&mut self.halo);
+        // The halo keeps an error, and returns it again when it is finished.
+        self.owned.multiply(&self.pool, (alpha, x, beta), y, &|| _ = halo.borrow_mut().progress());
     }
 
     fn ghost_block(&mut self, alpha: f64, y: &mut [f64]) -> Result<()> {

@@ -35,7 +35,7 @@ use crate::error::{Error, Result};
 /// halo.open(Backend::Neighbor, Window::default())?;
 /// halo.outgoing()?.fill(rank as f64);
 /// halo.start()?;
-/// // Work that needs no neighbour goes here.
+/// // Work that needs no neighbour goes here, and calls `progress` now and then.
 /// halo.finish()?;
 /// assert_eq!(halo.incoming()?, [previous as f64; 3]);
 /// halo.close()?;
@@ -56,7 +56,7 @@ enum State {
     /// The buffers are ours.
     Idle,
     /// The buffers are MPI's.
-    Started,
+    Started { needs_progress: bool },
     /// MPI or a device may still be using the buffers.
     Failed(Error),
 }
@@ -154,7 +154,7 @@ impl Halo {
     fn out_of_turn(&self) -> Error {
         match &self.state {
             State::Idle => Error::input("no exchange has been started"),
-            State::Started => Error::input("an exchange has been started and not finished"),
+            State::Started { .. } => Error::input("an exchange has been started and not finished"),
             State::Failed(cause) => cause.clone(),
         }
     }
@@ -203,7 +203,7 @@ impl Halo {
             None => self.open_p2p()?,
         };
         exchange.start().map_err(|error| self.fail(error))?;
-        self.state = State::Started;
+        self.state = State::Started { needs_progress: !self.pattern.is_empty() };
         Ok(())
     }
 
@@ -213,11 +213,26 @@ impl Halo {
         Ok(self.exchange.insert(p2p))
     }
 
+    /// Lets MPI move the messages on, without waiting. Call it every few tens of microseconds between
+    /// [`start`](Self::start) and [`finish`](Self::finish): on many networks, a message above the
+    /// eager limit moves only inside MPI's calls. It does nothing when nothing is under way.
+    pub fn progress(&mut self) -> Result<()> {
+        let (State::Started { needs_progress: true }, Some(exchange)) =
+            (&self.state, &mut self.exchange)
+        else {
+            return Ok(());
+        };
+        let _region = info_span!(target: "halo", "progress", role = "communication").entered();
+        let needs_progress = exchange.progress().map_err(|error| self.fail(error))?;
+        self.state = State::Started { needs_progress };
+        Ok(())
+    }
+
     /// Waits until the values have arrived, and takes the buffers back.
     #[inline]
     pub fn finish(&mut self) -> Result<()> {
         let _region = info_span!(target: "halo", "wait", role = "wait").entered();
-        let (State::Started, Some(exchange)) = (&self.state, &mut self.exchange) else {
+        let (State::Started { .. }, Some(exchange)) = (&self.state, &mut self.exchange) else {
             return Err(self.out_of_turn());
         };
         exchange.finish().map_err(|error| self.fail(error))?;
@@ -236,7 +251,7 @@ impl Drop for Halo {
         match self.state {
             // SAFETY: they are not used again. A window over them is reached only in an epoch.
             State::Idle => unsafe { ManuallyDrop::drop(&mut self.buffers) },
-            State::Started | State::Failed(_) => mem::forget(self.exchange.take()),
+            State::Started { .. } | State::Failed(_) => mem::forget(self.exchange.take()),
         }
     }
 }

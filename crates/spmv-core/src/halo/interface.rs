@@ -32,7 +32,7 @@ pub(super) struct Endpoint<'a> {
 }
 
 /// An open backend. From `start` until `finish` succeeds, its buffers are MPI's. After an error in
-/// either, it is neither used, closed nor dropped, so neither needs to clean up.
+/// between, it is neither used, closed nor dropped, so it need not clean up.
 pub(super) trait Exchange {
     /// Where to pack the next exchange, and where the values land: in the endpoint's buffers or in
     /// the backend's own.
@@ -44,6 +44,9 @@ pub(super) trait Exchange {
     }
 
     fn start(&mut self) -> Result<()>;
+
+    /// Lets MPI move what it can without waiting, and says whether more calls could help.
+    fn progress(&mut self) -> Result<bool>;
 
     fn finish(&mut self) -> Result<()>;
 

@@ -151,6 +151,10 @@ impl Exchange for Neighborhood {
         }
     }
 
+    fn progress(&mut self) -> Result<bool> {
+        self.request.are_pending()
+    }
+
     fn finish(&mut self) -> Result<()> {
         self.request.wait()
     }

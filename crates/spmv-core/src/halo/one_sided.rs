@@ -9,7 +9,7 @@ use super::buffers::Pointers;
 use super::interface::{Endpoint, Exchange, Implementation, Transfer};
 use super::p2p::swap_words;
 use super::pattern::{Message, by_peer};
-use super::raw::call;
+use super::raw::{call, drive_progress};
 use super::rma_window::{RmaWindow, Window};
 use crate::error::Result;
 
@@ -31,6 +31,7 @@ enum Direction {
 }
 
 struct OneSided {
+    comm: MPI_Comm,
     direction: Direction,
     window: RmaWindow,
     supplied: Option<*mut [f64]>,
@@ -66,6 +67,7 @@ fn open(endpoint: &Endpoint<'_>, direction: Direction) -> Result<Box<dyn Exchang
         (*message, base as MPI_Aint + (message.remote_offset * size_of::<f64>()) as MPI_Aint)
     };
     Ok(Box::new(OneSided {
+        comm,
         direction,
         supplied: (endpoint.window == Window::Allocate)
             .then(|| ptr::slice_from_raw_parts_mut(window.base, len)),
@@ -129,6 +131,11 @@ impl Exchange for OneSided {
             }
         }
         Ok(())
+    }
+
+    /// Only ending an epoch would tell that its transfers are done.
+    fn progress(&mut self) -> Result<bool> {
+        drive_progress(self.comm).map(|()| self.targets.is_some() || self.origins.is_some())
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -59,6 +59,10 @@ impl MessageSet {
         self.post(pointers, ("MPI_Irecv", ffi::MPI_Irecv), ("MPI_Isend", ffi::MPI_Isend))
     }
 
+    pub(super) fn are_pending(&mut self) -> Result<bool> {
+        self.requests.are_pending()
+    }
+
     pub(super) fn wait(&mut self) -> Result<()> {
         self.requests.wait()
     }
@@ -149,6 +153,10 @@ impl Exchange for PointToPoint {
         } else {
             self.messages.start(self.pointers)
         }
+    }
+
+    fn progress(&mut self) -> Result<bool> {
+        self.messages.are_pending()
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -65,6 +65,17 @@ impl Deref for Transport {
     }
 }
 
+/// Has MPI work on its pending transfers, where there is no request to test. The standard's rules
+/// of progress hold for a probe, and this one receives nothing.
+pub(super) fn drive_progress(comm: ffi::MPI_Comm) -> Result<()> {
+    /// No message has it. A probe that found one could return without doing any work.
+    const UNUSED_TAG: c_int = 2;
+    // SAFETY: the handle is live.
+    unsafe {
+        call!(MPI_Iprobe(ffi::RSMPI_ANY_SOURCE, UNUSED_TAG, comm, &mut 0, ffi::RSMPI_STATUS_IGNORE))
+    }
+}
+
 /// The requests of one exchange.
 pub(super) struct Requests(Vec<ffi::MPI_Request>);
 
@@ -85,6 +96,21 @@ impl Requests {
         }
         // SAFETY: the count is the array's.
         unsafe { call!(MPI_Startall(self.0.len() as c_int, self.0.as_mut_ptr())) }
+    }
+
+    /// Whether any request is still under way. Waiting for those that are done returns at once.
+    pub(super) fn are_pending(&mut self) -> Result<bool> {
+        let (count, mut are_done) = (self.0.len() as c_int, 0);
+        // SAFETY: the count is the array's.
+        unsafe {
+            call!(MPI_Testall(
+                count,
+                self.0.as_mut_ptr(),
+                &mut are_done,
+                ffi::RSMPI_STATUSES_IGNORE
+            ))
+        }?;
+        Ok(are_done == 0)
     }
 
     pub(super) fn wait(&mut self) -> Result<()> {

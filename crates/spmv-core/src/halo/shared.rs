@@ -13,7 +13,7 @@ use super::buffers::Pointers;
 use super::interface::{Endpoint, Exchange, Implementation, Transfer};
 use super::p2p::MessageSet;
 use super::pattern::Message;
-use super::raw::call;
+use super::raw::{call, drive_progress};
 use crate::error::{Error, Result};
 
 pub(super) const SHARED: Implementation = Implementation { open, transfer: Transfer::HostCopies };
@@ -155,11 +155,7 @@ impl SharedWindow {
             }
             // The neighbour may need this core, or may be waiting for one of our messages to move.
             thread::yield_now();
-            // SAFETY: a probe receives nothing.
-            unsafe {
-                let (source, tag) = (ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG);
-                call!(MPI_Iprobe(source, tag, self.node, &mut 0, ffi::RSMPI_STATUS_IGNORE))?;
-            }
+            drive_progress(self.node)?;
         }
     }
 }
@@ -180,6 +176,10 @@ impl Exchange for SharedWindow {
         // SAFETY: the window lives until `close`.
         unsafe { &(*self.own).packed }.0.store(self.done + 1, Ordering::Release);
         self.off_node.start(self.pointers())
+    }
+
+    fn progress(&mut self) -> Result<bool> {
+        self.off_node.are_pending()
     }
 
     fn finish(&mut self) -> Result<()> {

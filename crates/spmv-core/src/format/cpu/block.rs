@@ -11,6 +11,7 @@ use super::hdia::HdiaRows;
 use super::isa::Isa;
 use super::layout::Operands;
 use super::names::CpuFormat;
+use super::progress::Progress;
 use super::segment::Segment;
 use crate::csr::Csr;
 use crate::error::Result;
@@ -68,16 +69,16 @@ impl CpuMatrix {
         Self { parts, description }
     }
 
-    /// `y = αAx + βy`, on the pool that converted the matrix.
+    /// `y = αAx + βy`, on the pool that converted the matrix. The calling thread calls `poll`
+    /// every few tens of microseconds.
     pub(crate) fn multiply(
-        &mut self,
+        &self,
         pool: &ThreadPool,
-        alpha: f64,
-        x: &[f64],
-        beta: f64,
+        (alpha, x, beta): (f64, &[f64], f64),
         y: &mut [f64],
+        poll: &dyn Fn(),
     ) {
-        self.parts.multiply(pool, Operands { alpha, x, beta }, y);
+        self.parts.multiply(pool, (alpha, x, beta), y, poll);
     }
 
     /// What a product reads of the matrix.
@@ -108,7 +109,7 @@ impl GhostMatrix {
 
     /// `y += αA ghosts`
     pub(crate) fn accumulate(&self, pool: &ThreadPool, alpha: f64, ghosts: &[f64], y: &mut [f64]) {
-        self.0.multiply(pool, Operands { alpha, x: ghosts, beta: 1.0 }, y);
+        self.0.multiply(pool, (alpha, ghosts, 1.0), y, &|| ());
     }
 
     /// What a product reads of the matrix.
@@ -152,8 +153,15 @@ impl ThreadSegments {
         Self { isa: tuning.isa, cuts, segments }
     }
 
-    fn multiply(&self, pool: &ThreadPool, operands: Operands, y: &mut [f64]) {
-        pool.split(y, &self.cuts, |part, y| {
+    fn multiply(
+        &self,
+        pool: &ThreadPool,
+        (alpha, x, beta): (f64, &[f64], f64),
+        y: &mut [f64],
+        poll: &dyn Fn(),
+    ) {
+        pool.split_polling(y, &self.cuts, poll, |part, y, poll| {
+            let operands = Operands { alpha, x, beta, progress: &Progress::new(poll) };
             let _region = (part > 0).then(|| {
                 tracing::info_span!(target: "kernel", "worker", role = "compute").entered()
             });

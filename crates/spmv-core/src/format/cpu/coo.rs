@@ -52,6 +52,7 @@ impl Layout for Coo {
         operands.scale(y);
         let mut at = 0;
         while let Some(&row) = rows.get(at) {
+            let first = at;
             // SAFETY: the three arrays are equally long, and the columns lie within x.
             unsafe {
                 let mut sums = S::X4::splat(0.0);
@@ -70,6 +71,7 @@ impl Layout for Coo {
                 }
                 y[row as usize] += operands.alpha * sum;
             }
+            operands.progress.advance(at - first);
         }
     }
 

@@ -14,11 +14,13 @@ impl Layout for SlicedEll {
         for &start in &self.starts {
             for (hack, (y, lengths)) in hacks.by_ref().take(self.height / HACK).enumerate() {
                 let mut at = start + hack * HACK;
+                let steps = lengths.iter().copied().fold(0, u32::max);
+                operands.progress.advance(HACK * steps as usize);
                 // SAFETY: a slice holds whole hacks up to its longest row, and every column, the
                 // padding's too, lies within x.
                 unsafe {
                     let mut sums = X32::<S>::splat(0.0);
-                    for step in 0..lengths.iter().copied().fold(0, u32::max) {
+                    for step in 0..steps {
                         prefetch(columns.add(at), HACK);
                         prefetch(values.add(at), HACK);
                         let live = X32::<S>::longer(lengths.as_ptr(), step);

@@ -51,6 +51,11 @@ impl HdiaRows {
 }
 
 impl Hack<'_> {
+    #[inline(always)]
+    pub(super) fn slots(self) -> usize {
+        HACK * self.1.len()
+    }
+
     /// Adds the terms of these rows to `sums`.
     ///
     /// # Safety
@@ -98,6 +103,7 @@ impl Layout for HdiaRows {
                 operands.finish_lanes(sums, y.as_mut_ptr(), first(y.len()));
             }
             x = x.wrapping_add(HACK);
+            operands.progress.advance(hack.slots());
         }
     }
 

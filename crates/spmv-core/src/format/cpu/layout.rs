@@ -1,5 +1,6 @@
 //! What every layout offers: a product over a range of rows.
 
+use super::progress::Progress;
 use super::simd::{Lanes, Mask, Simd};
 
 /// The inputs of `y = αAx + βy`.
@@ -8,6 +9,8 @@ pub(super) struct Operands<'a> {
     pub(super) alpha: f64,
     pub(super) x: &'a [f64],
     pub(super) beta: f64,
+    /// Told of the entries done, at least every few thousand.
+    pub(super) progress: &'a Progress<'a>,
 }
 
 impl Operands<'_> {

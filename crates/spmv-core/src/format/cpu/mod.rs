@@ -9,6 +9,7 @@ mod hdia;
 mod isa;
 mod layout;
 mod names;
+mod progress;
 #[cfg(test)]
 mod samples;
 mod segment;

@@ -5,6 +5,7 @@ use super::auto::{Choice, Thresholds};
 use super::block::Tuning;
 use super::isa::Isa;
 use super::layout::Operands;
+use super::progress::Progress;
 use super::samples::{around, assert_multiplies, awkward, hash, matrix, mesh, skewed};
 use super::*;
 use crate::csr::Csr;
@@ -30,9 +31,9 @@ fn assert_every_format_multiplies(name: &str, csr: &Csr, pool: &ThreadPool) {
     for isa in Isa::available() {
         for &format in CpuFormat::ALL {
             let tuning = Tuning { isa, least_work: 1, auto: EAGER };
-            let mut matrix = CpuMatrix::tuned(csr, format, pool, tuning);
+            let matrix = CpuMatrix::tuned(csr, format, pool, tuning);
             let name = format!("{name}, {} threads, {}", pool.threads(), matrix.describe());
-            assert_multiplies(&name, csr, |a, x, b, y| matrix.multiply(pool, a, x, b, y));
+            assert_multiplies(&name, csr, |a, x, b, y| matrix.multiply(pool, (a, x, b), y, &|| ()));
         }
     }
 }
@@ -51,7 +52,7 @@ fn assert_every_layout_multiplies(name: &str, csr: &Csr, cut: usize) {
                 for segment in segments.iter().rev() {
                     segment.multiply(
                         isa,
-                        Operands { alpha, x, beta },
+                        Operands { alpha, x, beta, progress: &Progress::new(&|| ()) },
                         &mut y[segment.rows.clone()],
                     );
                 }
@@ -137,11 +138,39 @@ fn auto_recognises_each_kind_of_structure() {
         (scattered(70_000, 1_000_000), "cache tiles", 12.1),
     ];
     for (csr, layout, most_bytes_an_entry) in cases {
-        let mut matrix = auto(&csr);
+        let matrix = auto(&csr);
         assert!(matrix.describe().starts_with(&format!("{layout} (")), "{}", matrix.describe());
         let bytes_an_entry = matrix.bytes() as f64 / csr.entries() as f64;
         assert!(bytes_an_entry < most_bytes_an_entry, "{layout}: {bytes_an_entry}");
-        assert_multiplies(layout, &csr, |a, x, b, y| matrix.multiply(&pool(1), a, x, b, y));
+        assert_multiplies(layout, &csr, |a, x, b, y| {
+            matrix.multiply(&pool(1), (a, x, b), y, &|| ())
+        });
+    }
+}
+
+#[test]
+fn every_kernel_polls_as_it_goes_and_only_on_the_calling_thread() {
+    let stencil = matrix(40_000, 40_000, |row| around(row, &[0, 1, 2, 30, 900]));
+    let caller = std::thread::current().id();
+    for csr in [skewed(stencil.clone()), stencil, mesh(8000, |_| 3), scattered(70_000, 600_000)] {
+        let (x, mut y) = (vec![1.0; csr.cols], vec![0.0; csr.rows()]);
+        for &format in
+            CpuFormat::ALL.iter().filter(|&&it| csr.cols < 100_000 || it != CpuFormat::Hdia)
+        {
+            for (pool, auto) in
+                [(pool(1), EAGER), (pool(2), Thresholds { cached_columns: 1 << 30, ..EAGER })]
+            {
+                let matrix =
+                    CpuMatrix::tuned(&csr, format, &pool, Tuning { auto, ..Tuning::default() });
+                let polls = std::cell::Cell::new(0);
+                matrix.multiply(&pool, (1.0, &x, 0.0), &mut y, &|| {
+                    assert_eq!(std::thread::current().id(), caller);
+                    polls.set(polls.get() + 1);
+                });
+                let least = csr.entries() / pool.threads() / 80_000;
+                assert!(polls.get() >= least.max(1), "{}: {polls:?}", matrix.describe());
+            }
+        }
     }
 }
 
@@ -160,21 +189,23 @@ fn auto_changes_layout_where_the_matrix_does() {
 fn sixteen_bits_reach_exactly_65536_columns() {
     for (last, is_narrow) in [(65_535, true), (65_536, false)] {
         let csr = matrix(9, 70_000, |row| [100 + row * row, 100 + last - row * row]);
-        let mut matrix = auto(&csr);
+        let matrix = auto(&csr);
         assert_eq!(matrix.describe().contains("16-bit"), is_narrow, "{}", matrix.describe());
-        assert_multiplies("far ends", &csr, |a, x, b, y| matrix.multiply(&pool(1), a, x, b, y));
+        assert_multiplies("far ends", &csr, |a, x, b, y| {
+            matrix.multiply(&pool(1), (a, x, b), y, &|| ())
+        });
     }
 }
 
 #[test]
 fn threaded_half_storage_repeats_bit_for_bit() {
     let (csr, pool) = (mesh(1000, |_| 3), pool(3));
-    let mut matrix = CpuMatrix::new(&csr, CpuFormat::Auto, &pool);
+    let matrix = CpuMatrix::new(&csr, CpuFormat::Auto, &pool);
     assert!(matrix.bytes() < 6 * csr.entries(), "{}", matrix.describe());
     let x: Vec<f64> = (0..csr.cols).map(|col| (col as f64).sin()).collect();
-    let mut product = || {
+    let product = || {
         let mut y = vec![0.0; csr.rows()];
-        matrix.multiply(&pool, 0.3, &x, 0.0, &mut y);
+        matrix.multiply(&pool, (0.3, &x, 0.0), &mut y, &|| ());
         y
     };
     let expected = product();

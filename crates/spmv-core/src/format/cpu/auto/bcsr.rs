@@ -227,6 +227,8 @@ impl Layout for VariableBcsr {
             values: self.values.as_ptr(),
         };
         for block_row in &self.block_rows {
+            let blocks = (2 * block_row.folded + block_row.plain) as usize;
+            operands.progress.advance(blocks * block_row.height as usize * WIDEST);
             prefetch(cursor.block, 1);
             prefetch(block_row, 1);
             prefetch(cursor.y.wrapping_add(cursor.row), 1);

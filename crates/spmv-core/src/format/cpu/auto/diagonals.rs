@@ -89,6 +89,7 @@ impl Diagonals {
         let (rows, y) = (y.len(), y.as_mut_ptr());
         for ((plain, below), row) in self.plain.iter().zip(folded.iter()).zip((0..).step_by(HACK)) {
             let live = first(rows - row);
+            operands.progress.advance(plain.slots() + 2 * below.slots());
             // SAFETY: a folded entry's row and column both lie in this segment, and so within x
             // and y. Its column's row of y was finished by this hack or an earlier one.
             unsafe {

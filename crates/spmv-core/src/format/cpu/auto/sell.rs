@@ -146,6 +146,7 @@ impl<I: Index> Layout for Sell<I> {
         let (mut columns, mut values) = (self.columns.as_ptr(), self.values.as_ptr());
         let (mut masks, y) = (self.masks.as_ptr(), y.as_mut_ptr());
         for slice in &self.slices {
+            operands.progress.advance(LANES * slice.steps as usize);
             // SAFETY: each step has a mask, and eight values and columns. The columns, the
             // padding's too, lie within x, and the slice's rows within y.
             unsafe {

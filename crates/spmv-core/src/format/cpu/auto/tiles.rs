@@ -90,6 +90,7 @@ impl Layout for Tiles {
     unsafe fn multiply<S: Simd>(&self, operands: Operands, y: &mut [f64]) {
         operands.scale(y);
         for (index, tile) in self.tiles.iter().enumerate() {
+            operands.progress.advance(tile.entries.len());
             let next = self.tiles.get(index + 1).unwrap_or(tile);
             let (x, y) = (&operands.x[tile.columns.start..], &mut y[tile.first_row..]);
             let mut add = |(&[row, column], value): (&[u16; 2], &f64)| {
