@@ -8,6 +8,7 @@ use spmv_core::{Backend, Gpu, GpuFormat, GpuOptions, Operator, Staging, Window};
 
 use crate::launch::{Launch, SPMV_BENCH, analyzer, documents, on_ranks, scratch};
 use crate::shapes::{STRUCTURE, TRAFFIC};
+use crate::solver::{any_matrix, check_new_values, check_vector_ops};
 
 fn options(format: GpuFormat, staging: Staging) -> GpuOptions {
     let mut options = GpuOptions::default();
@@ -40,6 +41,9 @@ fn check_traffic(
 }
 
 mod anywhere {
+    use std::ffi::c_void;
+    use std::ptr::null_mut;
+
     use super::*;
 
     fn gpu() -> Launch {
@@ -70,6 +74,59 @@ mod anywhere {
                 }
                 problem.check(&mut operator, format);
             }
+        }
+    });
+
+    on_ranks!(every_format_takes_new_values, 2..=2, gpu(), |world| {
+        let gpu = Gpu::for_rank(world).unwrap();
+        for options in our_formats().map(|format| options(format, Staging::Host)) {
+            check_new_values(world, |matrix| Operator::on_gpu(matrix, &gpu, options).unwrap());
+        }
+    });
+
+    on_ranks!(vector_operations_are_right, 2..=2, gpu(), |world| {
+        let gpu = Gpu::for_rank(world).unwrap();
+        let a = Operator::on_gpu(&any_matrix(world), &gpu, GpuOptions::default()).unwrap();
+        // At the last length, rank 1 has more entries than threads that sum them.
+        [0, 1, 1000, 430_000].into_iter().for_each(|len| check_vector_ops(world, &a, len));
+    });
+
+    /// Calls the driver as a user's program does, apart from the library.
+    macro_rules! driver {
+        ($function:literal($($argument:expr => $type:ty),*)) => {{
+            let library = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW);
+            let function: unsafe extern "C" fn($($type),*) -> u32 =
+                std::mem::transmute(libc::dlsym(library, $function.as_ptr()));
+            assert_eq!(function($($argument),*), 0, "{:?}", $function);
+        }};
+    }
+
+    on_ranks!(a_program_brings_its_own_memory_and_stream, 2..=2, gpu(), |world| {
+        let (gpu, matrix) = (Gpu::for_rank(world).unwrap(), any_matrix(world));
+        let (len, bytes) = (matrix.local_rows(), 8 * matrix.local_rows());
+        let x = Vec::from_iter(matrix.column_ids().map(|column| column as f64));
+        let (mut stream, mut memory, mut y) = (null_mut(), null_mut(), vec![0.0; len]);
+        // SAFETY: the signatures are the driver's, and the memory holds both vectors.
+        unsafe {
+            const NON_BLOCKING: u32 = 1;
+            driver!(c"cuStreamCreateWithPriority"(&mut stream => *mut *mut c_void, NON_BLOCKING => u32, 0 => i32));
+            driver!(c"cuMemAlloc_v2"(&mut memory => *mut *mut f64, 2 * bytes => usize));
+            let (gpu, second) = (gpu.on_stream(stream).unwrap(), memory.wrapping_add(len));
+            let mut a = Operator::on_gpu(&matrix, &gpu, GpuOptions::default()).unwrap();
+            let (from, mut to) = (gpu.vector_at(memory, len), gpu.vector_at(second, len));
+            assert!(to.device_address() == Some(second) && to.as_slice().is_err());
+            // Nothing waits in between: the stream alone keeps the order.
+            driver!(c"cuMemcpyHtoDAsync_v2"(memory => *mut f64, x.as_ptr() => *const f64, bytes => usize, stream => *mut c_void));
+            a.multiply_resident(1.0, &from, 0.0, &mut to).unwrap();
+            driver!(c"cuMemcpyDtoHAsync_v2"(y.as_mut_ptr() => *mut f64, second => *mut f64, bytes => usize, stream => *mut c_void));
+            driver!(c"cuStreamSynchronize"(stream => *mut c_void));
+            for (found, row) in y.iter().zip(matrix.reference_product(|column| column as f64)) {
+                assert!((found - row.value).abs() <= 1e-13 * row.magnitude);
+            }
+            drop((a, from, to, gpu));
+            // Both are still the program's to free.
+            driver!(c"cuMemFree_v2"(memory => *mut f64));
+            driver!(c"cuStreamDestroy_v2"(stream => *mut c_void));
         }
     });
 }

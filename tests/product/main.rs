@@ -21,6 +21,7 @@ mod release_1;
 mod resources;
 mod scripts;
 mod shapes;
+mod solver;
 mod study;
 mod sweep;
 mod tune;

@@ -1,6 +1,8 @@
 //! The library's own communicator, with the few collectives that set-up needs.
 
 use std::ops::Deref;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{process, thread};
 
 use mpi::collective::SystemOperation;
@@ -96,12 +98,19 @@ pub fn first_failure(
     Some((bytes[0], format!("{}{place}", String::from_utf8_lossy(&bytes[1..]))))
 }
 
+static EXITS_ON_PANIC: AtomicBool = AtomicBool::new(true);
+
+/// For a caller that catches panics before they can finalize MPI, as the C API does.
+pub fn never_exit_on_panic() {
+    EXITS_ON_PANIC.store(false, Relaxed);
+}
+
 impl Drop for Comm {
     /// Unwinding would go on to finalize MPI, which waits for ranks that are waiting for this one.
     /// The launcher ends them when this one exits. `MPI_Abort` would not let a recording save.
     fn drop(&mut self) {
         const PANIC_EXIT_CODE: i32 = 101;
-        if thread::panicking() && self.size() > 1 {
+        if thread::panicking() && EXITS_ON_PANIC.load(Relaxed) && self.size() > 1 {
             process::exit(PANIC_EXIT_CODE);
         }
     }

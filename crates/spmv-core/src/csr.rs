@@ -49,6 +49,34 @@ impl Csr {
         self.starts[rows.start]..self.starts[rows.end]
     }
 
+    /// With empty rows put in, so that row `i` becomes row `rows[i]`. Those ascend.
+    pub(crate) fn spread(&self, rows: &[u32]) -> Self {
+        let mut starts = vec![0];
+        for (&row, span) in rows.iter().zip(self.starts.windows(2)) {
+            starts.resize(row as usize + 1, span[0]);
+            starts.push(span[1]);
+        }
+        Self { starts, columns: self.columns.clone(), values: self.values.clone(), ..*self }
+    }
+
+    /// The transpose, and the place in it of each entry.
+    pub(crate) fn transposed(&self) -> (Self, Vec<usize>) {
+        let mut starts = vec![0; self.cols + 1];
+        self.columns.iter().for_each(|&column| starts[column as usize + 1] += 1);
+        (0..self.cols).for_each(|column| starts[column + 1] += starts[column]);
+        let (mut next, mut places) = (starts.clone(), Vec::with_capacity(self.entries()));
+        let (mut columns, mut values) = (vec![0; self.entries()], vec![0.0; self.entries()]);
+        for row in 0..self.rows() {
+            for entry in self.span(row..row + 1) {
+                let place = &mut next[self.columns[entry] as usize];
+                (columns[*place], values[*place]) = (row as u32, self.values[entry]);
+                places.push(*place);
+                *place += 1;
+            }
+        }
+        (Self { cols: self.rows(), starts, columns, values }, places)
+    }
+
     /// The terms `a_ij x_j` of one row, in order.
     #[cfg(test)]
     pub(crate) fn terms(&self, row: usize, x: impl Fn(usize) -> f64) -> impl Iterator<Item = f64> {

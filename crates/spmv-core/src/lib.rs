@@ -2,7 +2,7 @@
 //!
 //! A [`Matrix`] holds this rank's rows. An [`Operator`] converts them to a format on a [`Cpu`] or a
 //! [`Gpu`], and multiplies while a [`Backend`] exchanges the halo. A [`Halo`] runs such an exchange
-//! without a matrix.
+//! without a matrix. [`VectorOps`] has the rest of what an iterative solver needs.
 //!
 //! ```
 //! use mpi::traits::Communicator;
@@ -48,8 +48,8 @@ mod router;
 mod save;
 
 #[doc(hidden)]
-pub use comm::first_failure;
-pub use device::{Cpu, Gpu, GpuOptions, Staging, Storage, Vector, load_cray_gtl};
+pub use comm::{first_failure, never_exit_on_panic};
+pub use device::{Cpu, Gpu, GpuOptions, Staging, Storage, Vector, VectorOps, load_cray_gtl};
 pub use error::{Error, ErrorKind, Result};
 pub use format::cpu::CpuFormat;
 pub use format::gpu::GpuFormat;

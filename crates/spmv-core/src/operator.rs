@@ -6,8 +6,10 @@ use std::rc::Rc;
 use tracing::info_span;
 
 use crate::comm::Comm;
-use crate::device::{Cpu, CpuDevice, Device, Gpu, GpuDevice, GpuOptions, Steps, Storage, Vector};
-use crate::error::Result;
+use crate::device::{
+    Cpu, CpuDevice, Device, Gpu, GpuDevice, GpuOptions, Steps, Storage, Vector, VectorOps,
+};
+use crate::error::{Error, Result};
 use crate::format::cpu::CpuFormat;
 use crate::halo::{Backend, Halo, Window};
 use crate::matrix::Matrix;
@@ -69,6 +71,23 @@ impl Operator {
             steps: Steps::Overlapped,
             window: None,
         }
+    }
+
+    /// Takes the values that [`Matrix::set_values`] gave the matrix that this was made from. The
+    /// backend stays open. Collective.
+    ///
+    /// It takes the time of a few products. The first call also converts the matrix once more, to
+    /// learn where each value goes, and so does one whose values are the first not to be symmetric.
+    /// After an error, products are wrong until a call succeeds.
+    pub fn update_values(&mut self, matrix: &Matrix) -> Result<()> {
+        let _region = info_span!(target: "spmv", "update", role = "compute").entered();
+        let is_ours = Rc::ptr_eq(&self.comm, &matrix.comm).then_some(());
+        let foreign = || Error::input("the operator was made from another matrix");
+        self.comm.agree(is_ours.ok_or_else(foreign))?;
+        if let Some(storage) = self.device.update_values(matrix)? {
+            self.storage = storage;
+        }
+        Ok(())
     }
 
     /// Whether the exchange runs beside the product with the rank's own columns, as it does at first.
@@ -134,6 +153,11 @@ impl Operator {
     /// Copies `values` to the device, where they stay between products.
     pub fn vector(&self, values: &[f64]) -> Result<Vector> {
         self.device.vector(values)
+    }
+
+    /// Dot products and updates for such vectors, on the same device and ranks. Collective.
+    pub fn vector_ops(&self) -> Result<VectorOps> {
+        Ok(VectorOps::new(self.comm.agree(self.device.vector_kernels())?, Rc::clone(&self.comm)))
     }
 
     /// `y = αAx + βy` on the device. A GPU may still be at work when this returns.

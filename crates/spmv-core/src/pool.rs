@@ -5,8 +5,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle, Thread};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, JoinHandle, Thread, ThreadId};
 use std::time::{Duration, Instant};
 
 use job_env::affinity::Pinned;
@@ -23,8 +23,9 @@ pub(crate) struct ThreadPool {
     slot: Arc<JobSlot>,
     workers: Vec<JoinHandle<()>>,
     running: Cell<bool>,
-    /// Also keeps the pool on the thread that made it, which is the one the workers wake.
-    _pinned: Pinned,
+    /// A C program may call from one thread after another.
+    latest_caller: Cell<ThreadId>,
+    _pinned: Option<Pinned>,
 }
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
@@ -37,7 +38,7 @@ struct JobSlot {
     job: AtomicPtr<()>,
     unfinished: AtomicUsize,
     panicked: AtomicBool,
-    caller: Thread,
+    caller: Mutex<Thread>,
 }
 
 impl ThreadPool {
@@ -49,10 +50,15 @@ impl ThreadPool {
             job: AtomicPtr::default(),
             unfinished: AtomicUsize::new(0),
             panicked: AtomicBool::new(false),
-            caller: thread::current(),
+            caller: Mutex::new(thread::current()),
         });
-        let _pinned = Pinned::to(cpu_of(0));
-        let mut pool = Self { slot, workers: Vec::new(), running: Cell::new(false), _pinned };
+        let mut pool = Self {
+            slot,
+            workers: Vec::new(),
+            running: Cell::new(false),
+            latest_caller: Cell::new(thread::current().id()),
+            _pinned: cpu_of(0).map(|cpu| Pinned::to(Some(cpu))),
+        };
         for index in 1..threads {
             let (slot, cpu) = (Arc::clone(&pool.slot), cpu_of(index));
             let worker = thread::Builder::new().name(format!("kernel-{index}")).spawn(move || {
@@ -72,6 +78,10 @@ impl ThreadPool {
     /// Calls `job(i)` on every thread `i`, and returns when all have.
     pub(crate) fn run(&self, job: &(dyn Fn(usize) + Sync)) {
         assert!(!self.running.replace(true), "a job cannot start another");
+        let caller = thread::current();
+        if self.latest_caller.replace(caller.id()) != caller.id() {
+            *self.slot.caller.lock().expect("no holder panics") = caller;
+        }
         self.post(ptr::from_ref::<Job>(&job).cast_mut().cast());
         // The workers borrow the job, so even a panic has to wait for them.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
@@ -93,6 +103,15 @@ impl ThreadPool {
             made[part].get_or_init(|| make(part));
         });
         made.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+
+    /// Hands thread `i` item `i`.
+    pub(crate) fn each<T: Send>(&self, items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+        let items: Vec<_> = items.map(|item| Mutex::new(Some(item))).collect();
+        self.run_first(items.len(), |part| {
+            let item = items[part].lock().expect("no holder panics").take();
+            work(item.expect("each part runs once"));
+        });
     }
 
     /// Hands thread `i` the piece `cuts[i]..cuts[i + 1]` of `y`.
@@ -176,7 +195,7 @@ impl JobSlot {
                 self.panicked.store(true, Relaxed);
             }
             if self.unfinished.fetch_sub(1, Release) == 1 {
-                self.caller.unpark();
+                self.caller.lock().expect("no holder panics").unpark();
             }
         }
     }
@@ -215,6 +234,19 @@ mod tests {
                 thread::sleep(10 * SPIN_TIME);
             }
         }
+    }
+
+    #[test]
+    fn workers_wake_whichever_thread_calls() {
+        struct Moved(ThreadPool);
+        // SAFETY: the pool pins no thread.
+        unsafe impl Send for Moved {}
+        let moved = Moved(ThreadPool::new(2, &[]).unwrap());
+        let call = move || {
+            let Moved(pool) = &{ moved };
+            pool.map(2, |part| (part == 1).then(|| thread::sleep(10 * SPIN_TIME)))
+        };
+        assert_eq!(thread::spawn(call).join().unwrap(), [None, Some(())]);
     }
 
     #[test]

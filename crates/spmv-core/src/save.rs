@@ -63,7 +63,7 @@ impl Matrix {
         let mut end = self.comm.starts(self.local_entries() as u64)[rank];
         let (rows, cols) = (self.rows(), self.cols());
         let header =
-            BinaryHeader { rows, cols, entries: self.entries(), checksum: self.checksum() };
+            BinaryHeader { rows, cols, entries: self.entries(), checksum: self.hash_entries() };
         if rank == 0 {
             partial
                 .open()?

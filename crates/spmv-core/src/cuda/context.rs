@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ptr;
 use std::rc::Rc;
 
-use cudarc::driver::sys::{CUcontext, CUdevice};
+use cudarc::driver::sys::{CUcontext, CUdevice, CUstream};
 use tracing::info_span;
 
 use super::driver::{cuda, driver};
@@ -48,13 +48,30 @@ impl Drop for PrimaryContext {
 
 impl Context {
     pub(crate) fn open(identity: Identity) -> Result<Self> {
+        Self::with_compute_stream(identity, || Stream::new("compute", false))
+    }
+
+    /// The same device, computing on the caller's stream.
+    ///
+    /// # Safety
+    /// The stream must be of this device's primary context, and outlive the result.
+    pub(crate) unsafe fn on_stream(&self, stream: CUstream) -> Result<Self> {
+        // SAFETY: the caller's.
+        let compute = || Ok(unsafe { Stream::borrowed("compute", stream) });
+        Self::with_compute_stream(self.identity().clone(), compute)
+    }
+
+    fn with_compute_stream(
+        identity: Identity,
+        compute: impl FnOnce() -> Result<Stream>,
+    ) -> Result<Self> {
         let mut handle = ptr::null_mut();
         // SAFETY: the call only writes its result.
         unsafe { cuda!(cuDevicePrimaryCtxRetain(&mut handle, identity.handle)) }?;
         let primary = PrimaryContext { device: identity.handle, handle };
         primary.bind()?;
         // A pack must get past an owned block that fills the device.
-        let (compute, halo) = (Stream::new("compute", false)?, Stream::new("halo", true)?);
+        let (compute, halo) = (compute()?, Stream::new("halo", true)?);
         Ok(Self(Rc::new(OpenDevice {
             identity,
             clock: RefCell::default(),

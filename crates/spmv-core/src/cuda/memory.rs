@@ -14,11 +14,12 @@ use crate::error::{Error, Result};
 /// A place in device memory, as a kernel takes it.
 pub(crate) type Address = u64;
 
-/// Plain data in device memory. It comes from `cuMemAlloc`, which CUDA IPC can export.
+/// Plain data in device memory. Ours comes from `cuMemAlloc`, which CUDA IPC can export.
 pub(crate) struct DeviceArray<T> {
     context: Context,
     address: Address,
     len: usize,
+    is_borrowed: bool,
     element: PhantomData<T>,
 }
 
@@ -33,7 +34,19 @@ impl<T: Copy> DeviceArray<T> {
             }
             status => check("cuMemAlloc", status)?,
         }
-        Ok(Self { context: context.clone(), address, len, element: PhantomData })
+        Ok(Self {
+            context: context.clone(),
+            address,
+            len,
+            is_borrowed: false,
+            element: PhantomData,
+        })
+    }
+
+    /// # Safety
+    /// The memory must hold `len` elements, and outlive this and the work that is queued on it.
+    pub(crate) unsafe fn borrowed(context: &Context, address: Address, len: usize) -> Self {
+        Self { context: context.clone(), address, len, is_borrowed: true, element: PhantomData }
     }
 
     pub(crate) fn new(context: &Context, values: &[T]) -> Result<Self> {
@@ -88,7 +101,9 @@ impl<T: Copy> DeviceArray<T> {
 
 impl<T> Drop for DeviceArray<T> {
     fn drop(&mut self) {
-        if self.context.bind().and_then(|()| self.context.synchronize()).is_ok() {
+        if !self.is_borrowed
+            && self.context.bind().and_then(|()| self.context.synchronize()).is_ok()
+        {
             // SAFETY: no queued work is left to use it.
             unsafe { (driver().cuMemFree_v2)(self.address) };
         }

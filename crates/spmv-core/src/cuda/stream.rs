@@ -8,10 +8,11 @@ use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUfunction, CUstream};
 use super::driver::{cuda, driver};
 use crate::error::Result;
 
-/// A queue of device work that does not wait for CUDA's default stream.
+/// A queue of device work. Ours do not wait for CUDA's default stream.
 pub(crate) struct Stream {
     handle: CUstream,
     pub(super) name: &'static str,
+    is_borrowed: bool,
 }
 
 impl Stream {
@@ -24,7 +25,13 @@ impl Stream {
             let priority = if urgent { greatest } else { least };
             cuda!(cuStreamCreateWithPriority(&mut handle, flags, priority))?;
         }
-        Ok(Self { handle, name })
+        Ok(Self { handle, name, is_borrowed: false })
+    }
+
+    /// # Safety
+    /// The stream must outlive this.
+    pub(super) unsafe fn borrowed(name: &'static str, handle: CUstream) -> Self {
+        Self { handle, name, is_borrowed: true }
     }
 
     pub(crate) fn handle(&self) -> CUstream {
@@ -86,8 +93,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: the driver lets queued work finish.
-        unsafe { (driver().cuStreamDestroy_v2)(self.handle) };
+        if !self.is_borrowed {
+            // SAFETY: the driver lets queued work finish.
+            unsafe { (driver().cuStreamDestroy_v2)(self.handle) };
+        }
     }
 }
 

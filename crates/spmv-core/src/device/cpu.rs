@@ -8,11 +8,13 @@ use std::time::Instant;
 use tracing::info_span;
 
 use super::bandwidth;
-use super::interface::{Device, Steps, Storage};
+use super::cpu_vectors::CpuVectors;
+use super::interface::{Device, Steps, Storage, VectorKernels};
 use super::pack::Packer;
 use super::vector::{Place, Vector, misplaced};
 use crate::error::Result;
-use crate::format::cpu::{CpuFormat, CpuMatrix, GhostMatrix};
+use crate::format::cpu::{CpuFormat, CpuMatrix};
+use crate::format::sources::{NUMBERING_BYTES, check_numbering};
 use crate::halo::{GhostPattern, Halo};
 use crate::matrix::Matrix;
 use crate::pool::ThreadPool;
@@ -55,7 +57,8 @@ impl Cpu {
 pub(crate) struct CpuDevice {
     pool: Rc<ThreadPool>,
     owned: CpuMatrix,
-    ghost: GhostMatrix,
+    ghost: CpuMatrix,
+    format: CpuFormat,
     packer: Packer,
     halo: Halo,
 }
@@ -63,24 +66,18 @@ pub(crate) struct CpuDevice {
 impl CpuDevice {
     pub(crate) fn new(matrix: &Matrix, cpu: &Cpu, format: CpuFormat) -> Result<(Self, Storage)> {
         let (comm, block, pool) = (&matrix.comm, &matrix.block, Rc::clone(&cpu.0));
-        let resources = Resources::of(comm);
-        comm.agree(CpuMatrix::bytes_needed(&block.owned, format).and_then(|owned| {
-            // The off-diagonal block is copied, and the copy converted.
-            let ghost = 2.0 * CpuMatrix::bytes_needed(&block.ghost, CpuFormat::Auto)?;
-            resources.admit_conversion(format.name(), owned + ghost)
-        }))?;
+        admit_conversion(matrix, format, 0.0)?;
         let began = Instant::now();
         let owned = CpuMatrix::new(&block.owned, format, &pool);
-        let ghost = GhostMatrix::new(&block.ghost, &block.ghost_rows, &pool);
-        let conversion = began.elapsed();
-        let bytes = owned.bytes() + ghost.bytes();
-        let storage = Storage { bytes, description: owned.describe().to_owned(), conversion };
+        // With its empty rows put back it is a matrix like any other, and AUTO stores none of them.
+        let ghost = CpuMatrix::new(&block.ghost.spread(&block.ghost_rows), CpuFormat::Auto, &pool);
+        let storage = storage(&owned, &ghost, began);
 
         let GhostPattern { pattern, send_indices } =
             GhostPattern::negotiate(comm, &block.ghost_columns, &matrix.column_starts);
         let (halo, packer) =
             (Halo::new(&***comm, pattern)?, Packer::new(&send_indices, pool.threads()));
-        Ok((Self { pool, owned, ghost, packer, halo }, storage))
+        Ok((Self { pool, owned, ghost, format, packer, halo }, storage))
     }
 
     fn pack(&mut self, x: &[f64]) -> Result<()> {
@@ -98,9 +95,25 @@ impl CpuDevice {
 
     fn ghost_block(&mut self, alpha: f64, y: &mut [f64]) -> Result<()> {
         let _region = info_span!(target: "kernel", "ghost", role = "compute").entered();
-        self.ghost.accumulate(&self.pool, alpha, self.halo.incoming()?, y);
+        self.ghost.multiply(&self.pool, (alpha, self.halo.incoming()?, 1.0), y, &|| ());
         Ok(())
     }
+}
+
+/// Refuses a conversion that does not fit, with so many more bytes an entry. Collective.
+fn admit_conversion(matrix: &Matrix, format: CpuFormat, more_an_entry: f64) -> Result<()> {
+    let (block, resources) = (&matrix.block, Resources::of(&matrix.comm));
+    matrix.comm.agree(CpuMatrix::bytes_needed(&block.owned, format).and_then(|owned| {
+        // The off-diagonal block is copied, and the copy converted.
+        let ghost = 2.0 * CpuMatrix::bytes_needed(&block.ghost, CpuFormat::Auto)?;
+        let more = more_an_entry * matrix.local_entries() as f64;
+        resources.admit_conversion(format.name(), owned + ghost + more)
+    }))
+}
+
+fn storage(owned: &CpuMatrix, ghost: &CpuMatrix, began: Instant) -> Storage {
+    let (bytes, description) = (owned.bytes() + ghost.bytes(), owned.describe().to_owned());
+    Storage { bytes, description, conversion: began.elapsed() }
 }
 
 impl Device for CpuDevice {
@@ -146,7 +159,30 @@ impl Device for CpuDevice {
     }
 
     fn vector(&self, values: &[f64]) -> Result<Vector> {
-        Ok(Vector(Place::Host(values.to_vec())))
+        Ok(Vector(Place::Host(CpuVectors(Rc::clone(&self.pool)).copy_of(values))))
+    }
+
+    fn vector_kernels(&self) -> Result<Box<dyn VectorKernels>> {
+        Ok(Box::new(CpuVectors(Rc::clone(&self.pool))))
+    }
+
+    fn update_values(&mut self, matrix: &Matrix) -> Result<Option<Storage>> {
+        let (comm, block) = (&matrix.comm, &matrix.block);
+        let has_owned = self.owned.refill(&block.owned.values, &self.pool);
+        let has_ghost = self.ghost.refill(&block.ghost.values, &self.pool);
+        if comm.min((has_owned && has_ghost).into()) == 1 {
+            return Ok(None);
+        }
+        comm.agree(check_numbering(&block.owned).and(check_numbering(&block.ghost)))?;
+        admit_conversion(matrix, self.format, NUMBERING_BYTES)?;
+        let began = Instant::now();
+        if !has_ghost {
+            self.ghost.reconvert(&block.ghost.spread(&block.ghost_rows), &self.pool);
+        }
+        if !has_owned {
+            self.owned.reconvert(&block.owned, &self.pool);
+        }
+        Ok((!has_owned).then(|| storage(&self.owned, &self.ghost, began)))
     }
 
     fn halos(&self) -> &[Halo] {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::vector::Vector;
 use crate::error::Result;
 use crate::halo::{Halo, Window};
+use crate::matrix::Matrix;
 
 /// How a rank's rows are stored.
 #[derive(Clone, Debug)]
@@ -50,6 +51,11 @@ pub(crate) trait Device {
 
     fn vector(&self, values: &[f64]) -> Result<Vector>;
 
+    fn vector_kernels(&self) -> Result<Box<dyn VectorKernels>>;
+
+    /// Takes the values that the matrix has now, and says if that changed the storage. Collective.
+    fn update_values(&mut self, matrix: &Matrix) -> Result<Option<Storage>>;
+
     /// One halo, or one for each stage of a pipeline.
     fn halos(&self) -> &[Halo];
 
@@ -79,4 +85,30 @@ pub(crate) trait Device {
     fn report_stream_times(&mut self) -> Result<()> {
         Ok(())
     }
+}
+
+/// This rank's part of [`VectorOps`](super::VectorOps), on vectors of one length.
+pub(crate) trait VectorKernels {
+    /// Of `scale` times x with `scale` times y.
+    fn dot(&self, scale: f64, x: &Vector, y: &Vector) -> Result<f64>;
+
+    fn axpby(&self, alpha: f64, x: &Vector, beta: f64, y: &mut Vector) -> Result<()>;
+
+    fn pointwise(&self, x: &Vector, y: &Vector, product: &mut Vector) -> Result<()>;
+
+    fn axpy_dots(
+        &self,
+        alpha: f64,
+        x: &Vector,
+        weights: Option<&Vector>,
+        y: &mut Vector,
+    ) -> Result<[f64; 2]>;
+
+    fn cg_update(
+        &self,
+        alpha_and_beta: [f64; 2],
+        weights: Option<&Vector>,
+        r: &Vector,
+        p_and_x: [&mut Vector; 2],
+    ) -> Result<()>;
 }

@@ -2,10 +2,12 @@
 
 mod bandwidth;
 mod cpu;
+mod cpu_vectors;
 mod gpu;
 mod interface;
 mod pack;
 mod vector;
+mod vector_ops;
 
 pub use cpu::Cpu;
 pub(crate) use cpu::CpuDevice;
@@ -14,3 +16,4 @@ pub use gpu::{Gpu, GpuOptions, Staging, load_cray_gtl};
 pub use interface::Storage;
 pub(crate) use interface::{Device, Steps};
 pub use vector::Vector;
+pub use vector_ops::VectorOps;

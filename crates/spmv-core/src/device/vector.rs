@@ -2,6 +2,7 @@
 
 use crate::cuda::{Context, DeviceArray, queue};
 use crate::error::{Error, Result};
+use crate::format::buffer::Buffer;
 
 /// A rank's part of a vector, in the memory of the device that multiplies it.
 /// [`Operator::vector`](crate::Operator::vector) makes one.
@@ -23,7 +24,7 @@ use crate::error::{Error, Result};
 pub struct Vector(pub(super) Place);
 
 pub(super) enum Place {
-    Host(Vec<f64>),
+    Host(Buffer<f64>),
     Gpu(DeviceArray<f64>),
 }
 
@@ -56,10 +57,36 @@ impl Vector {
     /// The entries, after the products so far.
     pub fn to_vec(&self) -> Result<Vec<f64>> {
         match &self.0 {
-            Place::Host(values) => Ok(values.clone()),
+            Place::Host(values) => Ok(values.to_vec()),
             Place::Gpu(array) => {
                 let mut values = vec![0.0; array.len()];
                 download(array, &mut values).map(|()| values)
+            }
+        }
+    }
+
+    /// The entries themselves. It is an error to ask this of a vector on a GPU.
+    pub fn as_slice(&self) -> Result<&[f64]> {
+        match &self.0 {
+            Place::Host(values) => Ok(values),
+            Place::Gpu(_) => Err(on_gpu()),
+        }
+    }
+
+    /// The same, for writing.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [f64]> {
+        match &mut self.0 {
+            Place::Host(values) => Ok(values),
+            Place::Gpu(_) => Err(on_gpu()),
+        }
+    }
+
+    /// Where the entries are in device memory, for the program's own kernels. Nothing on the host.
+    pub fn device_address(&self) -> Option<*mut f64> {
+        match &self.0 {
+            Place::Host(_) => None,
+            Place::Gpu(array) => {
+                Some(std::ptr::with_exposed_provenance_mut(array.address() as usize))
             }
         }
     }
@@ -91,6 +118,10 @@ fn when_idle(array: &DeviceArray<f64>) -> Result<Context> {
     context.waiting(|context| context.compute().synchronize())?;
     context.report_stream_times_if_many()?;
     Ok(context.clone())
+}
+
+fn on_gpu() -> Error {
+    Error::input("the vector is on a GPU, where host memory is needed")
 }
 
 pub(super) fn misplaced() -> Error {

@@ -12,7 +12,7 @@ pub(crate) struct Buffer<T> {
 
 impl<T: Copy + Default> Buffer<T> {
     /// Fresh pages stay untouched, so they land on the NUMA node of the thread that fills them.
-    pub(super) fn zeroed(len: usize) -> Self {
+    pub(crate) fn zeroed(len: usize) -> Self {
         // One spare line is for the alignment, the other for `extend_by_few`.
         let line = CACHE_LINE / size_of::<T>();
         let storage = vec![T::default(); len + 2 * line];
@@ -41,7 +41,7 @@ impl<T: Copy + Default> Buffer<T> {
         self.used.end += count;
     }
 
-    pub(super) fn copy_of(items: &[T]) -> Self {
+    pub(crate) fn copy_of(items: &[T]) -> Self {
         let mut buffer = Self::zeroed(items.len());
         buffer.copy_from_slice(items);
         buffer

@@ -9,11 +9,12 @@ use crate::hash::{fold_product, hash_pair};
 use super::block::LocalBlock;
 use super::partition::Distribution;
 use super::provenance::Provenance;
+use super::value_order::ValueOrder;
 
 /// This rank's rows of a distributed matrix.
 ///
-/// Make one with [`read`](Self::read), [`generate`](Self::generate) or
-/// [`from_rows`](Self::from_rows). Each is collective, and returns the same error on every rank.
+/// Make one with [`read`](Self::read), [`generate`](Self::generate), [`from_csr`](Self::from_csr)
+/// or [`from_rows`](Self::from_rows). Each is collective, and returns the same error on every rank.
 /// A rank owns the entries of y that match its rows, and a run of the entries of x. It may own
 /// none of either.
 pub struct Matrix {
@@ -27,6 +28,7 @@ pub struct Matrix {
     pub(crate) provenance: Provenance,
     pub(super) entries: u64,
     pub(super) checksum: u64,
+    pub(super) value_order: ValueOrder,
 }
 
 /// The numbers that a matrix had in its source, before a partition reordered it.
@@ -59,21 +61,25 @@ impl Matrix {
             provenance: Provenance::default(),
             entries: 0,
             checksum: 0,
+            value_order: ValueOrder::Sorted,
         };
+        matrix.entries = matrix.comm.sum_each(&[matrix.local_entries() as u64])[0];
+        matrix.checksum = matrix.hash_entries();
+        matrix
+    }
+
+    /// The checksum of the values as they are now. Collective.
+    pub(crate) fn hash_entries(&self) -> u64 {
         // A sum does not depend on the order of its terms. Its halves cannot overflow in MPI.
-        let own = matrix.row_ids().enumerate().fold(0, |sum: u64, (local, row)| {
+        let own = self.row_ids().enumerate().fold(0, |sum: u64, (local, row)| {
             let keys = [1, 2].map(|draw| hash_pair(row, draw));
             let term = |(column, value): (u64, f64)| {
                 fold_product(keys[0] ^ column, keys[1] ^ value.to_bits())
             };
-            matrix.source_row(local).map(term).fold(sum, u64::wrapping_add)
+            self.source_row(local).map(term).fold(sum, u64::wrapping_add)
         });
-        let all =
-            matrix.comm.sum_each(&[matrix.local_entries() as u64, own >> 32, own << 32 >> 32]);
-        matrix.entries = all[0];
-        let shape = hash_pair(matrix.rows(), matrix.cols());
-        matrix.checksum = hash_pair(shape, (all[1] << 32).wrapping_add(all[2]));
-        matrix
+        let halves = self.comm.sum_each(&[own >> 32, own << 32 >> 32]);
+        hash_pair(hash_pair(self.rows(), self.cols()), (halves[0] << 32).wrapping_add(halves[1]))
     }
 
     /// The rows of the whole matrix.
@@ -92,6 +98,7 @@ impl Matrix {
     }
 
     /// A hash of the shape and the entries, the same under any partition and number of ranks.
+    /// It is of the values that the matrix was made with.
     pub fn checksum(&self) -> u64 {
         self.checksum
     }

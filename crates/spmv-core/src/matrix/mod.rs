@@ -9,6 +9,9 @@ mod graph;
 pub(crate) mod partition;
 pub(crate) mod provenance;
 mod repartition;
+mod transpose;
+mod value_order;
+mod values;
 
 pub(crate) use block::{BlockBuilder, LocalBlock};
 pub use distributed::{Matrix, ReferenceRow};

@@ -11,6 +11,7 @@ use super::distributed::{Matrix, Renumbering};
 use super::entries::{Entries, Entry};
 use super::graph::find_parts;
 use super::partition::{Distribution, Partition, number_by_part, owner, part_sizes, starts_of};
+use super::value_order::ValueOrder;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::resources::{reserve, zeros};
@@ -99,6 +100,7 @@ impl Matrix {
             column_starts: distribution.column_starts,
             row_starts: distribution.row_starts,
             renumbering: None,
+            value_order: ValueOrder::Unknown,
             ..self
         };
         let [owned, ghosts] = renumbered(&moved, &source_rows)?;

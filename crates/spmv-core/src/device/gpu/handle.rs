@@ -1,11 +1,13 @@
 //! A CUDA device that is ready to run our kernels.
 
+use std::ffi::c_void;
 use std::rc::Rc;
 
 use mpi::traits::Communicator;
 
 use crate::comm::Comm;
-use crate::cuda::{self, Context, Identity};
+use crate::cuda::{self, Context, DeviceArray, Identity};
+use crate::device::vector::{Place, Vector};
 use crate::error::{Error, Result};
 use crate::format::gpu::{GpuTuning, Kernels};
 
@@ -54,6 +56,32 @@ impl Gpu {
             Error::device(format!("there is no CUDA device {ordinal}: {count} are visible"))
         })?;
         Ok(Self(Rc::new(Kernels::compile(Context::open(identity)?, GpuTuning::default())?)))
+    }
+
+    /// This GPU, computing on the program's own `cudaStream_t` or `CUstream`. Products and vector
+    /// operations then run in order with the program's kernels there, and neither side has to wait.
+    /// Operators and vectors made from the result do not mix with those made from `self`.
+    ///
+    /// # Safety
+    ///
+    /// The stream must belong to this GPU's primary context, as those of CUDA's runtime do, and
+    /// must outlive the result and all that is made from it.
+    pub unsafe fn on_stream(&self, stream: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller's.
+        let context = unsafe { self.0.context.on_stream(stream.cast()) }?;
+        Ok(Self(Rc::new(self.0.in_context(context))))
+    }
+
+    /// A vector in the program's own device memory. Nothing is copied, and dropping it frees nothing.
+    ///
+    /// # Safety
+    ///
+    /// `address` must point at `len` doubles on this GPU that outlive the vector and the work queued
+    /// on it. A call must not get two vectors that overlap if it writes one of them.
+    pub unsafe fn vector_at(&self, address: *mut f64, len: usize) -> Vector {
+        let address = address.expose_provenance() as u64;
+        // SAFETY: the caller's.
+        Vector(Place::Gpu(unsafe { DeviceArray::borrowed(&self.0.context, address, len) }))
     }
 
     /// This GPU under each alternative to its tuning, with that alternative's name.

@@ -1,23 +1,26 @@
 //! The order of a product on the compute stream and the halo stream.
 
 use std::rc::Rc;
-use std::time::Instant;
 
+use super::blocks::GpuBlocks;
 use super::handle::Gpu;
 use super::options::{GpuOptions, Staging};
 use super::staging::{Stage, ghosts_by_stage};
+use super::vectors::GpuVectors;
 use crate::comm::Comm;
 use crate::cuda::{Address, Context, DeviceArray, Event, Registration, queue};
-use crate::device::interface::{Device, Steps, Storage};
+use crate::device::interface::{Device, Steps, Storage, VectorKernels};
 use crate::device::vector::{Place, Vector, download, upload};
 use crate::error::{Error, Result};
-use crate::format::gpu::{self, AdaptiveCsr, GpuFormat, GpuLayout, GpuOperands, Kernels};
+use crate::format::gpu::{GpuLayout, GpuOperands, Kernels};
 use crate::halo::{Halo, Window};
 use crate::matrix::Matrix;
-use crate::resources::Resources;
 
 pub(crate) struct GpuDevice {
     blocks: GpuBlocks,
+    ghosts: Rc<DeviceArray<f64>>,
+    /// Orders one stream after the other.
+    handover: Event,
     staging: Staging,
     halos: Vec<Halo>,
     stages: Vec<Stage>,
@@ -27,42 +30,7 @@ pub(crate) struct GpuDevice {
     mirrors: Option<[DeviceArray<f64>; 2]>,
     comm: Rc<Comm>,
     context: Context,
-    _kernels: Rc<Kernels>,
-}
-
-/// The matrix on the device.
-struct GpuBlocks {
-    owned: Box<dyn GpuLayout>,
-    ghost: Option<AdaptiveCsr>,
-    ghosts: Rc<DeviceArray<f64>>,
-    /// Orders one stream after the other.
-    handover: Event,
-}
-
-impl GpuBlocks {
-    fn new(
-        matrix: &Matrix,
-        kernels: &Kernels,
-        format: GpuFormat,
-        stages: &[Vec<u32>],
-    ) -> Result<(Self, Storage)> {
-        let (block, host, began) = (&matrix.block, Resources::of(&matrix.comm), Instant::now());
-        let (owned, description) = gpu::convert(kernels, &block.owned, format, host)?;
-        // On the device, ghosts lie stage after stage, so that each stage is one copy.
-        let mut place_of = vec![0; block.ghost_columns.len()];
-        for (place, &ghost) in stages.iter().flatten().enumerate() {
-            place_of[ghost as usize] = place as u32;
-        }
-        let columns: Vec<_> =
-            block.ghost.columns.iter().map(|&ghost| place_of[ghost as usize]).collect();
-        let ghost = (!columns.is_empty())
-            .then(|| AdaptiveCsr::for_rows(kernels, &block.ghost, &columns, &block.ghost_rows))
-            .transpose()?;
-        let bytes = owned.bytes() + ghost.as_ref().map_or(0, AdaptiveCsr::bytes);
-        let storage = Storage { bytes, description, conversion: began.elapsed() };
-        let ghosts = Rc::new(DeviceArray::new(&kernels.context, &vec![f64::NAN; place_of.len()])?);
-        Ok((Self { owned, ghost, ghosts, handover: Event::untimed()? }, storage))
-    }
+    kernels: Rc<Kernels>,
 }
 
 impl GpuDevice {
@@ -71,9 +39,14 @@ impl GpuDevice {
         let staged_ghosts = ghosts_by_stage(matrix, options);
         let (blocks, storage) =
             comm.agree(GpuBlocks::new(matrix, kernels, options.format, &staged_ghosts))?;
-        let (stages, halos) = Stage::all(matrix, kernels, options, &staged_ghosts, &blocks.ghosts)?;
+        let unset = vec![f64::NAN; matrix.block.ghost_columns.len()];
+        let ghosts = Rc::new(comm.agree(DeviceArray::new(&kernels.context, &unset))?);
+        let handover = comm.agree(Event::untimed())?;
+        let (stages, halos) = Stage::all(matrix, kernels, options, &staged_ghosts, &ghosts)?;
         let device = Self {
             blocks,
+            ghosts,
+            handover,
             staging: options.staging,
             halos,
             stages,
@@ -81,7 +54,7 @@ impl GpuDevice {
             mirrors: None,
             comm: Rc::clone(comm),
             context: kernels.context.clone(),
-            _kernels: Rc::clone(kernels),
+            kernels: Rc::clone(kernels),
         };
         Ok((device, storage))
     }
@@ -116,8 +89,8 @@ impl GpuDevice {
         }
         // x may be the last product's y, and that product's ghost block may still be reading the
         // ghosts that this one will overwrite. So even a rank that sends nothing waits here.
-        self.context.compute().record(&self.blocks.handover)?;
-        self.context.halo().wait_for(&self.blocks.handover)?;
+        self.context.compute().record(&self.handover)?;
+        self.context.halo().wait_for(&self.handover)?;
         let mut stages = self.stages.iter().zip(&self.halos);
         stages.try_for_each(|(stage, halo)| stage.queue_outbound(&self.context, halo, x))
     }
@@ -135,8 +108,8 @@ impl GpuDevice {
             stage.queue_inbound(&self.context, halo)?;
         }
         if self.blocks.ghost.is_some() {
-            self.context.halo().record(&self.blocks.handover)?;
-            self.context.compute().wait_for(&self.blocks.handover)?;
+            self.context.halo().record(&self.handover)?;
+            self.context.compute().wait_for(&self.handover)?;
         }
         Ok(())
     }
@@ -150,7 +123,7 @@ impl GpuDevice {
     fn queue_ghost_block(&mut self, operands: GpuOperands) -> Result<()> {
         let Some(ghost) = &self.blocks.ghost else { return Ok(()) };
         let stream = self.context.compute();
-        let operands = GpuOperands { x: self.blocks.ghosts.address(), ..operands.adding() };
+        let operands = GpuOperands { x: self.ghosts.address(), ..operands.adding() };
         // SAFETY: as for the owned block.
         queue!(self.context, stream, "kernel"::"ghost" as "compute", unsafe { ghost.multiply(stream, operands) })
     }
@@ -201,6 +174,14 @@ impl Device for GpuDevice {
         Ok(Vector(Place::Gpu(array)))
     }
 
+    fn vector_kernels(&self) -> Result<Box<dyn VectorKernels>> {
+        Ok(Box::new(GpuVectors::new(&self.kernels)?))
+    }
+
+    fn update_values(&mut self, matrix: &Matrix) -> Result<Option<Storage>> {
+        self.blocks.update_values(matrix, &self.kernels).map(|()| None)
+    }
+
     fn halos(&self) -> &[Halo] {
         &self.halos
     }
@@ -210,7 +191,7 @@ impl Device for GpuDevice {
     }
 
     fn transferred(&self, x: &[f64]) -> Result<Vec<[Vec<f64>; 2]>> {
-        let mut ghosts = self.blocks.ghosts.to_vec()?.into_iter();
+        let mut ghosts = self.ghosts.to_vec()?.into_iter();
         let of_stage = |(stage, halo): (&Stage, &Halo)| {
             let sent = stage.send_indices.to_vec()?.into_iter().map(|index| x[index as usize]);
             Ok([sent.collect(), ghosts.by_ref().take(halo.pattern().receive_len()).collect()])

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::auto::{self, Thresholds};
 use super::coo::Coo;
@@ -12,17 +14,40 @@ use super::isa::Isa;
 use super::layout::Operands;
 use super::names::CpuFormat;
 use super::progress::Progress;
+use super::refill::Refill;
 use super::segment::Segment;
 use crate::csr::Csr;
 use crate::error::Result;
 use crate::format::ell::SlicedEll;
 use crate::format::hack::{HACK, pieces};
 use crate::format::hdia::Hdia;
+use crate::format::sources::numbered;
 use crate::pool::ThreadPool;
 
-/// A rank's owned block in one format.
+/// What depends on the machine. Tests vary it to reach every path with small matrices.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tuning {
+    pub(super) isa: Isa,
+    /// The entries and rows that make it worth waking a thread.
+    pub(super) least_work: usize,
+    pub(super) auto: Thresholds,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { isa: Isa::best(), least_work: 16_000, auto: Thresholds::default() }
+    }
+}
+
+/// A block in one format. Every call takes the pool that converted it.
 pub(crate) struct CpuMatrix {
-    parts: ThreadSegments,
+    format: CpuFormat,
+    tuning: Tuning,
+    /// Thread `i` has the rows `cuts[i]..cuts[i + 1]`.
+    cuts: Vec<usize>,
+    segments: Vec<Vec<Segment>>,
+    /// One for each segment, from the first new values on.
+    refills: Option<Vec<Vec<Refill>>>,
     description: String,
 }
 
@@ -50,10 +75,22 @@ impl CpuMatrix {
     }
 
     pub(super) fn tuned(csr: &Csr, format: CpuFormat, pool: &ThreadPool, tuning: Tuning) -> Self {
-        let parts = ThreadSegments::new(csr, pool, tuning, |rows| {
+        let cuts = balanced_cuts(csr, pool.threads(), tuning.least_work);
+        let (segments, description) = Default::default();
+        let mut matrix = Self { format, tuning, cuts, segments, refills: None, description };
+        matrix.convert(csr, &csr.values, pool);
+        matrix
+    }
+
+    /// Stores `csr` in layouts that can also hold `values`.
+    fn convert(&mut self, csr: &Csr, values: &[f64], pool: &ThreadPool) {
+        // The old layouts go first, so that the new ones can have their memory.
+        (self.segments, self.refills) = Default::default();
+        self.segments = pool.map(self.cuts.len() - 1, |part| {
+            let rows = self.cuts[part]..self.cuts[part + 1];
             let all = rows.clone();
-            vec![match format {
-                CpuFormat::Auto => return auto::convert(csr, rows, tuning.auto),
+            vec![match self.format {
+                CpuFormat::Auto => return auto::convert(csr, values, rows, self.tuning.auto),
                 CpuFormat::Coo => Segment::new(Coo::new(csr, all), csr, rows),
                 CpuFormat::Csr => Segment::new(CsrRows::new(csr, all), csr, rows),
                 CpuFormat::Ell => Segment::new(
@@ -65,95 +102,35 @@ impl CpuMatrix {
                 CpuFormat::Hdia => Segment::new(HdiaRows::from(Hdia::new(csr, all)), csr, rows),
             }]
         });
-        let description = format!("{}; {} kernels", parts.summary(csr), tuning.isa.name());
-        Self { parts, description }
+        self.description = format!("{}; {} kernels", self.summary(csr), self.tuning.isa.name());
     }
 
-    /// `y = αAx + βy`, on the pool that converted the matrix. The calling thread calls `poll`
-    /// every few tens of microseconds.
+    /// Takes new values for the same pattern. False means that [`reconvert`](Self::reconvert) has
+    /// to follow, as it does the first time, and when half-stored values stop being symmetric.
+    pub(crate) fn refill(&mut self, values: &[f64], pool: &ThreadPool) -> bool {
+        let Some(refills) = &self.refills else { return false };
+        let fits = AtomicBool::new(true);
+        pool.each(self.segments.iter_mut().zip(refills), |(segments, refills)| {
+            let mut pairs = segments.iter_mut().zip(refills);
+            fits.fetch_and(pairs.all(|(segment, refill)| refill.apply(segment, values)), Relaxed);
+        });
+        fits.into_inner()
+    }
+
+    /// Converts the same pattern anew, and learns where each value goes.
+    pub(crate) fn reconvert(&mut self, csr: &Csr, pool: &ThreadPool) {
+        let numbered = numbered(csr);
+        self.convert(&numbered, &csr.values, pool);
+        let mut refills: Vec<_> = self.segments.iter().map(|_| Vec::new()).collect();
+        pool.each(self.segments.iter_mut().zip(&mut refills), |(segments, refills)| {
+            refills.extend(segments.iter_mut().map(|segment| Refill::new(segment, &numbered)));
+        });
+        self.refills = Some(refills);
+        assert!(self.refill(&csr.values, pool), "the layouts were chosen for these values");
+    }
+
+    /// `y = αAx + βy`. The calling thread calls `poll` every few tens of microseconds.
     pub(crate) fn multiply(
-        &self,
-        pool: &ThreadPool,
-        (alpha, x, beta): (f64, &[f64], f64),
-        y: &mut [f64],
-        poll: &dyn Fn(),
-    ) {
-        self.parts.multiply(pool, (alpha, x, beta), y, poll);
-    }
-
-    /// What a product reads of the matrix.
-    pub(crate) fn bytes(&self) -> usize {
-        self.parts.bytes()
-    }
-
-    pub(crate) fn describe(&self) -> &str {
-        &self.description
-    }
-}
-
-/// A rank's ghost block, always in AUTO.
-pub(crate) struct GhostMatrix(ThreadSegments);
-
-impl GhostMatrix {
-    /// Row `i` of `csr` belongs to the local row `rows[i]`; those ascend.
-    pub(crate) fn new(csr: &Csr, rows: &[u32], pool: &ThreadPool) -> Self {
-        // With its empty rows put back it is a matrix like any other, and AUTO stores none of them.
-        let mut starts = vec![0];
-        for (&row, span) in rows.iter().zip(csr.starts.windows(2)) {
-            starts.resize(row as usize + 1, span[0]);
-            starts.push(span[1]);
-        }
-        let (csr, tuning) = (Csr { starts, ..csr.clone() }, Tuning::default());
-        Self(ThreadSegments::new(&csr, pool, tuning, |rows| auto::convert(&csr, rows, tuning.auto)))
-    }
-
-    /// `y += αA ghosts`
-    pub(crate) fn accumulate(&self, pool: &ThreadPool, alpha: f64, ghosts: &[f64], y: &mut [f64]) {
-        self.0.multiply(pool, (alpha, ghosts, 1.0), y, &|| ());
-    }
-
-    /// What a product reads of the matrix.
-    pub(crate) fn bytes(&self) -> usize {
-        self.0.bytes()
-    }
-}
-
-/// What depends on the machine. Tests vary it to reach every path with small matrices.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Tuning {
-    pub(super) isa: Isa,
-    /// The entries and rows that make it worth waking a thread.
-    pub(super) least_work: usize,
-    pub(super) auto: Thresholds,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self { isa: Isa::best(), least_work: 16_000, auto: Thresholds::default() }
-    }
-}
-
-/// The segments of each thread.
-struct ThreadSegments {
-    isa: Isa,
-    /// Thread `i` has the rows `cuts[i]..cuts[i + 1]`.
-    cuts: Vec<usize>,
-    segments: Vec<Vec<Segment>>,
-}
-
-impl ThreadSegments {
-    fn new(
-        csr: &Csr,
-        pool: &ThreadPool,
-        tuning: Tuning,
-        convert: impl Fn(Range<usize>) -> Vec<Segment> + Sync,
-    ) -> Self {
-        let cuts = balanced_cuts(csr, pool.threads(), tuning.least_work);
-        let segments = pool.map(cuts.len() - 1, |part| convert(cuts[part]..cuts[part + 1]));
-        Self { isa: tuning.isa, cuts, segments }
-    }
-
-    fn multiply(
         &self,
         pool: &ThreadPool,
         (alpha, x, beta): (f64, &[f64], f64),
@@ -167,12 +144,17 @@ impl ThreadSegments {
             });
             for segment in &self.segments[part] {
                 let y = &mut y[segment.rows.start - self.cuts[part]..][..segment.rows.len()];
-                segment.multiply(self.isa, operands, y);
+                segment.multiply(self.tuning.isa, operands, y);
             }
         });
     }
 
-    fn bytes(&self) -> usize {
+    pub(crate) fn describe(&self) -> &str {
+        &self.description
+    }
+
+    /// What a product reads of the matrix.
+    pub(crate) fn bytes(&self) -> usize {
         self.segments.iter().flatten().map(|segment| segment.bytes).sum()
     }
 

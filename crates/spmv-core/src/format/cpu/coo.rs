@@ -75,6 +75,10 @@ impl Layout for Coo {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         16 * self.values.len()
     }

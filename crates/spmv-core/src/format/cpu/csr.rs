@@ -75,6 +75,10 @@ impl Layout for CsrRows {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         4 * self.lengths.len() + 12 * self.values.len()
     }

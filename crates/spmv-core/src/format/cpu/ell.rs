@@ -34,6 +34,10 @@ impl Layout for SlicedEll {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         8 * self.starts.len() + 4 * self.lengths.len() + 12 * self.values.len()
     }

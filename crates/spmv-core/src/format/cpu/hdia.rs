@@ -107,6 +107,10 @@ impl Layout for HdiaRows {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         size_of_val(&*self.lists) + size_of_val(&*self.diagonals) + size_of_val(&*self.values)
     }

@@ -58,6 +58,14 @@ pub(super) trait Layout: Send + Sync {
     /// one for each row stored here.
     unsafe fn multiply<S: Simd>(&self, operands: Operands, y: &mut [f64]);
 
+    /// Every array of values. Padding is 0.
+    fn values_mut(&mut self) -> Vec<&mut [f64]>;
+
+    /// Whether entries also stand for their mirror images.
+    fn is_folded(&self) -> bool {
+        false
+    }
+
     /// What a product reads of the matrix.
     fn bytes(&self) -> usize;
 

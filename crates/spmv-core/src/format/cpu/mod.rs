@@ -10,12 +10,14 @@ mod isa;
 mod layout;
 mod names;
 mod progress;
+mod refill;
 #[cfg(test)]
 mod samples;
 mod segment;
 mod simd;
+mod symmetry;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use block::{CpuMatrix, GhostMatrix};
+pub(crate) use block::CpuMatrix;
 pub use names::CpuFormat;

@@ -12,12 +12,18 @@ trait AnyLayout: Send + Sync {
     ///
     /// The vectors are as [`Layout::multiply`] needs them.
     unsafe fn run(&self, isa: Isa, operands: Operands, y: &mut [f64]);
+
+    fn arrays(&mut self) -> Vec<&mut [f64]>;
 }
 
 impl<L: Layout> AnyLayout for L {
     unsafe fn run(&self, isa: Isa, operands: Operands, y: &mut [f64]) {
         // SAFETY: the caller's.
         unsafe { isa.run(self, operands, y) }
+    }
+
+    fn arrays(&mut self) -> Vec<&mut [f64]> {
+        self.values_mut()
     }
 }
 
@@ -28,13 +34,19 @@ pub(super) struct Segment {
     layout: Box<dyn AnyLayout>,
     pub(super) bytes: usize,
     pub(super) summary: &'static str,
+    pub(super) is_folded: bool,
 }
 
 impl Segment {
     /// The layout must have been made from these rows of `csr`.
     pub(super) fn new(layout: impl Layout + 'static, csr: &Csr, rows: Range<usize>) -> Self {
-        let (bytes, summary) = (layout.bytes(), layout.summary());
-        Self { rows, cols: csr.cols, layout: Box::new(layout), bytes, summary }
+        let (bytes, summary, is_folded) = (layout.bytes(), layout.summary(), layout.is_folded());
+        Self { rows, cols: csr.cols, layout: Box::new(layout), bytes, summary, is_folded }
+    }
+
+    /// As [`Layout::values_mut`].
+    pub(super) fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        self.layout.arrays()
     }
 
     /// `y` holds only this segment's rows.

@@ -44,7 +44,8 @@ fn assert_every_layout_multiplies(name: &str, csr: &Csr, cut: usize) {
     let fitting = [Diagonals, Bcsr, WideSell, Tiles].into_iter();
     for choice in fitting.chain((csr.cols <= 1 << 16).then_some(NarrowSell)) {
         let halves = [0..cut, cut..csr.rows()].into_iter().filter(|rows| !rows.is_empty());
-        let segments: Vec<_> = halves.map(|rows| choice.build(csr, rows, EAGER)).collect();
+        let segments: Vec<_> =
+            halves.map(|rows| choice.build(csr, &csr.values, rows, EAGER)).collect();
         for isa in Isa::available() {
             let name = format!("{name} as {choice:?}, cut at {cut}, {}", isa.name());
             assert_multiplies(&name, csr, |alpha, x, beta, y| {
@@ -66,6 +67,36 @@ fn every_format_multiplies_every_awkward_shape() {
     for pool in [1, 2, 5].map(pool) {
         for (name, csr) in awkward() {
             assert_every_format_multiplies(name, &csr, &pool);
+        }
+    }
+}
+
+#[test]
+fn every_format_takes_new_values_symmetric_or_not() {
+    let tuning = Tuning { least_work: 1, auto: EAGER, ..Tuning::default() };
+    for pool in [1, 3].map(pool) {
+        for (name, csr) in awkward() {
+            let scaled = |by: f64| Csr {
+                values: csr.values.iter().map(|value| by * value).collect(),
+                ..csr.clone()
+            };
+            for &format in CpuFormat::ALL {
+                let mut matrix = CpuMatrix::tuned(&csr, format, &pool, tuning);
+                let (bytes, is_halved) = (matrix.bytes(), matrix.describe().contains("half"));
+                let mut refilled = Vec::new();
+                for new in [scaled(0.5), scaled(-1.0), skewed(csr.clone()), scaled(0.25)] {
+                    refilled.push(matrix.refill(&new.values, &pool));
+                    if refilled.last() == Some(&false) {
+                        matrix.reconvert(&new, &pool);
+                    }
+                    assert_multiplies(name, &new, |a, x, b, y| {
+                        matrix.multiply(&pool, (a, x, b), y, &|| ())
+                    });
+                    assert!(refilled.len() > 2 || matrix.bytes() == bytes, "{name} as {format}");
+                }
+                assert_eq!([refilled[0], refilled[1], refilled[3]], [false, true, true]);
+                assert!(refilled[2] || is_halved, "{name} as {format} was converted needlessly");
+            }
         }
     }
 }
@@ -238,13 +269,13 @@ fn ghost_entries_are_added_to_their_own_rows_only() {
         for (threads, spacing) in [(1, 1), (3, 7)] {
             let pool = pool(threads);
             let rows: Vec<u32> = (0..csr.rows() as u32).map(|row| 40 + spacing * row).collect();
-            let ghost = GhostMatrix::new(&csr, &rows, &pool);
+            let ghost = CpuMatrix::new(&csr.spread(&rows), CpuFormat::Auto, &pool);
             assert_multiplies(name, &csr, |alpha, ghosts, beta, y| {
                 let mut all = vec![7.0; 50 + spacing as usize * csr.rows()];
                 for (&row, y) in rows.iter().zip(&*y) {
                     all[row as usize] = if beta == 0.0 { 0.0 } else { beta * y };
                 }
-                ghost.accumulate(&pool, alpha, ghosts, &mut all);
+                ghost.multiply(&pool, (alpha, ghosts, 1.0), &mut all, &|| ());
                 for (&row, y) in rows.iter().zip(y) {
                     *y = std::mem::replace(&mut all[row as usize], 7.0);
                 }

@@ -154,6 +154,10 @@ impl GpuLayout for AdaptiveCsr {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         let row_map = self.row_map.as_ref().map_or(0, DeviceArray::bytes);
         self.tasks.bytes()

@@ -227,6 +227,10 @@ impl GpuLayout for CusparseMatrix {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         self.starts.bytes() + self.columns.bytes() + self.values.bytes()
     }

@@ -51,6 +51,10 @@ impl GpuLayout for EllOnGpu {
         unsafe { stream.launch(self.kernel, self.rows, arguments) }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         self.starts.bytes() + self.lengths.bytes() + self.columns.bytes() + self.values.bytes()
     }

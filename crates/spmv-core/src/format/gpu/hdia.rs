@@ -48,6 +48,10 @@ impl GpuLayout for HdiaOnGpu {
         unsafe { stream.launch(self.kernel, self.rows, arguments) }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         self.starts.bytes() + self.offsets.bytes() + self.masks.bytes() + self.values.bytes()
     }

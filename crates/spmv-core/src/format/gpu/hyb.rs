@@ -5,7 +5,7 @@ use super::ell::EllOnGpu;
 use super::kernels::Kernels;
 use super::layout::{GpuLayout, GpuOperands};
 use crate::csr::Csr;
-use crate::cuda::Stream;
+use crate::cuda::{DeviceArray, Stream};
 use crate::error::Result;
 use crate::format::ell::SlicedEll;
 
@@ -47,6 +47,10 @@ impl GpuLayout for Hyb {
             self.regular.multiply(stream, operands)?;
             self.remainder.multiply(stream, operands.adding())
         }
+    }
+
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>> {
+        self.regular.values_mut().into_iter().chain(self.remainder.values_mut()).collect()
     }
 
     fn bytes(&self) -> usize {

@@ -14,6 +14,7 @@ const SOURCES: &str = concat!(
     include_str!("hdia.cu"),
     include_str!("pack.cu"),
     include_str!("unpadded_ell.cu"),
+    include_str!("vector.cu"),
 );
 
 fn source(tuning: &GpuTuning) -> String {
@@ -42,6 +43,11 @@ impl Kernels {
             true => Ok(Self { module, tuning, context }),
             false => Self::compile(context, tuning),
         }
+    }
+
+    /// The same kernels, for another context on the same device.
+    pub(crate) fn in_context(&self, context: Context) -> Self {
+        Self { module: Rc::clone(&self.module), tuning: self.tuning, context }
     }
 
     pub(crate) fn get(&self, name: &CStr) -> Result<Kernel> {

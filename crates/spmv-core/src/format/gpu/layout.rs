@@ -1,9 +1,9 @@
 //! What every layout on a GPU offers.
 
-use crate::cuda::{Address, Stream};
+use crate::cuda::{Address, DeviceArray, Stream};
 use crate::error::Result;
 
-pub(super) const WARP: usize = 32;
+pub(crate) const WARP: usize = 32;
 
 /// All of `y = αAx + βy` but A, with the vectors in device memory.
 #[derive(Clone, Copy)]
@@ -33,6 +33,9 @@ pub(crate) trait GpuLayout {
     /// # Safety
     /// x and y must have the block's columns and rows, and outlive the queued work.
     unsafe fn multiply(&self, stream: &Stream, operands: GpuOperands) -> Result<()>;
+
+    /// Every array of values. Padding is 0.
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>>;
 
     /// What a product reads of the block.
     fn bytes(&self) -> usize;

@@ -17,6 +17,6 @@ mod unpadded_ell;
 pub(crate) use adaptive_csr::AdaptiveCsr;
 pub(crate) use convert::convert;
 pub(crate) use kernels::Kernels;
-pub(crate) use layout::{GpuLayout, GpuOperands};
+pub(crate) use layout::{GpuLayout, GpuOperands, WARP};
 pub use names::GpuFormat;
 pub(crate) use tuning::GpuTuning;

@@ -6,7 +6,7 @@ use super::kernels::Kernels;
 use super::layout::{GpuLayout, GpuOperands};
 use super::tuning::GpuTuning;
 use crate::csr::Csr;
-use crate::cuda::Stream;
+use crate::cuda::{DeviceArray, Stream};
 use crate::error::Result;
 
 const SAMPLED_ROWS: usize = 1024;
@@ -62,6 +62,10 @@ impl GpuLayout for Strips {
             operands = operands.adding();
         }
         Ok(())
+    }
+
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>> {
+        self.0.iter_mut().flat_map(AdaptiveCsr::values_mut).collect()
     }
 
     fn bytes(&self) -> usize {

@@ -191,6 +191,10 @@ impl GpuLayout for UnpaddedEllOnGpu {
         unsafe { stream.launch(self.kernel, self.rows, arguments) }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut DeviceArray<f64>> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         self.slices.bytes() + self.steps.bytes() + self.indices.bytes() + self.values.bytes()
     }

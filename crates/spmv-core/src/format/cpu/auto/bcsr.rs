@@ -249,6 +249,14 @@ impl Layout for VariableBcsr {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        vec![&mut self.values]
+    }
+
+    fn is_folded(&self) -> bool {
+        self.is_folded
+    }
+
     fn bytes(&self) -> usize {
         size_of_val(&*self.block_rows) + size_of_val(&*self.blocks) + size_of_val(&*self.values)
     }

@@ -116,6 +116,15 @@ impl Layout for Diagonals {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        let diagonals = [&mut self.plain].into_iter().chain(&mut self.folded);
+        diagonals.flat_map(Layout::values_mut).chain(self.strays.values_mut()).collect()
+    }
+
+    fn is_folded(&self) -> bool {
+        self.folded.is_some()
+    }
+
     fn bytes(&self) -> usize {
         self.plain.bytes() + self.folded.as_ref().map_or(0, HdiaRows::bytes) + self.strays.bytes()
     }

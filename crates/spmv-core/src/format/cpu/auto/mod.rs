@@ -3,12 +3,12 @@
 mod bcsr;
 mod diagonals;
 mod sell;
-mod symmetry;
 mod tiles;
 
 use std::ops::Range;
 
 use super::segment::Segment;
+use super::symmetry;
 use crate::csr::Csr;
 use crate::format::hack::{HACK, pieces};
 use crate::format::hdia::{Diagonal, DiagonalFinder};
@@ -49,8 +49,14 @@ pub(super) enum Choice {
     Tiles,
 }
 
-/// Converts `rows`, joining neighbouring windows that choose alike.
-pub(super) fn convert(csr: &Csr, rows: Range<usize>, thresholds: Thresholds) -> Vec<Segment> {
+/// Converts `rows`, joining neighbouring windows that choose alike. `values` are those that the
+/// layouts will hold in the end, and decide on half storage.
+pub(super) fn convert(
+    csr: &Csr,
+    values: &[f64],
+    rows: Range<usize>,
+    thresholds: Thresholds,
+) -> Vec<Segment> {
     let mut plan: Vec<(Choice, Range<usize>)> = Vec::new();
     for window in pieces(rows, thresholds.window) {
         let choice =
@@ -60,12 +66,18 @@ pub(super) fn convert(csr: &Csr, rows: Range<usize>, thresholds: Thresholds) -> 
             _ => plan.push((choice, window)),
         }
     }
-    plan.into_iter().map(|(choice, rows)| choice.build(csr, rows, thresholds)).collect()
+    plan.into_iter().map(|(choice, rows)| choice.build(csr, values, rows, thresholds)).collect()
 }
 
 impl Choice {
-    pub(super) fn build(self, csr: &Csr, rows: Range<usize>, thresholds: Thresholds) -> Segment {
-        let is_symmetric = || symmetry::is_symmetric(csr, rows.clone());
+    pub(super) fn build(
+        self,
+        csr: &Csr,
+        values: &[f64],
+        rows: Range<usize>,
+        thresholds: Thresholds,
+    ) -> Segment {
+        let is_symmetric = || symmetry::is_symmetric(csr, values, rows.clone());
         let (all, window) = (rows.clone(), thresholds.window);
         match self {
             Self::Diagonals => {

@@ -176,6 +176,10 @@ impl<I: Index> Layout for Sell<I> {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         size_of_val(&*self.slices) + self.masks.len() + (size_of::<I>() + 8) * self.values.len()
     }

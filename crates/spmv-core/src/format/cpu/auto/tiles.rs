@@ -112,6 +112,10 @@ impl Layout for Tiles {
         }
     }
 
+    fn values_mut(&mut self) -> Vec<&mut [f64]> {
+        vec![&mut self.values]
+    }
+
     fn bytes(&self) -> usize {
         size_of_val(&*self.tiles) + 12 * self.values.len()
     }

@@ -8,8 +8,18 @@ use std::ops::Range;
 use crate::csr::Csr;
 use crate::format::buffer::Buffer;
 
-/// Whether the square block `rows × rows` equals its transpose, bit for bit.
-pub(super) fn is_symmetric(csr: &Csr, rows: Range<usize>) -> bool {
+/// Whether the square block `rows × rows`, with these values, equals its transpose bit for bit.
+pub(super) fn is_symmetric(csr: &Csr, values: &[f64], rows: Range<usize>) -> bool {
+    all_pairs(csr, rows, |entry, image| values[entry].to_bits() == values[image].to_bits())
+}
+
+/// Whether the block's pattern is symmetric, and `accept` takes each entry below the diagonal with
+/// its mirror image.
+pub(super) fn all_pairs(
+    csr: &Csr,
+    rows: Range<usize>,
+    mut accept: impl FnMut(usize, usize) -> bool,
+) -> bool {
     if rows.end > csr.cols {
         return false;
     }
@@ -18,10 +28,9 @@ pub(super) fn is_symmetric(csr: &Csr, rows: Range<usize>) -> bool {
     let mut buffer = Buffer::<u32>::zeroed(rows.len());
     let unmet = &mut buffer[..];
     for row in rows.clone() {
-        let (columns, values) = csr.row(row);
-        let mut passed = 0;
-        for (&column, value) in columns.iter().zip(values).take_while(|&(&c, _)| c as usize <= row)
-        {
+        let mut passed: u32 = 0;
+        for &column in csr.row(row).0.iter().take_while(|&&column| column as usize <= row) {
+            let entry = csr.starts[row] + passed as usize;
             passed += 1;
             let column = column as usize;
             if (rows.start..row).contains(&column) {
@@ -29,7 +38,7 @@ pub(super) fn is_symmetric(csr: &Csr, rows: Range<usize>) -> bool {
                 let image = csr.starts[column] + *place as usize;
                 if image == csr.starts[column + 1]
                     || csr.columns[image] as usize != row
-                    || csr.values[image].to_bits() != value.to_bits()
+                    || !accept(entry, image)
                 {
                     return false;
                 }

@@ -1,0 +1,45 @@
+//! Puts new values into any layout, without knowing it.
+//!
+//! A block whose values are the numbers of its entries is converted like any other. Each stored
+//! value then says which entry belongs in its place.
+
+use crate::csr::Csr;
+use crate::error::{Error, Result};
+
+/// What [`numbered`] and [`Sources`] take for each entry, beside the layout.
+pub(crate) const NUMBERING_BYTES: f64 = 20.0;
+
+/// Refuses a block whose entries 32 bits cannot number.
+pub(crate) fn check_numbering(csr: &Csr) -> Result<()> {
+    if u32::try_from(csr.entries()).is_err() {
+        let error = Error::unsupported("new values need fewer than 2³² entries on each rank");
+        return Err(error.with_remedy("use more ranks, or make a new operator"));
+    }
+    Ok(())
+}
+
+/// The pattern of `csr`, with the values 1, 2, 3 and on. That leaves 0 for padding.
+pub(crate) fn numbered(csr: &Csr) -> Csr {
+    Csr {
+        cols: csr.cols,
+        starts: csr.starts.clone(),
+        columns: csr.columns.clone(),
+        values: (1..=csr.entries() as u32).map(f64::from).collect(),
+    }
+}
+
+/// The entry that each place of one array of a layout holds.
+pub(crate) struct Sources(Vec<u32>);
+
+impl Sources {
+    /// From the array as a [`numbered`] block left it. Padding gets an entry past any last one.
+    pub(crate) fn of(numbers: &[f64]) -> Self {
+        Self(numbers.iter().map(|&number| (number as u32).wrapping_sub(1)).collect())
+    }
+
+    pub(crate) fn gather(&self, values: &[f64], stored: &mut [f64]) {
+        for (place, &entry) in stored.iter_mut().zip(&self.0) {
+            *place = *values.get(entry as usize).unwrap_or(&0.0);
+        }
+    }
+}
