@@ -6,17 +6,21 @@ use std::{fs, mem};
 
 use crate::procfs;
 
-/// How long each thread has so far been ready to run while its CPU ran something else.
+/// For how many nanoseconds a thread of this process has so far been ready to run while its CPU ran
+/// something else. It is the second number of the thread's `schedstat`, if the kernel keeps that.
+pub fn queue_ns(thread: i32) -> Option<u64> {
+    let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
+    text.split_whitespace().nth(1)?.parse().ok()
+}
+
+/// Each thread's [`queue_ns`].
 #[derive(Debug)]
 pub struct QueueTimes(BTreeMap<i32, u64>);
 
 impl QueueTimes {
-    /// Reads the second number of each thread's `schedstat`, which is in nanoseconds.
+    /// Reads them all.
     pub fn now() -> Self {
-        let waited = |thread| {
-            let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
-            Some((thread, text.split_whitespace().nth(1)?.parse().ok()?))
-        };
+        let waited = |thread| Some((thread, queue_ns(thread)?));
         Self(procfs::threads().unwrap_or_default().into_iter().filter_map(waited).collect())
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::conditions::CpuWait;
 use crate::document::{self, Document, Error, Origin};
 use crate::mpi_calls::MpiCalls;
 use crate::profile::Profile;
@@ -101,6 +102,9 @@ pub struct Details {
     /// `wait`, on any threads, of which no two overlap in time. It equals the sum over all threads
     /// if they communicated in turn, and is less if they did so side by side.
     pub communication_chain_s: f64,
+    /// How long the thread that claimed the rank's files has since waited for a core.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_wait: Option<CpuWait>,
     /// Whether stream times come from an emulated GPU, and so say nothing about a real one.
     pub emulated: bool,
     /// One for each of [`Profile::locations`].
@@ -129,6 +133,7 @@ impl Default for Details {
             paused_s: 0.0,
             save_period_s: 0.0,
             communication_chain_s: 0.0,
+            cpu_wait: None,
             emulated: false,
             lifetimes: Vec::new(),
             region_kinds: Vec::new(),

@@ -1,7 +1,7 @@
 //! Warnings that no saver may be left to store: of visits after the recording was dropped, and of
 //! visits in a forked child. Whoever notices one adds it to the profile on disk.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -50,6 +50,10 @@ pub(crate) fn prepare(adapter: &'static str, rank: u32, path: PathBuf) -> io::Re
 
 pub(crate) fn is_prepared() -> bool {
     STORED.get().is_some()
+}
+
+pub(crate) fn folder() -> Option<&'static Path> {
+    STORED.get()?.path.parent()
 }
 
 pub(crate) fn has_forked() -> bool {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use profile_format::details::Ending;
 use profile_format::warning::Cause;
 
+use crate::cpu_wait::CpuWaitMeter;
 use crate::error::Error;
 use crate::flush::FlushSignal;
 use crate::output::Output;
@@ -71,6 +72,7 @@ pub(crate) fn open(
     lifecycle.opened = Some((place, saver::spawn(recorder, output).map_err(Error::Thread)?));
     signals::install();
     recorder.flush.save(PATIENCE);
+    CpuWaitMeter::start().map(|meter| recorder.cpu_wait.set(meter));
     recorder.setup_ticks.add(recorder.clock.ticks().saturating_sub(began));
     Ok(place)
 }

@@ -12,6 +12,7 @@ use crate::call_stack::{CallStack, Grow};
 use crate::call_tree::Node;
 use crate::clock::{Clock, Reading};
 use crate::counter::Counter;
+use crate::cpu_wait::CpuWaitMeter;
 use crate::definitions::Definitions;
 use crate::ending::EarlyEnd;
 use crate::flush::FlushSignal;
@@ -42,6 +43,7 @@ pub(crate) struct Recorder {
     pub(crate) began: Reading,
     /// What the recorder itself has taken to get ready.
     pub(crate) setup_ticks: Counter,
+    pub(crate) cpu_wait: OnceLock<CpuWaitMeter>,
     pub(crate) definitions: Definitions,
     pub(crate) budget: Budget,
     pub(crate) first_ring_bytes: usize,
@@ -65,6 +67,7 @@ impl Recorder {
             adapter: settings.adapter,
             scope: Scope { timeline: settings.mode == Mode::Trace, streams: settings.streams },
             setup_ticks: Counter::default(),
+            cpu_wait: OnceLock::new(),
             definitions: Definitions::new(settings.filter.clone()),
             budget: Budget::new(settings.memory),
             first_ring_bytes: FIRST_RING_BYTES.max(settings.stream_buffer).min(settings.memory / 4),

@@ -1,5 +1,6 @@
 //! An adapter's hold on the recording.
 
+use std::path::Path;
 use std::sync::OnceLock;
 use std::thread;
 
@@ -7,7 +8,7 @@ use crate::dispatch::ask;
 use crate::error::Error;
 use crate::request::{Release, Reply, Request, Scope};
 use crate::settings::Settings;
-use crate::{align, guest, lifecycle, warnings};
+use crate::{align, guest, late, lifecycle, warnings};
 
 /// Keeps the process's recording going. It ends when its last holder is finished or dropped, and
 /// cannot begin again.
@@ -48,6 +49,11 @@ impl Recording {
     /// What it keeps.
     pub fn scope(&self) -> Scope {
         self.scope
+    }
+
+    /// The launch's folder, once it is open, unless a [`Host`](crate::Host) records.
+    pub fn folder(&self) -> Option<&'static Path> {
+        late::folder()
     }
 
     /// Stops recording, and the profile's clock, on all threads.

@@ -46,7 +46,7 @@ fn install_exit_handler() {
         fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     }
     extern "C" fn handler(status: c_int, _: *mut c_void) {
-        save_at_exit(Some(status));
+        save_at_exit(Some(status), EXIT_PATIENCE);
     }
     // SAFETY: the handler lives as long as the process and does not unwind.
     unsafe { on_exit(handler, ptr::null_mut()) };
@@ -55,7 +55,7 @@ fn install_exit_handler() {
 #[cfg(not(target_env = "gnu"))]
 fn install_exit_handler() {
     extern "C" fn handler() {
-        save_at_exit(None);
+        save_at_exit(None, EXIT_PATIENCE);
     }
     // SAFETY: the handler lives as long as the process and does not unwind.
     unsafe { libc::atexit(handler) };
@@ -88,10 +88,17 @@ fn action(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
     }
 }
 
-fn save_at_exit(status: Option<i32>) {
+/// Saves an open recording before `_exit`, which runs no handlers. A signal handler may call it.
+pub fn save_before_exit(status: i32) {
+    if late::is_prepared() {
+        save_at_exit(Some(status), SIGNAL_PATIENCE);
+    }
+}
+
+fn save_at_exit(status: Option<i32>, patience: Duration) {
     if let Some(recorder) = RECORDER.get().filter(|recorder| recorder.flush.has_saver()) {
         let _ = recorder.early_end.exit.set(Ending::Exit { status });
-        recorder.flush.save(EXIT_PATIENCE);
+        recorder.flush.save(patience);
         // Another thread may be adding a late warning.
         late::exclusively(drop);
     }

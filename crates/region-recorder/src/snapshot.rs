@@ -36,6 +36,7 @@ pub(crate) fn take(recorder: &Recorder, heading: &Profile) -> (Profile, Details)
     details.startup_s += recorder.setup_ticks.get() as f64 * tick_s;
     details.paused_s = now.ticks.saturating_sub(now.unpaused) as f64 * tick_s;
     details.communication_chain_s = reader.chain as f64 * tick_s;
+    details.cpu_wait = recorder.cpu_wait.get().and_then(|meter| meter.read());
     details.emulated = recorder.is_emulated.load(Relaxed);
     details.lifetimes.extend(live.iter().map(|location| {
         let mut times = *lock(&location.thread_times);

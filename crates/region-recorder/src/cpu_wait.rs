@@ -1,0 +1,29 @@
+//! Whether the recorded thread has its core.
+
+use std::time::Instant;
+
+use job_env::usage::queue_ns;
+use profile_format::conditions::CpuWait;
+
+/// Follows the thread that started it. Other threads are left out, since the saver and MPI's
+/// helpers often share that thread's core and wait for it without harm.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CpuWaitMeter {
+    thread: i32,
+    began: Instant,
+    waited_ns: u64,
+}
+
+impl CpuWaitMeter {
+    pub(crate) fn start() -> Option<Self> {
+        // SAFETY: the call has no preconditions.
+        let thread = unsafe { libc::gettid() };
+        Some(Self { thread, began: Instant::now(), waited_ns: queue_ns(thread)? })
+    }
+
+    /// Nothing once the thread has ended.
+    pub(crate) fn read(self) -> Option<CpuWait> {
+        let waited_s = queue_ns(self.thread)?.saturating_sub(self.waited_ns) as f64 * 1e-9;
+        Some(CpuWait { elapsed_s: self.began.elapsed().as_secs_f64(), waited_s })
+    }
+}
