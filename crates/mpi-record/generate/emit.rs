@@ -79,8 +79,8 @@ fn signature(name: &str, parameters: &[String], returns: &str) -> String {
     let declared = String::from_iter(parameters.iter().map(|name| format!(", {name}: Arg")));
     let types = "Arg, ".repeat(parameters.len());
     format!(
-        "unsafe extern \"C\" fn {name}(caller: f64, symbol: f64{declared}) {returns} {{
-            type Next = unsafe extern \"C\" fn({types}) {returns};
+        "unsafe extern \"C-unwind\" fn {name}(caller: f64, symbol: f64{declared}) {returns} {{
+            type Next = unsafe extern \"C-unwind\" fn({types}) {returns};
             let (caller, symbol) = (caller.to_bits() as usize, &SYMBOLS[symbol.to_bits() as usize]);"
     )
 }

@@ -154,6 +154,7 @@ impl Call {
             None => _ = leave(0),
         }
         self.thread.is_in_call.set(self.is_nested);
+        std::mem::forget(self);
     }
 
     #[inline(always)]
@@ -164,6 +165,14 @@ impl Call {
         };
         tracker.begin_call(self.site, self.is_large);
         Some(tracker)
+    }
+}
+
+/// A call ends in this way when the program's error handler throws a C++ exception through it.
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.site.key.map(region_recorder::leave);
+        self.thread.is_in_call.set(self.is_nested);
     }
 }
 

@@ -6,6 +6,7 @@
 //!
 //! This crate has no Rust interface. `docs/mpi-record.md` is its manual.
 
+mod alignment;
 mod call;
 mod function;
 mod losses;

@@ -13,13 +13,25 @@ pub(crate) enum Loss {
     TooManyRequests,
     Exchange,
     TooManyExchanges,
+    TooManyMessages,
+    ClockAlignment,
     /// A transfer with a process of another `MPI_COMM_WORLD`.
     Foreign,
 }
 
-const ALL: [Loss; 7] = {
+const ALL: [Loss; 9] = {
     use Loss::*;
-    [CallSite, Peer, Request, TooManyRequests, Exchange, TooManyExchanges, Foreign]
+    [
+        CallSite,
+        Peer,
+        Request,
+        TooManyRequests,
+        Exchange,
+        TooManyExchanges,
+        TooManyMessages,
+        ClockAlignment,
+        Foreign,
+    ]
 };
 
 static UNREPORTED: [AtomicU64; ALL.len()] = [const { AtomicU64::new(0) }; ALL.len()];
@@ -56,6 +68,15 @@ impl Loss {
             Self::TooManyExchanges => worded(
                 "The program repeats so many different sets of messages that the later ones are \
                  not listed as exchanges. They do count in the traffic.",
+            ),
+            Self::TooManyMessages => worded(
+                "A rank started more than 1,024 messages before it had completed them all. Such \
+                 sets are not listed as exchanges. They do count in the traffic.",
+            ),
+            Self::ClockAlignment => worded(
+                "Not every rank wrote a timeline into this launch's folder, so the timelines rest \
+                 on the hosts' own clocks. Give all ranks mpi-record, TRACE=trace (mpirun -x \
+                 TRACE) and a TRACE_DIR that all hosts share.",
             ),
             Self::Foreign => worded(
                 "Messages to and from processes outside MPI_COMM_WORLD, such as spawned ones, are \

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 /// A set of messages that a rank started together and then completed, and all its repetitions.
 ///
 /// A set begins with the first message that is started, and takes more until a wait or a test
-/// completes one of its receives, or until all of it is complete. So a blocking call with nothing
-/// else under way is a set of its own. Two sets are repetitions of one exchange if they have the
-/// same call sites and peers, and each size is near the last one. So sizes may drift, while the
-/// levels of a multigrid cycle stay apart. All times are sums over the repetitions.
+/// completes one of its receives, or a message has arrived and no send is under way, or all of it
+/// is complete. So a blocking call with nothing else under way is a set of its own. Two sets are
+/// repetitions of one exchange if they have the same call sites and peers, and each size is near
+/// the last one. So sizes may drift, while the levels of a multigrid cycle stay apart. All times
+/// are sums over the repetitions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

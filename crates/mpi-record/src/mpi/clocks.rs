@@ -20,16 +20,14 @@ pub(crate) struct Pairs {
 }
 
 impl Pairs {
-    /// Every rank of `MPI_COMM_WORLD` calls it. It gives nothing unless all recordings are open.
-    pub(crate) fn new(abi: &Abi, rank: u32, ranks: u32, is_open: bool) -> Option<Self> {
-        let mut are_open = vec![0_u8; ranks as usize];
-        let (mut is_open, byte, world) = (u8::from(is_open), abi.byte, abi.comm_world);
-        ask!(c"PMPI_Allgather", &mut is_open, 1, byte, &mut *are_open, 1, byte, world)?;
+    /// Every rank of `MPI_COMM_WORLD` calls it.
+    pub(crate) fn new(abi: &Abi, rank: u32, ranks: u32) -> Option<Self> {
+        let (byte, world) = (abi.byte, abi.comm_world);
         let pair = |bit: u32| {
             let (color, mut pair) = ((rank & !(1 << bit)) as c_int, Handle::default());
             ask!(c"PMPI_Comm_split", world, color, rank as c_int, &mut pair).map(|()| pair)
         };
-        let bits = (!are_open.contains(&0)).then(|| 0..ranks.next_power_of_two().ilog2())?;
+        let bits = 0..ranks.next_power_of_two().ilog2();
         Some(Self { rank, byte, by_bit: bits.map(pair).collect::<Option<_>>()? })
     }
 

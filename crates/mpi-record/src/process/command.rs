@@ -38,11 +38,7 @@ struct Args {
 /// Returns only if the program was not started, with the exit code.
 pub(super) fn run<'a>(arguments: impl Iterator<Item = &'a OsStr>) -> i32 {
     let Args { command } = Args::parse_from(arguments);
-    let is_set = |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty());
-    if !["TRACE", "SCOREP_ENABLE_PROFILING", "SCOREP_ENABLE_TRACING"].iter().any(is_set) {
-        set("TRACE", "profile");
-    }
-    let settings = match Settings::from_env(NAME) {
+    let settings = match settings() {
         Ok(settings) => settings,
         Err(error) => {
             message::print(error);
@@ -59,6 +55,17 @@ pub(super) fn run<'a>(arguments: impl Iterator<Item = &'a OsStr>) -> i32 {
     message::print(format_args!("cannot run {}: {error}", command[0].display()));
     // As a shell has it.
     if error.kind() == ErrorKind::NotFound { 127 } else { 126 }
+}
+
+/// A profile is the default, as it is in Score-P, where only its own switch turns it off.
+fn settings() -> Result<Settings, region_recorder::Error> {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    let settings = Settings::from_env(NAME)?;
+    if settings.is_enabled() || is_set("TRACE") || is_set("SCOREP_ENABLE_PROFILING") {
+        return Ok(settings);
+    }
+    set("TRACE", "profile");
+    Settings::from_env(NAME)
 }
 
 fn prepare(settings: &Settings, program: &OsStr) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 mod command;
 mod entry;
+mod exit;
 pub(crate) mod message;
 pub(crate) mod objects;
 pub(crate) mod unrecorded;

@@ -3,7 +3,7 @@
 //! The process that the command line became is the *watched* one. It may be a script, so a
 //! descendant that starts MPI leaves a file for it to find.
 
-use std::ffi::{CString, OsStr, OsString, c_int};
+use std::ffi::{CString, OsStr, OsString};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
@@ -18,7 +18,8 @@ use super::message;
 pub(super) const VARIABLE: &str = "HALOSCOPE_WATCHED";
 
 const NOTICE: &str = "no MPI call was recorded. Either the program makes none, or MPI is linked \
-    into it statically, or it takes MPI's functions from a library handle with dlsym.";
+    into it statically, or a script has cleared LD_PRELOAD, or the program takes MPI's functions \
+    from a library handle with dlsym.";
 
 /// All that is needed at the end, when the process may be in no state to allocate.
 struct Watched {
@@ -27,10 +28,7 @@ struct Watched {
     notice: String,
 }
 
-type Exit = extern "C" fn(c_int) -> !;
-
 static WATCHED: OnceLock<Watched> = OnceLock::new();
-static NEXT_EXIT: OnceLock<Exit> = OnceLock::new();
 static IS_SETTLED: AtomicBool = AtomicBool::new(false);
 
 /// The value of [`VARIABLE`].
@@ -53,10 +51,6 @@ pub(crate) fn note_that_mpi_started() {
 static CONSTRUCTOR: extern "C" fn() = on_load;
 
 extern "C" fn on_load() {
-    // SAFETY: a function of this name has this signature, and null is `None`.
-    let next_exit: Option<Exit> =
-        unsafe { std::mem::transmute(libc::dlsym(libc::RTLD_NEXT, c"_exit".as_ptr())) };
-    next_exit.map(|next_exit| NEXT_EXIT.set(next_exit));
     if let Some(watched) = env::var_os(VARIABLE).as_deref().and_then(parse) {
         WATCHED.get_or_init(|| watched);
         AT_EXIT.with(|_| ());
@@ -82,21 +76,8 @@ impl Drop for AtExit {
     }
 }
 
-/// Some shells, such as Debian's `sh`, end in this way.
-#[cfg_attr(not(test), unsafe(no_mangle))]
-extern "C" fn _exit(status: c_int) -> ! {
-    settle();
-    if let Some(next) = NEXT_EXIT.get() {
-        next(status);
-    }
-    loop {
-        // SAFETY: it ends the process.
-        unsafe { libc::syscall(libc::SYS_exit_group, status) };
-    }
-}
-
 /// Only `getpid`, `unlink` and `write` happen here.
-fn settle() {
+pub(super) fn settle() {
     let Some(watched) = WATCHED.get().filter(|watched| watched.id == process::id()) else { return };
     // SAFETY: the path is a C string, and the notice has that many bytes.
     unsafe {

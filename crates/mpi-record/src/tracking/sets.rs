@@ -5,6 +5,7 @@
 use profile_format::exchange::Transfer;
 
 use super::exchanges::{Exchanges, Kind, Member, Repetition};
+use crate::losses::Loss;
 
 /// How many sets can be under way at once. An older one, such as a receive that waits for the end
 /// of the run, is dropped.
@@ -33,9 +34,23 @@ struct Set {
     repetition: Repetition,
     /// How many of its operations are under way.
     unfinished: u32,
+    /// How many of those are receives.
+    unfinished_receives: u32,
     /// The time outside MPI at its last start, until a call completes any of it.
     started: Option<u64>,
+    has_arrival: bool,
     has_gaps: bool,
+    is_too_large: bool,
+}
+
+impl Set {
+    #[inline(always)]
+    fn reuse(&mut self, serial: u32) {
+        (self.serial, self.unfinished, self.unfinished_receives) = (serial, 0, 0);
+        (self.has_arrival, self.has_gaps, self.is_too_large) = (false, false, false);
+        self.started = None;
+        self.repetition.clear();
+    }
 }
 
 pub(crate) struct Sets {
@@ -75,20 +90,27 @@ impl Sets {
     pub(crate) fn add(&mut self, member: Member) -> Option<Ticket> {
         if !self.is_open {
             (self.newest, self.is_open) = (self.newest.wrapping_add(1), true);
-            let set = &mut self.under_way[self.newest as usize % UNDER_WAY];
-            (set.serial, set.unfinished, set.started, set.has_gaps) = (self.newest, 0, None, false);
-            set.repetition.clear();
+            self.under_way[self.newest as usize % UNDER_WAY].reuse(self.newest);
         }
-        let set = &mut self.under_way[self.newest as usize % UNDER_WAY];
-        let members = &mut set.repetition.members;
-        if members.len() == MOST_MESSAGES {
-            members.clear();
-            (set.serial, self.is_open) = (self.newest.wrapping_sub(1), false);
-            return None;
-        }
-        members.push(member);
+        let members = &mut self.under_way[self.newest as usize % UNDER_WAY].repetition.members;
+        let ticket = Ticket { set: self.newest, message: members.len() as u32 };
         self.touched |= bit(self.newest);
-        Some(Ticket { set: self.newest, message: members.len() as u32 - 1 })
+        match members.len() {
+            MOST_MESSAGES => self.overflow(),
+            _ => members.push(member),
+        }
+        Some(ticket)
+    }
+
+    /// The set goes on taking messages, or its rest would pass for an exchange. One that is merely
+    /// kept open by a few old receives is closed.
+    #[cold]
+    fn overflow(&mut self) {
+        let set = &mut self.under_way[self.newest as usize % UNDER_WAY];
+        if !std::mem::replace(&mut set.is_too_large, true) {
+            Loss::TooManyMessages.count();
+            self.is_open = set.unfinished as usize > MOST_MESSAGES / 8 || set.unfinished == 0;
+        }
     }
 
     /// Likewise for a receive, whose peer and size [`arrived`](Self::arrived) will tell.
@@ -99,9 +121,10 @@ impl Sets {
 
     /// The operation goes on after the call in hand, until it is [`completed`](Self::completed).
     #[inline(always)]
-    pub(crate) fn continues(&mut self, ticket: Ticket) {
+    pub(crate) fn continues(&mut self, ticket: Ticket, is_receive: bool) {
         if let Some(set) = self.get(ticket) {
             set.unfinished += 1;
+            set.unfinished_receives += u32::from(is_receive);
             self.started |= bit(ticket.set);
         }
     }
@@ -121,6 +144,7 @@ impl Sets {
             }
             _ => set.has_gaps = true,
         }
+        set.has_arrival = true;
         self.completed |= bit(ticket.set);
     }
 
@@ -128,6 +152,7 @@ impl Sets {
     pub(crate) fn completed(&mut self, ticket: Ticket, is_receive: bool) {
         if let Some(set) = self.get(ticket) {
             set.unfinished = set.unfinished.saturating_sub(1);
+            set.unfinished_receives = set.unfinished_receives.saturating_sub(is_receive.into());
             self.completed |= bit(ticket.set);
             self.is_open &= !is_receive || ticket.set != self.newest;
         }
@@ -177,6 +202,9 @@ impl Sets {
             }
             if set.unfinished == 0 {
                 self.end_set(place, site);
+            } else if set.has_arrival && set.unfinished == set.unfinished_receives {
+                // What is left may be a receive that waits for the end of the run.
+                self.is_open &= set.serial != self.newest;
             }
         }
         (self.started, self.completed) = (0, 0);
@@ -189,7 +217,7 @@ impl Sets {
         if set.has_gaps {
             repetition.members.retain(|member| member.kind.peer() != UNKNOWN);
         }
-        if !repetition.members.is_empty() {
+        if !repetition.members.is_empty() && !set.is_too_large {
             let gap = |(began, ended): (u64, u64)| began.saturating_sub(ended);
             repetition.gap = repetition.began.zip(self.last_set_ended).map_or(0, gap);
             repetition.completed_at = site;

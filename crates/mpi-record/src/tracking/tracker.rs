@@ -177,15 +177,13 @@ impl Tracker {
     /// Keeps what the request `handle` leaves to be done.
     #[inline(always)]
     pub(crate) fn defer(&mut self, handle: Handle, pending: Pending) {
-        let ticket = pending.ticket;
-        if ticket.is_none() && pending.receive.is_none() && pending.marks.is_none() {
+        let (ticket, is_receive) = (pending.ticket, pending.receive.is_some());
+        if ticket.is_none() && !is_receive && pending.marks.is_none() {
             return;
         }
         match (self.requests.add(handle, pending), ticket) {
-            (Ok(()), Some(ticket)) => self.sets.continues(ticket),
-            (Err(Pending { receive: Some(_), .. }), Some(ticket)) => {
-                self.sets.arrived(ticket, None)
-            }
+            (Ok(()), Some(ticket)) => self.sets.continues(ticket, is_receive),
+            (Err(_), Some(ticket)) if is_receive => self.sets.arrived(ticket, None),
             _ => {}
         }
     }

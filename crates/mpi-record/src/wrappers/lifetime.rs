@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use job_env::Launcher;
 use profile_format::details::RegionKind;
@@ -11,7 +11,6 @@ use region_recorder::{Definition, Key};
 
 use crate::call::{self, Call, Running};
 use crate::mpi::abi::Arg;
-use crate::mpi::clocks::Pairs;
 use crate::mpi::library::{Group, Mpi};
 use crate::process::{message, unrecorded};
 use crate::section::{self, Published};
@@ -22,20 +21,10 @@ use crate::tracking::exchanges::Exchanges;
 use crate::tracking::sets::Sets;
 use crate::tracking::tracker::Tracker;
 use crate::tracking::traffic::Traffic;
-use crate::{losses, recording};
+use crate::{alignment, losses, recording};
 
 /// How many of `MPI_Init` and `MPI_Session_init` are yet to be finalized.
 static STARTS: AtomicU32 = AtomicU32::new(0);
-
-/// They are kept to compare the clocks again at the end, which shows their drift.
-fn pairs() -> MutexGuard<'static, Option<Pairs>> {
-    static PAIRS: Mutex<Option<Pairs>> = Mutex::new(None);
-    PAIRS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn align_clocks(pairs: &Pairs) {
-    recording::held().as_ref().inspect(|recording| pairs.align(recording));
-}
 
 /// A call that starts MPI, or one more session of it.
 pub(super) enum Start {
@@ -111,9 +100,11 @@ fn open(mpi: &'static Mpi, site: &'static Site, world: Group, has_comm_world: bo
     }
     let (rank, ranks) = (world.rank(), world.size());
     warn_if_alone(mpi, ranks);
+    if !recording::open(rank, ranks) {
+        return recording::finish();
+    }
     let (traffic, repeated) =
         (&*Box::leak(Box::new(Traffic::new(ranks))), &*Box::leak(Box::default()));
-    let is_open = recording::open(rank, ranks);
     // Only now, since the program waits for the first save, and resolving names takes time.
     section::publish(Published { library: &mpi.name, traffic, repeated });
 
@@ -121,12 +112,7 @@ fn open(mpi: &'static Mpi, site: &'static Site, world: Group, has_comm_world: bo
     if has_timeline && has_comm_world {
         let name = Definition::named("mpi-record::align_clocks");
         let site = region_recorder::define(Definition { kind: Some(RegionKind::Startup), ..name });
-        within(site.map(|site| Key::new(site, None)), || {
-            *pairs() = Pairs::new(mpi, rank, ranks, is_open).inspect(align_clocks);
-        });
-    }
-    if !is_open {
-        return recording::finish();
+        within(site.map(|site| Key::new(site, None)), || alignment::at_start(mpi, rank, ranks));
     }
     let mut communicators = Communicators::new(mpi, world, has_timeline);
     if has_comm_world {
@@ -151,7 +137,7 @@ fn warn_if_alone(mpi: &Mpi, ranks: u32) {
 }
 
 pub(super) fn finalize(call: Call, next: impl FnOnce() -> c_int) -> c_int {
-    pairs().take().inspect(align_clocks);
+    alignment::at_end();
     end_session(call, next)
 }
 

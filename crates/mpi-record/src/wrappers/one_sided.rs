@@ -43,7 +43,7 @@ pub(super) unsafe fn access(
     if window.accesses.is_none_or(|earlier| !earlier.is_in_set_of(ticket)) {
         window.accesses.inspect(|&earlier| tracker.sets.completed(earlier, false));
         window.accesses = Some(ticket);
-        tracker.sets.continues(ticket);
+        tracker.sets.continues(ticket, false);
     }
     tracker.sets.restarts(ticket);
 }
