@@ -66,6 +66,7 @@ use_open_mpi_5() {
         step "Installing Open MPI 5"
         micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge openmpi=5 >&2
     fi
-    export MPICC=$prefix/bin/mpicc MPIEXEC=$prefix/bin/mpiexec OMPI_CC=cc CARGO_TARGET_DIR=$target/openmpi5
+    export MPICC=$prefix/bin/mpicc MPIEXEC=$prefix/bin/mpiexec CARGO_TARGET_DIR=$target/openmpi5
+    export OMPI_CC=cc OMPI_CXX=c++ OMPI_FC=gfortran
     export LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }

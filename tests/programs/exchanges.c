@@ -44,6 +44,18 @@ static void early_receives(int step) {
     if (step < 19) MPI_Irecv(in[0], 640, MPI_BYTE, previous, 0, WORLD, &receive);
 }
 
+// More messages at once than an exchange may have.
+static void flood(void) {
+    static MPI_Request requests[1200];
+    for (int n = 0; n < 600; n++) MPI_Irecv(in[0] + n, 1, MPI_BYTE, previous, 0, WORLD, &requests[n]);
+    for (int n = 0; n < 600; n++) MPI_Isend(out, 1, MPI_BYTE, next, 0, WORLD, &requests[600 + n]);
+    MPI_Waitall(1200, requests, MPI_STATUSES_IGNORE);
+}
+
+static void shift(void) {
+    MPI_Sendrecv(out, 640, MPI_BYTE, next, 0, in[0], 640, MPI_BYTE, previous, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void put(MPI_Win window) {
     MPI_Win_fence(0, window);
     MPI_Put(out, 640, MPI_BYTE, next, 0, 640, MPI_BYTE, window);
@@ -55,11 +67,13 @@ int main(int argc, char** argv) {
     int ranks;
     void* base;
     MPI_Win window;
+    MPI_Request control;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);
     next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
     if (IS("put")) MPI_Win_allocate(640, 1, MPI_INFO_NULL, WORLD, &base, &window);
+    if (IS("standing_receive")) MPI_Irecv(in[1], 1, MPI_BYTE, MPI_ANY_SOURCE, 99, WORLD, &control);
     for (int step = 0; step < 20; step++) {
         if (IS("levels")) both_ways(16000, 2000), both_ways(4000, 0), both_ways(1000, 0), both_ways(4000, 0);
         if (IS("drift")) both_ways(1000 + 100 * step, 0);
@@ -68,7 +82,10 @@ int main(int argc, char** argv) {
         if (IS("late_waits")) late_waits();
         if (IS("early_receives")) early_receives(step);
         if (IS("put")) put(window);
+        if (IS("standing_receive")) shift();
+        if (IS("flood") && step < 3) flood();
     }
+    if (IS("standing_receive")) MPI_Cancel(&control), MPI_Wait(&control, MPI_STATUS_IGNORE);
     if (IS("put")) MPI_Win_free(&window);
     return MPI_Finalize();
 }

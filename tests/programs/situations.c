@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static void print_errors(void) {
@@ -70,9 +71,12 @@ int main(int argc, char** argv) {
     if (IS("regions")) mark_regions();
     if (IS("callback")) call_from_a_callback();
     if (IS("children")) start_children();
+    if (IS("compute"))
+        for (const clock_t began = clock(); clock() - began < CLOCKS_PER_SEC / 10;) {}
     if (IS("exit")) exit(3);
     if (IS("_exit")) _exit(3);
     if (IS("abort")) MPI_Abort(MPI_COMM_WORLD, 3);
+    if (IS("fatal")) MPI_Send(NULL, 0, MPI_INT, 1000, 0, MPI_COMM_WORLD);
     if (IS("term")) raise(SIGTERM);
     if (IS("hang")) MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();

@@ -1,0 +1,15 @@
+//! Programs under `mpi-record`, on the MPI that `MPICC` and `MPIEXEC` name. Their sources are in
+//! the workspace's `tests/programs`.
+
+mod applications;
+mod calls;
+mod endings;
+mod exchanges;
+mod languages;
+#[path = "../../../../tests/support/launch.rs"]
+#[allow(dead_code, reason = "other crates use the rest")]
+mod launch;
+mod recorded;
+mod support;
+mod transparency;
+mod unrecordable;
