@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use profile_format::Error;
-use profile_format::profile::Region;
+use profile_format::profile::{Region, Role};
 use profile_format::timeline::{EventKind, Timeline};
 
 use super::call_paths::PRODUCT_REGION;
 use crate::message_ids::{self, MessageId};
-use crate::model::{Category, Excerpt, Lane, Span};
+use crate::model::{Category, Excerpt, Lane, MAX_SPANS, Span};
 
 const RANKS: usize = 4;
-const ITERATIONS: usize = 3;
+const PRODUCTS: usize = 3;
+/// An iteration of a program often has several waits.
+const VISITS: usize = 8;
 /// The most visits of one region that the choice of a window looks at.
 const MAX_VISITS: usize = 100_000;
-/// The most spans in one lane.
-const MAX_SPANS: usize = 200;
 
 /// The first few ranks over a few iterations, taken from `phase` if one is given.
 pub(super) fn excerpt(
@@ -41,8 +41,8 @@ pub(super) fn excerpt(
     }))
 }
 
-/// Of all stretches of a few products, or visits to the longest of the most visited regions, the
-/// one of median length.
+/// Of all stretches of a few products, the one of median length. Without products it goes by the
+/// most visited wait, so that it holds exchanges, or else by the most visited region.
 fn window(timeline: &Timeline, phase: Option<usize>) -> Result<Option<Range<u64>>, Error> {
     let mut visits: BTreeMap<u32, Vec<Range<u64>>> = BTreeMap::new();
     for event in timeline.events()? {
@@ -55,12 +55,15 @@ fn window(timeline: &Timeline, phase: Option<usize>) -> Result<Option<Range<u64>
             visits.extend((visits.len() < MAX_VISITS).then_some(entered_ns..event.time_ns));
         }
     }
-    let beat = visits.into_iter().max_by_key(|(region, visits)| {
+    let is_product = |region: u32| timeline.regions[region as usize].name == PRODUCT_REGION;
+    let beat = visits.into_iter().max_by_key(|&(region, ref visits)| {
         let time: u64 = visits.iter().map(|visit| visit.end - visit.start).sum();
-        (timeline.regions[*region as usize].name == PRODUCT_REGION, visits.len(), time)
+        let is_wait = timeline.regions[region as usize].role == Some(Role::Wait);
+        (is_product(region), is_wait && visits.len() >= VISITS, visits.len(), time)
     });
-    let Some((_, visits)) = beat else { return Ok(None) };
-    let stretches = visits.windows(ITERATIONS.min(visits.len()));
+    let Some((region, visits)) = beat else { return Ok(None) };
+    let length = if is_product(region) { PRODUCTS } else { VISITS };
+    let stretches = visits.windows(length.min(visits.len()));
     let mut stretches: Vec<_> =
         stretches.map(|visits| visits[0].start..visits[visits.len() - 1].end).collect();
     stretches.sort_by_key(|stretch| stretch.end - stretch.start);

@@ -54,6 +54,9 @@ pub(crate) struct Excerpt {
     pub(crate) messages: Vec<[(usize, f64); 2]>,
 }
 
+/// The most spans in one lane. A crowded lane keeps its longest.
+pub(crate) const MAX_SPANS: usize = 300;
+
 /// One rank's first thread, or one of its streams.
 #[derive(Debug)]
 pub(crate) struct Lane {

@@ -4,7 +4,7 @@ use paired_stats::{Reach, Verdict, baseline_format, ratio};
 use profile_format::study::Status;
 
 use super::{choice, warnings};
-use crate::judge::{Answer, Distortion, Format, FormatVerdicts, ProgramSummary, Verdicts};
+use crate::judge::{Answer, Distortion, Format, FormatVerdicts, ProgramSummary, Solve, Verdicts};
 use crate::model::{FormatStudy, NoShare, Run};
 use crate::words::{count, figure, list, percent, seconds};
 
@@ -14,10 +14,9 @@ pub(crate) fn run_answer(run: &Run, verdicts: &Verdicts) -> String {
         Answer::Study(it) => {
             let backends = verdicts.study.backends.iter();
             let failed = list(backends.filter(|it| it.status == Status::Failed).map(|it| &it.name));
-            let launches = run.study.as_ref().map_or(0, |study| study.timings.launches.len());
             sentences.push(choice::sentences(it, run.ranks));
             sentences.extend((!failed.is_empty()).then(|| format!("{failed} failed.")));
-            sentences.extend(it.reach().map(|reach| choice::reach(reach, launches)));
+            sentences.extend(it.reach().map(|reach| choice::reach(reach, launches(run))));
         }
         Answer::Program(summary) => {
             let early_end = run.profile.as_ref().and_then(|it| it.flaws.early_end.as_ref());
@@ -33,6 +32,18 @@ pub(crate) fn run_answer(run: &Run, verdicts: &Verdicts) -> String {
     }
     sentences.extend(limits(verdicts.distortion(), run.complete));
     sentences.join(" ")
+}
+
+fn launches(run: &Run) -> usize {
+    run.study.as_ref().map_or(0, |study| study.timings.launches.len())
+}
+
+/// The answer for one of a study's solves, and the sentences that say how far it reaches.
+pub(crate) fn solve_answer(run: &Run, verdicts: &Verdicts, solve: &Solve) -> (String, String) {
+    let reach = solve.reach.map(|reach| choice::reach(reach, launches(run)));
+    let qualifiers = choice::solve_qualifiers(solve).chain(reach);
+    let qualifiers = Vec::from_iter(qualifiers.chain(limits(verdicts.distortion(), run.complete)));
+    (choice::solve(solve), qualifiers.join(" "))
 }
 
 impl Distortion {

@@ -36,44 +36,42 @@ pub(super) fn sentences(choice: &Choice, ranks: Option<u32>) -> String {
         Choice::Leaning(ref it) => leaning(it),
         Choice::Switch(ref it) => switch(it),
         Choice::Keep(ref it) => keep(it),
-        Choice::ForSolve(ref it) => solve(it),
+        Choice::ForSolve(ref it) => {
+            Vec::from_iter([solve(it)].into_iter().chain(solve_qualifiers(it))).join(" ")
+        }
     }
 }
 
-pub(crate) fn solve(Solve { products, baseline_s, best, tied, .. }: &Solve) -> String {
+pub(super) fn solve(Solve { products, baseline_s, best, .. }: &Solve) -> String {
     let (solve, total) = (count(*products, "product"), seconds(*baseline_s));
-    let Some(Saver { backend, saving_s, interval_s, is_capped, .. }) = best else {
+    let Some(Saver { backend, saving_s, interval_s, .. }) = best else {
         return format!(
             "Keep {BASELINE} for a solve of {solve}: no backend is measurably ahead of its {total}, \
-             set-up included.{}",
-            ties(tied)
+             set-up included."
         );
     };
     let interval = (interval_s.low < interval_s.high).then(|| time_interval(*interval_s));
     format!(
         "Use {backend} for a solve of {solve}: it saves {}{} of the {total} that {BASELINE} takes, \
-         set-up included.{}{}",
+         set-up included.",
         seconds(*saving_s),
         interval.map(|interval| format!(" ({interval})")).unwrap_or_default(),
-        cap(*is_capped),
-        ties(tied)
     )
 }
 
-fn cap(is_capped: bool) -> &'static str {
-    if is_capped {
-        " That is P2P's whole exchange; the rest of its lead is not counted, since the exchange \
-         cannot explain it."
-    } else {
-        ""
-    }
+pub(super) fn solve_qualifiers(solve: &Solve) -> impl Iterator<Item = String> {
+    qualifiers(solve.best.as_ref().is_some_and(|best| best.is_capped), &solve.tied)
 }
 
-fn ties(tied: &[String]) -> String {
-    match tied {
-        [] => String::new(),
-        _ => format!(" {} cannot be told apart from it.", list(tied)),
-    }
+fn qualifiers(is_capped: bool, tied: &[String]) -> impl Iterator<Item = String> {
+    let cap = is_capped.then(|| {
+        format!(
+            "That is {BASELINE}'s whole exchange; the rest of its lead is not counted, since the \
+             exchange cannot explain it."
+        )
+    });
+    let ties = (!tied.is_empty()).then(|| format!("{} cannot be told apart from it.", list(tied)));
+    cap.into_iter().chain(ties)
 }
 
 /// How far a verdict from `launches` reaches.
@@ -107,8 +105,8 @@ fn switch(Switch { backend, break_even, saving, is_capped, tied }: &Switch) -> S
         }
         _ => format!("is ahead of {BASELINE} from the first product"),
     };
-    let (saving, cap, ties) = (percent(*saving), cap(*is_capped), ties(tied));
-    format!("Use {backend}: it {when}, and saves {saving} of each product.{cap}{ties}")
+    let text = format!("Use {backend}: it {when}, and saves {} of each product.", percent(*saving));
+    Vec::from_iter([text].into_iter().chain(qualifiers(*is_capped, tied))).join(" ")
 }
 
 fn keep(keep: &Keep) -> String {

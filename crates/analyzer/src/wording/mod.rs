@@ -11,8 +11,7 @@ mod setting;
 mod waiting;
 mod warnings;
 
-pub(crate) use answer::{format_answer, run_answer};
-pub(crate) use choice::solve as solve_answer;
+pub(crate) use answer::{format_answer, run_answer, solve_answer};
 pub(crate) use names::{format_title, run_names, run_title, series_title};
 pub(crate) use note::Note;
 pub(crate) use setting::Setting;

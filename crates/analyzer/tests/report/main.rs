@@ -1,5 +1,6 @@
 //! `analyzer report` and `analyzer diff`, run as users run them.
 
+mod browser;
 mod conditions;
 mod consistency;
 mod damage;

@@ -143,6 +143,10 @@ impl Plot {
 
     pub(super) fn draw_axes(&self, canvas: &Canvas) -> Result<()> {
         self.draw_grid(canvas)?;
+        self.draw_x_labels(canvas)
+    }
+
+    pub(super) fn draw_x_labels(&self, canvas: &Canvas) -> Result<()> {
         let bottom = self.down.end;
         let mut free_from = f64::NEG_INFINITY;
         for (tick, label) in &self.x.ticks {

@@ -1,5 +1,6 @@
 //! Named bars along a time axis that begins at zero, which the page's script can zoom into.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -15,22 +16,19 @@ use crate::words::shortened;
 
 pub(super) const BAR: f64 = 19.0;
 
-pub(super) struct Bar<'a> {
-    pub(super) name: &'a str,
+pub(super) struct Bar {
+    pub(super) name: String,
     pub(super) category: Category,
     pub(super) time_s: Range<f64>,
     /// What the hover text says below the name.
     pub(super) facts: String,
 }
 
-/// Draws the legend of the categories among `bars`, and returns where a plot can begin.
-pub(super) fn legend<'a>(
-    canvas: &Canvas,
-    bars: impl Iterator<Item = &'a Bar<'a>> + Clone,
-) -> Result<f64> {
+/// Draws the legend of these `categories`, each once, and returns where a plot can begin.
+pub(super) fn legend(canvas: &Canvas, categories: impl Iterator<Item = Category>) -> Result<f64> {
+    let used = HashSet::<_>::from_iter(categories);
     let all = Category::WHOLE.into_iter().chain([Category::StartUp]);
-    let used = all.filter(|&category| bars.clone().any(|bar| bar.category == category));
-    canvas.legend(used.map(|category| (category.name(), palette::category(category))))
+    canvas.legend(all.filter(|it| used.contains(it)).map(|it| (it.name(), palette::category(it))))
 }
 
 /// Draws the axes, and over them the bars and arrows of `draw`.
@@ -54,13 +52,13 @@ pub(super) fn bar(canvas: &Canvas, plot: &Plot, bar: &Bar, top: f64) -> Result<(
     let (left, right) = (plot.x(bar.time_s.start), plot.x(bar.time_s.end));
     let (colour, room) = (palette::category(bar.category), right - left - 6.0);
     let last_part = bar.name.rsplit("::").next().unwrap_or_default();
-    let label = match [bar.name, last_part].into_iter().find(|name| text_width(name) < room) {
+    let label = match [&bar.name, last_part].into_iter().find(|name| text_width(name) < room) {
         Some(name) => name.to_owned(),
         None if room > 60.0 => fitted(last_part, room),
         None => String::new(),
     };
     canvas.group(&timed(bar.time_s.start, bar.time_s.end), || {
-        canvas.hover_text(&[&shortened(bar.name, 200), &bar.facts])?;
+        canvas.hover_text(&[&shortened(&bar.name, 200), &bar.facts])?;
         canvas.rectangle((left, top), ((right - 0.6).max(left + 0.75), top + BAR - 1.0), colour)?;
         let middle = (left.midpoint(right), top + BAR / 2.0 - 0.5);
         canvas.label(&label, middle, palette::text_on(colour), HPos::Center)

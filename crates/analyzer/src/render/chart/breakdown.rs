@@ -7,6 +7,7 @@ use super::axis::{Axis, Plot, extent};
 use super::canvas::{Canvas, past_names};
 use super::frame::Frame;
 use super::palette;
+use super::text::text_width;
 use crate::analysis::RunAnalysis;
 use crate::model::{Category, Parts};
 use crate::render::page::Chart;
@@ -29,10 +30,23 @@ pub(crate) fn breakdown(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> 
         unrecorded(run)
     };
     bars.truncate(MAX_ROWS);
+    let slowest = match recorded {
+        [only] if !run.verdicts.slowest_ranks.is_empty() && !bars.is_empty() && !is_study => {
+            Some(only)
+        }
+        _ => None,
+    };
+    let slowest_name = slowest.map(|row| format!("rank {}, slowest", row.slowest_rank));
+    if let Some((row, name)) = slowest.zip(slowest_name.as_deref()) {
+        bars = vec![("mean rank", row.mean), (name, row.slowest)];
+    }
     if bars.is_empty() || (run.measured.ranks == Some(1) && is_study) {
         return Ok(None);
     }
-    let caption = if is_recorded {
+    let caption = if slowest.is_some() {
+        "A bar is a rank's time without start-up and shut-down. The figure at its end is the share of \
+         communication, which includes waiting for slower ranks."
+    } else if is_recorded {
         "A bar is the mean rank's time, from the profile. The figure at its end is the share of \
          communication, which includes waiting for slower ranks."
     } else {
@@ -69,6 +83,10 @@ fn draw(canvas: &Canvas, axis: &str, bars: &[(&str, Parts)], is_recorded: bool) 
         for (category, from_s, to_s) in stacked(parts) {
             let (from, to) = ((plot.x(from_s), y - 10.0), (plot.x(to_s), y + 10.0));
             canvas.rectangle(from, to, palette::category(category))?;
+            if text_width(name(category)) + 8.0 < to.0 - from.0 {
+                let ink = palette::text_on(palette::category(category));
+                canvas.label(name(category), (from.0.midpoint(to.0), y), ink, HPos::Center)?;
+            }
             canvas.tip(from, to, &format!("{}: {}", name(category), seconds(to_s - from_s)))?;
         }
         let share = parts.communication_share().map_or(NOT_MEASURED.to_owned(), percent);

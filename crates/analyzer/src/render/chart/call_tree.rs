@@ -39,7 +39,7 @@ pub(crate) fn call_tree(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> 
                   not the order in time.",
     };
     let chart = frame.draw(|canvas| {
-        let top = bars::legend(canvas, bars.iter().map(|(_, bar)| bar))?;
+        let top = bars::legend(canvas, bars.iter().map(|(_, bar)| bar.category))?;
         let plot = Plot {
             across: MARGIN..canvas.right(),
             down: top..top + BAR * (deepest + 1) as f64 + 4.0,
@@ -59,18 +59,21 @@ fn length_s(bar: &Bar) -> f64 {
 }
 
 /// A bar with its depth for each of `nodes`, which are in pre-order.
-fn laid_out<'a>(
-    nodes: &[&'a CallNode],
+fn laid_out(
+    nodes: &[&CallNode],
     total_s: f64,
     categories: &HashMap<&str, Category>,
-) -> Vec<(usize, Bar<'a>)> {
+) -> Vec<(usize, Bar)> {
     let mut next_s = [0.0; MAX_DEPTH + 1];
     Vec::from_iter(nodes.iter().map(|node| {
         let begin_s = next_s[node.depth];
         (next_s[node.depth], next_s[node.depth + 1]) = (begin_s + node.mean_s, begin_s);
-        let phase = node.phase.as_ref().map(|phase| format!("{phase}: ")).unwrap_or_default();
+        let name = match node.phase.as_ref().filter(|_| node.depth == 0) {
+            Some(phase) => format!("{} in {phase}", node.name),
+            None => node.name.clone(),
+        };
         let facts = format!(
-            "{phase}{} ({}), and at most {} on rank {}",
+            "{} ({}), and at most {} on rank {}",
             seconds(node.mean_s),
             percent(ratio(node.mean_s, total_s).unwrap_or(0.0)),
             seconds(node.max_s),
@@ -78,6 +81,6 @@ fn laid_out<'a>(
         );
         let category = categories.get(node.name.as_str()).copied().unwrap_or(Category::NoRole);
         let time_s = begin_s..begin_s + node.mean_s;
-        (node.depth, Bar { name: &node.name, category, time_s, facts })
+        (node.depth, Bar { name, category, time_s, facts })
     }))
 }

@@ -70,7 +70,7 @@ impl Canvas {
 
     /// Puts what `draw` draws into a group with these `attributes`, which hold no user's text.
     pub(super) fn group(&self, attributes: &str, draw: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.add(0.0, format_args!("<g {attributes}>"))?;
+        self.add(0.0, format_args!("<{}>", format!("g {attributes}").trim_end()))?;
         draw()?;
         self.add(0.0, format_args!("</g>\n"))
     }

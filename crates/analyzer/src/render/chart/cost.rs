@@ -61,21 +61,22 @@ pub(crate) fn cost(run: &RunAnalysis, stem: &str, products: Option<u64>) -> Resu
     };
     let times = extent(costs().flat_map(|(_, cost)| [cost.at(1.0), cost.at(last)]));
     let limits = relative_limits(&curves, baseline, last);
+    let crossing = Vec::from_iter(curves.iter().filter(|curve| curve.break_even.n.is_some()));
     let frame = Frame {
         stem: format!("{stem}-cost"),
         title: "When each backend pays off",
         subtitle: run.title(),
         caption: "A curve is set-up plus n products. Below P2P's level line a backend is ahead; a \
                   thin curve is unresolved. The band is the interval of the recommended backend's \
-                  gain. At the bottom, a dot is a break-even and its bar the interval.",
+                  gain. A dot is a break-even, and its bar the interval.",
     };
     let steps = Vec::from_iter((0..=STEPS).map(|step| last.powf(step as f64 / STEPS as f64)));
     let chart = frame.draw(|canvas| {
-        let left = past_names(names()).max(76.0);
+        let left = past_names(crossing.iter().map(|curve| curve.name)).max(76.0);
         let (top, right) = if canvas.is_narrow() {
             (canvas.legend(names().map(|it| (it, palette::backend(it))))? + 8.0, canvas.right())
         } else {
-            (TOP + 8.0, canvas.right() - 22.0 - left.max(150.0))
+            (TOP + 8.0, canvas.right() - 22.0 - past_names(names()).max(150.0))
         };
         let plot = |top: f64, height: f64, y| Plot {
             across: left..right,
@@ -86,15 +87,17 @@ pub(crate) fn cost(run: &RunAnalysis, stem: &str, products: Option<u64>) -> Resu
         let totals = plot(top, 90.0, Some(Axis::logarithmic_time("total time", times.clone())));
         let percentages = Axis::change("total time against P2P", limits.clone());
         let relative = plot(totals.down.end + 18.0, 180.0, Some(percentages));
-        let crossings = plot(relative.down.end + 18.0, ROW * curves.len() as f64 + 4.0, None);
+        let crossings = plot(relative.down.end + 18.0, ROW * crossing.len() as f64 + 4.0, None);
         totals.draw_grid(canvas)?;
         for (colour, cost) in costs() {
             canvas.line(steps.iter().map(|&n| totals.at(n, cost.at(n))), colour, 1.5)?;
         }
         draw_relative(canvas, &relative, &curves, baseline, &steps, &limits)?;
-        draw_crossings(canvas, &crossings, &curves)?;
+        let lowest = if crossing.is_empty() { &relative } else { &crossings };
+        lowest.draw_x_labels(canvas)?;
+        draw_crossings(canvas, &crossings, &crossing)?;
         let Some(x) = products.map(|products| totals.x(products as f64)) else { return Ok(()) };
-        canvas.dashes((x, totals.down.start), (x, crossings.down.end), MUTED)?;
+        canvas.dashes((x, totals.down.start), (x, lowest.down.end), MUTED)?;
         canvas.label("your solve", (x.min(right - 32.0), top - 9.0), MUTED, HPos::Center)
     });
     chart.map(Some)
@@ -188,8 +191,10 @@ fn draw_relative(
     canvas.name_ends(plot.across.end, plot.down.end, ends)
 }
 
-fn draw_crossings(canvas: &Canvas, plot: &Plot, curves: &[Curve]) -> Result<()> {
-    plot.draw_axes(canvas)?;
+fn draw_crossings(canvas: &Canvas, plot: &Plot, curves: &[&Curve]) -> Result<()> {
+    if !curves.is_empty() {
+        plot.draw_grid(canvas)?;
+    }
     for (row, Curve { name, colour, break_even, .. }) in curves.iter().enumerate() {
         let y = plot.down.start + ROW * (row as f64 + 0.5);
         canvas.row_name(name, plot.across.start, y)?;

@@ -5,7 +5,8 @@ use plotters::style::Color;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, Plot};
-use super::canvas::{Canvas, MARGIN, TOP};
+use super::bars;
+use super::canvas::{Canvas, MARGIN};
 use super::frame::Frame;
 use super::palette::{self, INK, MUTED};
 use super::text::{fitted, text_width};
@@ -23,7 +24,8 @@ pub(crate) fn ranks(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
     let Some((profile, ranks @ 2..)) = run.measured.profile.as_ref().zip(run.measured.ranks) else {
         return Ok(None);
     };
-    let longest = profile.host_regions().filter(|it| it.exclusive_s > 0.0).take(REGIONS);
+    let longest =
+        profile.host_regions().filter(|it| it.exclusive_s > 0.0 && !it.is_start_up()).take(REGIONS);
     let regions = Vec::from_iter(longest);
     let size = regions.iter().flat_map(|it| &it.by_rank).map(|it| it.last - it.first + 1).max();
     let bar = match size {
@@ -41,7 +43,7 @@ pub(crate) fn ranks(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
         caption: &format!("{bar} Each region has its own scale, from zero."),
     };
     let chart = frame.draw(|canvas| {
-        let top = TOP - 10.0;
+        let top = bars::legend(canvas, regions.iter().map(|it| it.main_category()))? - 10.0;
         let bottom = top + ROW * regions.len() as f64;
         let x = Axis::ranks("rank", ranks);
         // With no height, it draws no grid through the names.
@@ -66,7 +68,7 @@ fn draw_region(canvas: &Canvas, plot: &Plot, region: &RegionTime, top: f64) -> R
     let y = |time_s: f64| base - (ROW - NAME) * time_s / most.max_s;
     for &RankGroup { first, last, exclusive, .. } in &region.by_rank {
         let (left, right) = (plot.x(first.into()), plot.x(f64::from(last) + 1.0));
-        let gap = 0.06 * (right - left);
+        let gap = f64::max(0.06 * (right - left), (right - left) / 2.0 - 32.0);
         let (left, right) = (left + gap, right - gap);
         if first < last {
             canvas.rectangle((left, base), (right, y(exclusive.max_s)), colour.mix(0.4))?;

@@ -7,12 +7,15 @@ use super::bars::{self, BAR, Bar};
 use super::canvas::{Canvas, past_names};
 use super::frame::Frame;
 use crate::analysis::RunAnalysis;
-use crate::model::{Excerpt, Lane};
+use crate::model::{Excerpt, Lane, MAX_SPANS};
 use crate::render::page::Chart;
 use crate::words::{seconds, shortened};
 
 const GAP: f64 = 20.0;
 const MAX_DEPTH: usize = 6;
+const CAPTION: &str = "A stretch of median length on the first ranks. A bar is one visit to a \
+                       region, with what it calls below it. A line leads from a message's send to \
+                       the dot where it had been received.";
 
 /// One for each backend, with its name. The one that the user will run comes first.
 pub(crate) fn timelines(run: &RunAnalysis, stem: &str) -> Result<Vec<(String, Chart)>> {
@@ -21,6 +24,8 @@ pub(crate) fn timelines(run: &RunAnalysis, stem: &str) -> Result<Vec<(String, Ch
     excerpts.sort_by_key(|excerpt| excerpt.phase.as_ref() != chosen);
     let named = |(place, excerpt): (usize, &Excerpt)| {
         let name = shortened(excerpt.phase.as_deref().unwrap_or_default(), 60);
+        let is_crowded = excerpt.lanes.iter().any(|lane| lane.spans.len() == MAX_SPANS);
+        let crowded = is_crowded.then(|| format!(" A rank shows its {MAX_SPANS} longest visits."));
         let frame = Frame {
             stem: match place {
                 0 => format!("{stem}-timeline"),
@@ -28,9 +33,7 @@ pub(crate) fn timelines(run: &RunAnalysis, stem: &str) -> Result<Vec<(String, Ch
             },
             title: if name.is_empty() { "Timeline" } else { &format!("Timeline of {name}") },
             subtitle: run.title(),
-            caption: "A stretch of median length on the first ranks. A bar is one visit to a \
-                      region, with what it calls below it. A line leads from a message's send to \
-                      the dot where it had been received.",
+            caption: &format!("{CAPTION}{}", crowded.unwrap_or_default()),
         };
         Ok((name.to_string(), frame.draw(|canvas| draw(canvas, excerpt))?))
     };
@@ -38,19 +41,19 @@ pub(crate) fn timelines(run: &RunAnalysis, stem: &str) -> Result<Vec<(String, Ch
 }
 
 /// Each with its depth.
-fn bars(lane: &Lane) -> Vec<(usize, Bar<'_>)> {
+fn bars(lane: &Lane) -> Vec<(usize, Bar)> {
     let shown = lane.spans.iter().filter(|span| span.depth < MAX_DEPTH);
     Vec::from_iter(shown.map(|span| {
         let (start, duration) = (seconds(span.entered_s), seconds(span.duration_s));
         let facts = format!("{}: starts at {start}, lasts {duration}", lane.label);
         let time_s = span.begin_s..span.end_s;
-        (span.depth, Bar { name: &span.name, category: span.category, time_s, facts })
+        (span.depth, Bar { name: span.name.clone(), category: span.category, time_s, facts })
     }))
 }
 
 fn draw(canvas: &Canvas, excerpt: &Excerpt) -> Result<()> {
     let lanes = Vec::from_iter(excerpt.lanes.iter().map(bars));
-    let top = bars::legend(canvas, lanes.iter().flatten().map(|(_, bar)| bar))?;
+    let top = bars::legend(canvas, lanes.iter().flatten().map(|(_, bar)| bar.category))?;
     let mut bottom = top + 6.0 - GAP;
     let heights = Vec::from_iter(lanes.iter().map(|lane| {
         let levels = 1 + lane.iter().map(|&(depth, _)| depth).max().unwrap_or(0);

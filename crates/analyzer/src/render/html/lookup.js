@@ -11,7 +11,7 @@ function lookUp(form) {
   }
   const distance = (answer) => Math.abs(Math.log(answer.value / products));
   const nearest = all("data", form.querySelector("template").content).reduce((a, b) => (distance(b) < distance(a) ? b : a));
-  output.value = nearest.textContent;
+  output.value = `${nearest.textContent} ${nearest.parentElement.dataset.ending}`;
   const exact = ["That is the nearest length in this page. For yours, add ", element("code", {}, `--products ${products}`), " to the command."];
   note.replaceChildren(...(Number(nearest.value) === products ? [] : exact));
 }

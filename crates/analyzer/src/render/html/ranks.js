@@ -5,12 +5,13 @@
 function rankBars(title, groups) {
   const spreads = groups.map(([first, last, [mean, max = mean, slowest = first, min = mean]]) => ({ first, last, mean, max, slowest, min }));
   const top = spreads.reduce((a, b) => (b.max > a.max ? b : a));
-  const ranks = spreads.at(-1).last + 1;
+  const [lowest, ranks] = [spreads[0].first, spreads.at(-1).last + 1 - spreads[0].first];
   const percent = (part, total) => `${total && (100 * part) / total}%`;
   const bars = spreads.map(({ first, last, mean, max, slowest, min }) => {
     const bar = element("div");
     const size = last + 1 - first;
-    Object.assign(bar.style, { left: percent(first, ranks), width: percent(size, ranks), paddingInline: percent(0.06 * size, ranks) });
+    const gap = `max(${percent(0.06 * size, ranks)}, ${percent(0.5 * size, ranks)} - 2rem)`;
+    Object.assign(bar.style, { left: percent(first - lowest, ranks), width: percent(size, ranks), paddingInline: gap });
     bar.style.setProperty("--mean", percent(mean, top.max));
     bar.style.setProperty("--max", percent(max, top.max));
     bar.dataset.tip =
@@ -39,7 +40,7 @@ function toggleRanks(cell) {
     { colSpan: row.cells.length },
     ...rankBars("exclusive time", series(2)),
     ...(callsOthers ? rankBars("inclusive time", series(3)) : []),
-    ends("rank 0", isGrouped ? "a bar is the mean of several ranks, and its pale top their maximum" : "", `rank ${groups.at(-1)[1]}`),
+    ends(`rank ${groups[0][0]}`, isGrouped ? "a bar is the mean of several ranks, and its pale top their maximum" : "", `rank ${groups.at(-1)[1]}`),
   );
   row.after(element("tr", { className: "by-rank" }, chart));
 }
@@ -47,4 +48,8 @@ function toggleRanks(cell) {
 for (const cell of all("[data-by-rank]")) {
   const name = cell.querySelector(".name");
   name.replaceChildren(element("button", { title: "Show it rank by rank", onclick: () => toggleRanks(cell) }, name.textContent));
+}
+
+for (const footnote of all(".table:has([data-by-rank]) .aside")) {
+  footnote.append(element("span", { className: "hint" }, " Click a name to see it rank by rank."));
 }

@@ -7,8 +7,13 @@ const searchable = all("[data-brief], .tree");
 function filter(table, query) {
   const rows = dataRows(table);
   const found = rows.filter((row) => query && nameOf(row).includes(query));
-  const kept = new Set();
-  for (const row of found) for (const shown of [row, ...callersOf(row)]) kept.add(shown);
+  const kept = new Set(found);
+  const callers = [];
+  for (const row of table.matches(".tree") ? rows : []) {
+    callers.length = depth(row);
+    if (kept.has(row)) callers.forEach((caller) => kept.add(caller));
+    callers.push(row);
+  }
   // A table with nothing to show stays as it is.
   for (const row of rows) row.classList.toggle("filtered", found.length > 0 && !kept.has(row));
   table.classList.toggle("searched", found.length > 0);

@@ -57,7 +57,7 @@ fn of_study(run: &RunAnalysis, stem: &str, analysis: &Analysis) -> Result<Vec<Op
         leading,
         first.map(Block::Table),
         backends::problems(run),
-        solves::lookup(&solves, products, runs),
+        solves::lookup(run, &solves, analysis),
         notes("Findings", false, run.findings()),
         Block::fold(
             "When each backend pays off",

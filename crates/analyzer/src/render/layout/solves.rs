@@ -1,19 +1,27 @@
 //! The best backend for a solve of any length.
 
+use crate::analysis::{Analysis, RunAnalysis};
 use crate::judge::Solve;
-use crate::render::page::{Block, Cell, Lookup, Table};
+use crate::render::page::{Block, Cell, Lookup, Stretch, Table};
 use crate::wording::solve_answer;
 use crate::words::{list, whole};
 
 /// A field holds some hundred sentences, so a page of more runs than this has only the tables.
 const MAX_RUNS: usize = 24;
 
-/// The page has `runs` in all, and the user asked about `products`.
-pub(super) fn lookup(solves: &[Solve], products: Option<u64>, runs: usize) -> Option<Block> {
-    (!solves.is_empty() && runs <= MAX_RUNS).then(|| {
-        let answers = solves.iter().map(|solve| (solve.products, solve_answer(solve))).collect();
-        Block::Lookup(Lookup { start: products.unwrap_or(1000), answers })
-    })
+pub(super) fn lookup(run: &RunAnalysis, solves: &[Solve], analysis: &Analysis) -> Option<Block> {
+    if solves.is_empty() || analysis.runs.len() > MAX_RUNS {
+        return None;
+    }
+    let mut stretches: Vec<Stretch> = Vec::new();
+    for solve in solves {
+        let (answer, ending) = solve_answer(&run.measured, &run.verdicts, solve);
+        match stretches.last_mut().filter(|last| last.ending == ending) {
+            Some(last) => last.answers.push((solve.products, answer)),
+            None => stretches.push(Stretch { answers: vec![(solve.products, answer)], ending }),
+        }
+    }
+    Some(Block::Lookup(Lookup { start: analysis.products.unwrap_or(1000), stretches }))
 }
 
 /// One row for each stretch of lengths with the same choice.
@@ -22,7 +30,9 @@ pub(super) fn table(solves: &[Solve]) -> Option<Table> {
     let lengths = |stretch: &[Solve]| {
         let [first, last] = [&stretch[0], &stretch[stretch.len() - 1]].map(|it| it.products as f64);
         Cell::number(first, |_| {
-            if first == last {
+            if solves.last().is_some_and(|it| it.products as f64 == last) {
+                format!("{} or more", whole(first))
+            } else if first == last {
                 whole(first)
             } else {
                 format!("{} to {}", whole(first), whole(last))
@@ -42,6 +52,6 @@ pub(super) fn table(solves: &[Solve]) -> Option<Table> {
         .if_any()
         .finish(
             "Set-up is included, and P2P stays until another is surely ahead. Judged at every \
-             length of two significant digits, and of one past 100,000.",
+             length of two significant digits, and of one from 100,000 to a billion.",
         )
 }

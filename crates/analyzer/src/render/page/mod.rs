@@ -60,8 +60,14 @@ pub(crate) struct Chart {
 #[derive(Serialize)]
 pub(crate) struct Lookup {
     pub(crate) start: u64,
-    /// By rising length.
+    pub(crate) stretches: Vec<Stretch>,
+}
+
+/// The lengths of a solve whose answers end alike.
+#[derive(Serialize)]
+pub(crate) struct Stretch {
     pub(crate) answers: Vec<(u64, String)>,
+    pub(crate) ending: String,
 }
 
 /// Detail, which the reader opens.
