@@ -14,7 +14,8 @@ use super::values::{one_of, seconds, usage};
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Matrix")]
 pub(crate) struct MatrixFlags {
-    /// Matrix Market, Harwell-Boeing, Rutherford-Boeing or converted; plain, .gz or .tar.gz
+    /// Matrix Market, Harwell-Boeing or Rutherford-Boeing (plain, .gz or .tar.gz), converted, or as
+    /// PETSc, hypre, SciPy or AMGX save it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dim", "generate"])]
     pub(crate) matrix: Option<PathBuf>,
     /// Accepted for old scripts: the file's content decides

@@ -35,9 +35,12 @@ pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
         {
             return Ok(member);
         }
-        let (name, Ok(format)) = (quoted(&file.path_bytes()), FileFormat::of(&head)) else {
+        let Ok(format @ (FileFormat::Market | FileFormat::HarwellBoeing | FileFormat::Binary)) =
+            FileFormat::of(&head)
+        else {
             continue;
         };
+        let name = quoted(&file.path_bytes());
         let is_dense = format == FileFormat::Market
             && MarketHeader::parse(BufReader::new(head.chain(file))).is_ok_and(|header| {
                 header.listing.body == Body::Array || header.listing.shape.cols == 1

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::errors::unreadable;
+use super::errors::{SHORT_HEADER, unreadable};
 use super::format::MAGIC;
 use super::share::Progress;
 use super::source::Source;
@@ -40,7 +40,7 @@ impl BinaryHeader {
     fn parse(head: &[u8], size: u64) -> Result<Self> {
         let words: Vec<u64> = head.as_chunks().0.iter().map(|w| u64::from_le_bytes(*w)).collect();
         let [_, version, rows, cols, entries, checksum, ..] = words[..] else {
-            return Err(Error::input("truncated: the file ends within its header"));
+            return Err(Error::input(SHORT_HEADER));
         };
         if version != VERSION {
             return Err(Error::input(format!(

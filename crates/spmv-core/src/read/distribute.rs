@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use mpi::collective::SystemOperation;
 
+use super::arrays::Batches;
 use super::shape::{Shape, Symmetry};
-use super::share::Share;
+use super::share::{Progress, Share};
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
@@ -62,6 +63,23 @@ pub(super) fn distribute_general(
     batches: Vec<Batch>,
 ) -> Result<Matrix> {
     distribute(comm, shape, batches, |_, _, cause| Error::input(cause))
+}
+
+/// The matrix of which `decode` reads this rank's share, once it is known to fit. Its file has
+/// `size` bytes. Collective, and `decode` must be too.
+pub(super) fn from_arrays(
+    comm: Rc<Comm>,
+    shape: Shape,
+    size: u64,
+    progress: Progress,
+    decode: impl FnOnce(&Comm, &mut Batches) -> Result<()>,
+) -> Result<Matrix> {
+    admit(&comm, shape, u64::MAX)?;
+    let share = shape.stored as f64 / comm.size() as f64;
+    let tick = |entries| progress(((entries as f64 / share).min(1.0) * size as f64) as u64, size);
+    let mut batches = Batches::new(shape, &tick);
+    decode(&comm, &mut batches)?;
+    distribute_general(comm, shape, batches.finish())
 }
 
 /// The first place below the diagonal that both triangles fill. Collective.

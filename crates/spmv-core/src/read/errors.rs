@@ -6,6 +6,7 @@ use std::io;
 use crate::error::Error;
 
 pub(super) const COMPLEX: &str = "complex values are not supported, only real ones";
+pub(super) const SHORT_HEADER: &str = "truncated: the file ends within its header";
 
 pub(super) fn at_line(line: u64, cause: impl Display) -> Error {
     Error::input(format!("line {line}: {cause}"))

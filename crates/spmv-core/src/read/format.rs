@@ -1,8 +1,13 @@
 //! Tells what a file is from its first bytes.
 
+use super::amgx_binary::AMGX_MAGIC;
+use super::arrays::NumberType;
 use super::errors::{at_line, quoted};
 use super::harwell_boeing::is_harwell_boeing;
+use super::hypre::is_hypre;
 use super::lines::BYTE_ORDER_MARK;
+use super::npz::ZIP_MAGIC;
+use super::{petsc, unread};
 use crate::error::{Error, Result};
 
 /// Starts a binary matrix. Its odd bytes show at once if the file was ever treated as text.
@@ -13,42 +18,45 @@ pub(super) enum FileFormat {
     Market,
     HarwellBoeing,
     Binary,
+    /// With the type of its integers.
+    Petsc(NumberType),
+    Hypre,
+    Npz,
+    AmgxBinary,
 }
-
-/// What users give by mistake: how it starts, and what to tell them.
-const MISTAKES: [(&[u8], &str); 8] = [
-    (b"<", "an HTML or XML page, not a matrix; the download probably failed"),
-    (b"version https://git-lfs", "a Git LFS pointer, not a matrix; run `git lfs pull`"),
-    (b"MATLAB", "a MATLAB file; download the Matrix Market or Rutherford-Boeing form"),
-    (b"PK\x03\x04", "a zip archive; unpack it first"),
-    (b"BZh", "compressed with bzip2; unpack it first"),
-    (b"\xfd7zXZ", "compressed with xz; unpack it first"),
-    (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"),
-    (b"\x1f\x9d", "compressed with `compress`; unpack it first"),
-];
 
 impl FileFormat {
     pub(super) fn of(head: &[u8]) -> Result<Self> {
-        if head.starts_with(&MAGIC) {
-            return Ok(Self::Binary);
+        let marks =
+            [(&MAGIC[..], Self::Binary), (ZIP_MAGIC, Self::Npz), (AMGX_MAGIC, Self::AmgxBinary)];
+        let marked = marks.into_iter().find(|(mark, _)| head.starts_with(mark)).map(|it| it.1);
+        if let Some(format) = marked.or(petsc::integer_type(head).map(Self::Petsc)) {
+            return Ok(format);
         }
         let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii();
         // A title is free text, so it may start like anything below.
         if is_harwell_boeing(head) && !text.starts_with(b"%%") {
             return Ok(Self::HarwellBoeing);
         }
+        let this_is = |what| Err(at_line(1, format_args!("this is {what}")));
+        if let Some(what) = unread::by_start(text) {
+            return this_is(what);
+        }
         if text.starts_with(b"%") {
             return Ok(Self::Market);
         }
-        if let Some((_, what)) = MISTAKES.iter().find(|(start, _)| text.starts_with(start)) {
-            return Err(at_line(1, format_args!("this is {what}")));
+        if is_hypre(head) {
+            return Ok(Self::Hypre);
+        }
+        if let Some(what) = unread::by_content(text) {
+            return this_is(what);
         }
         match text.split(|&byte| byte == b'\n').next() {
             Some([]) | None => Err(Error::input("the file is empty")),
             Some(line) => Err(at_line(
                 1,
                 format_args!(
-                    "{} starts neither a %%MatrixMarket banner nor a Harwell-Boeing header",
+                    "{} starts neither a %%MatrixMarket banner nor any other header that we read",
                     quoted(line)
                 ),
             )),

@@ -1,25 +1,31 @@
 //! Matrix files. Each rank parses a share of the entries, which then move to their owners.
 
+mod amgx_binary;
 mod amgx_text;
 mod archive;
+mod arrays;
 mod binary;
 mod decimal;
 mod distribute;
 mod errors;
 mod format;
 mod harwell_boeing;
+mod hypre;
 mod lines;
 mod listing;
 mod market;
 mod natural_order;
+mod npz;
 mod number;
 pub(crate) mod partition_file;
+mod petsc;
 mod shape;
 mod share;
 mod source;
 #[cfg(test)]
 mod tests;
 mod text;
+mod unread;
 
 use std::path::Path;
 use std::rc::Rc;
@@ -38,9 +44,12 @@ use source::Source;
 impl Matrix {
     /// Reads a matrix file that every rank can open. Collective.
     ///
-    /// The content decides the format: Matrix Market, Harwell-Boeing, Rutherford-Boeing, or what
+    /// The content decides the format: Matrix Market, Harwell-Boeing, Rutherford-Boeing, PETSc's
+    /// binary, any one of hypre's IJ pieces, SciPy's `.npz`, AMGX's text or binary, or what
     /// [`save_binary`](Self::save_binary) writes. A text file may be gzipped, or inside a
     /// SuiteSparse archive. Symmetric files are mirrored and repeated entries are summed.
+    ///
+    /// Show the matrix's [`warnings`](Self::warnings) to the user.
     ///
     /// # Errors
     ///
@@ -74,18 +83,28 @@ impl Matrix {
         partition: Partition,
         progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<Self> {
-        read_blocks(Rc::new(Comm::duplicate(ranks)), path, progress)
+        read_in_order(Rc::new(Comm::duplicate(ranks)), path, partition, progress)
             .and_then(|matrix| matrix.partitioned(partition))
             .map_err(|error| in_file(path.display(), &error))
     }
 }
 
-fn read_blocks(comm: Rc<Comm>, path: &Path, progress: Progress) -> Result<Matrix> {
-    let source = comm.agree(Source::open(path))?;
+/// The matrix in the block partition, or in its saved one if that is what `partition` asks for.
+fn read_in_order(
+    comm: Rc<Comm>,
+    path: &Path,
+    partition: Partition,
+    progress: Progress,
+) -> Result<Matrix> {
+    let source = comm.agree(Source::open(&hypre::piece_or_file(path)))?;
     let matrix = match comm.agree(FileFormat::of(&source.head))? {
         FileFormat::Market => text::read_market(comm, &source, progress),
         FileFormat::HarwellBoeing => text::read_harwell_boeing(comm, &source, progress),
         FileFormat::Binary => binary::read(comm, &source, progress),
+        FileFormat::Petsc(integer) => petsc::read(comm, &source, integer, progress),
+        FileFormat::Hypre => hypre::read(comm, &source, partition, progress),
+        FileFormat::Npz => npz::read(comm, &source, progress),
+        FileFormat::AmgxBinary => amgx_binary::read(comm, &source, progress),
     }?;
     progress(source.size, source.size);
     Ok(matrix)

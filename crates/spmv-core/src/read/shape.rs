@@ -1,5 +1,6 @@
 //! What the header of a file declares, and the rules that its entries must keep.
 
+use crate::error::Error;
 use crate::matrix::entries::Entry;
 
 /// Nineteen times the largest SuiteSparse matrix. It lets an [`Entry`] keep 32-bit indices.
@@ -66,6 +67,14 @@ impl Shape {
                 "entry ({row}, {column}) is on the diagonal of a skew-symmetric matrix but not 0"
             )
         }
+    }
+
+    /// The refusal of a binary file that cannot hold this much.
+    pub(super) fn truncated(&self) -> Error {
+        let Self { rows, stored, .. } = self;
+        Error::input(format!(
+            "truncated: the file is too short for {rows} rows and {stored} entries"
+        ))
     }
 
     /// What an entry is multiplied by to give its mirror image, if it has one.

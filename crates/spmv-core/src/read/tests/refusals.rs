@@ -85,7 +85,7 @@ fn what_is_no_matrix() {
     assert_refused("", "empty");
     assert_refused("\n<!DOCTYPE html>\n<html>", "HTML");
     assert_refused(gzip("<html>"), "HTML");
-    assert_refused("PK\x03\x04", "zip");
+    assert_refused("BZh9", "bzip2");
     assert_refused("% note\n2 2 1\n1 1 1", "line 2: no %%MatrixMarket banner");
     assert_refused("\x1b[2J 2 2 1", "line 1: \"\\u{1b}[2J 2 2 1\" starts neither");
     assert_refused(
