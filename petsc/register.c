@@ -10,8 +10,16 @@ static const char type[] = "haloscope";
 static const char sequential_type[] = MATSEQAIJ "haloscope", distributed_type[] = MATMPIAIJ "haloscope";
 
 static PetscErrorCode convert_from(Mat source, PETSC_UNUSED MatType wanted, MatReuse reuse, Mat *converted) {
+    PetscOptions none;
+
     PetscFunctionBegin;
-    PetscCall(MatConvert(source, MATAIJ, reuse, converted));
+    /* Without options, since -matconvert_type would send this conversion back here. */
+    PetscCall(PetscOptionsCreate(&none));
+    PetscCall(PetscOptionsPush(none));
+    PetscErrorCode outcome = MatConvert(source, MATAIJ, reuse, converted);
+    PetscCall(PetscOptionsPop());
+    PetscCall(PetscOptionsDestroy(&none));
+    PetscCall(outcome);
     PetscCall(take_over(*converted));
     PetscFunctionReturn(0);
 }
@@ -27,8 +35,9 @@ static PetscErrorCode create(Mat matrix, MatType aij) {
     PetscCall(MatSetType(matrix, aij));
     PetscCall(MatSetOperation(matrix, MATOP_CONVERT_FROM, (void (*)(void))convert_from));
     PetscCall(take_over(matrix));
-    /* A new type costs a matrix its preallocation, without which PETSc 3.18 crashes at the first value. */
-    if (was_preallocated) {
+    /* A new type costs a matrix its preallocation. PETSc 3.18 would crash at the first value, where
+     * later versions assemble into a hash table. */
+    if (was_preallocated && PETSC_VERSION_LT(3, 19, 0)) {
         NOTICE_ONCE(PetscObjectComm((PetscObject)matrix), "%s", "PETSc dropped a matrix's preallocation when its type was set, so assembly may be slow");
         PetscCall(MatSetUp(matrix));
     }
