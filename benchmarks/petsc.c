@@ -10,7 +10,7 @@ static const char help[] =
 #include <petscksp.h>
 
 enum { PRODUCTS = 20, MOST_ROUNDS = 100 };
-enum { PRODUCT, SOLVE, ITERATION, FIRST_PRODUCT, FIGURES };
+enum { PRODUCT, SOLVE, ITERATION, FIRST_PRODUCT, FIRST_CHANGE, LATER_CHANGE, FIGURES };
 
 typedef struct {
     const char *type;
@@ -92,6 +92,12 @@ static PetscErrorCode time_products(Side *side, PetscInt round, Vec x, Vec y) {
     began = now();
     for (int product = 0; product < PRODUCTS; product++) PetscCall(MatMult(fresh, x, y));
     side->seconds[PRODUCT][round] = (now() - began) / PRODUCTS;
+    for (int figure = FIRST_CHANGE; figure <= LATER_CHANGE; figure++) {
+        PetscCall(MatScale(fresh, -1));
+        began = now();
+        PetscCall(MatMult(fresh, x, y));
+        side->seconds[figure][round] = now() - began;
+    }
     PetscCall(MatDestroy(&fresh));
     PetscFunctionReturn(0);
 }
@@ -154,6 +160,8 @@ int main(int argc, char **argv) {
 
     PetscCall(report("MatMult", PRODUCT, sides, count, rounds));
     PetscCall(report("first MatMult", FIRST_PRODUCT, sides, count, rounds));
+    PetscCall(report("after change 1", FIRST_CHANGE, sides, count, rounds));
+    PetscCall(report("after change 2", LATER_CHANGE, sides, count, rounds));
     if (drift == 0) {
         PetscCall(report("CG solve", SOLVE, sides, count, rounds));
         PetscCall(report("CG iteration", ITERATION, sides, count, rounds));

@@ -19,7 +19,8 @@ static PetscErrorCode get_blocks(Mat matrix, Blocks *blocks) {
     PetscFunctionBegin;
     *blocks = (Blocks){.diagonal = matrix};
     PetscCall(aij_is_distributed(matrix, &is_distributed));
-    if (is_distributed) PetscCall(MatMPIAIJGetSeqAIJ(matrix, &blocks->diagonal, &blocks->off_diagonal, &blocks->ghosts));
+    if (is_distributed)
+        PetscCall(MatMPIAIJGetSeqAIJ(matrix, &blocks->diagonal, &blocks->off_diagonal, &blocks->ghosts));
     PetscFunctionReturn(0);
 }
 
@@ -54,9 +55,11 @@ PetscErrorCode aij_count_retrievals(Mat matrix) {
 
     PetscFunctionBegin;
     PetscCall(get_blocks(matrix, &blocks));
-    if (!petsc_retrieve_values) PetscCall(PetscObjectQueryFunction((PetscObject)blocks.diagonal, method, &petsc_retrieve_values));
+    if (!petsc_retrieve_values)
+        PetscCall(PetscObjectQueryFunction((PetscObject)blocks.diagonal, method, &petsc_retrieve_values));
     PetscCall(PetscObjectComposeFunction((PetscObject)blocks.diagonal, method, retrieve_values));
-    if (blocks.off_diagonal) PetscCall(PetscObjectComposeFunction((PetscObject)blocks.off_diagonal, method, retrieve_values));
+    if (blocks.off_diagonal)
+        PetscCall(PetscObjectComposeFunction((PetscObject)blocks.off_diagonal, method, retrieve_values));
     PetscFunctionReturn(0);
 }
 
@@ -119,7 +122,8 @@ PetscErrorCode aij_hash_pattern(Mat matrix, uint64_t *hash) {
 }
 
 /* Joins each row of the two blocks in the order of its global columns. `columns` may be NULL. */
-static void join(const Csr *own, PetscInt first_own, const Csr *other, const PetscInt *ghosts, PetscInt *columns, PetscScalar *values) {
+static void join(const Csr *own, PetscInt first_own, const Csr *other, const PetscInt *ghosts, PetscInt *columns,
+                 PetscScalar *values) {
     PetscInt to = 0, ghost = 0;
     for (PetscInt row = 0; row < own->rows; row++) {
         for (; ghost < other->offsets[row + 1] && ghosts[other->columns[ghost]] < first_own; ghost++, to++) {
@@ -137,7 +141,8 @@ static void join(const Csr *own, PetscInt first_own, const Csr *other, const Pet
     }
 }
 
-static PetscErrorCode lend_joined(Mat matrix, const Blocks *blocks, const Csr *own, PetscBool needs_pattern, CsrUse *use, void *context) {
+static PetscErrorCode lend_joined(Mat matrix, const Blocks *blocks, const Csr *own, PetscBool needs_pattern,
+                                  CsrUse *use, void *context) {
     Csr other;
     PetscInt first_own, entries, *offsets = NULL, *columns = NULL;
     PetscScalar *values;

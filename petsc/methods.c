@@ -58,8 +58,11 @@ static PetscErrorCode check(Mat matrix, Vec x, Vec y) {
     PetscCall(MatNorm(matrix, NORM_INFINITY, &matrix_norm));
     PetscCall(VecNorm(x, NORM_INFINITY, &x_norm));
     PetscReal allowed = 1e-11 * matrix_norm * x_norm;
-    PetscCheck(difference <= allowed || PetscIsInfOrNanReal(allowed), PetscObjectComm((PetscObject)matrix), PETSC_ERR_PLIB,
-               "Haloscope's product differs from PETSc's by %g. Were values changed through a kept pointer, without PetscObjectStateIncrease?", (double)difference);
+    PetscCheck(difference <= allowed || PetscIsInfOrNanReal(allowed), PetscObjectComm((PetscObject)matrix),
+               PETSC_ERR_PLIB,
+               "Haloscope's product differs from PETSc's by %g. Were values changed through a kept pointer, without "
+               "PetscObjectStateIncrease?",
+               (double)difference);
     PetscFunctionReturn(0);
 }
 
@@ -92,7 +95,8 @@ PetscErrorCode take_over(Mat matrix) {
     PetscCall(mirror_drop(matrix));
     PetscCall(PetscObjectTypeCompareAny((PetscObject)matrix, &is_plain, MATSEQAIJ, MATMPIAIJ, ""));
     if (!is_plain) {
-        NOTICE_ONCE(PetscObjectComm((PetscObject)matrix), "PETSc's own product is used for a matrix whose type is %s", ((PetscObject)matrix)->type_name);
+        NOTICE_ONCE(PetscObjectComm((PetscObject)matrix), "PETSc's own product is used for a matrix whose type is %s",
+                    ((PetscObject)matrix)->type_name);
         PetscFunctionReturn(0);
     }
     PetscCall(aij_is_distributed(matrix, &is_distributed));

@@ -50,7 +50,8 @@ static PetscErrorCode read_options(const char *prefix, Mirror *mirror) {
     if (options[0]) PetscCall(PetscStrncpy(mirror->options, options, sizeof options));
     PetscCall(PetscOptionsGetBool(NULL, prefix, "-mat_haloscope_view", &mirror->view, NULL));
     PetscCall(PetscOptionsGetBool(NULL, prefix, "-mat_haloscope_check", &mirror->check, NULL));
-    PetscCall(PetscOptionsGetBool(NULL, prefix, "-mat_haloscope_collective_changes", &mirror->collective_changes, NULL));
+    PetscCall(
+        PetscOptionsGetBool(NULL, prefix, "-mat_haloscope_collective_changes", &mirror->collective_changes, NULL));
     PetscFunctionReturn(0);
 }
 
@@ -87,7 +88,8 @@ PetscErrorCode mirror_drop(Mat matrix) {
 static PetscErrorCode settle(Mirror *mirror, int status) {
     PetscFunctionBegin;
     if (status == HALOSCOPE_SUCCESS) PetscFunctionReturn(0);
-    PetscCheck(status != HALOSCOPE_ERROR_OPTIONS, mirror->comm, PETSC_ERR_ARG_WRONG, "-mat_haloscope_options: %s", haloscope_last_error());
+    PetscCheck(status != HALOSCOPE_ERROR_OPTIONS, mirror->comm, PETSC_ERR_ARG_WRONG, "-mat_haloscope_options: %s",
+               haloscope_last_error());
     PetscCheck(status != HALOSCOPE_ERROR_INTERNAL, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", haloscope_last_error());
     NOTICE_ONCE(mirror->comm, "PETSc's own product is used for a matrix, after %s", haloscope_last_error());
     PetscCall(drop_copy(mirror));
@@ -101,7 +103,8 @@ static PetscErrorCode convert(const Csr *csr, void *context) {
     PetscFunctionBegin;
     PetscCall(drop_copy(mirror));
     mirror->flops = PetscMax(2.0 * csr->offsets[csr->rows] - csr->rows, 0);
-    PetscCall(settle(mirror, CREATE(mirror->comm, csr->rows, csr->cols, csr->offsets, csr->columns, (const double *)csr->values, mirror->options, &mirror->copy)));
+    PetscCall(settle(mirror, CREATE(mirror->comm, csr->rows, csr->cols, csr->offsets, csr->columns,
+                                    (const double *)csr->values, mirror->options, &mirror->copy)));
     PetscFunctionReturn(0);
 }
 
@@ -116,16 +119,20 @@ static PetscErrorCode view(Mat matrix, const Mirror *mirror) {
 
     PetscFunctionBegin;
     PetscCall(MatGetSize(matrix, &rows, &cols));
-    PetscCheck(!haloscope_describe(mirror->copy, line, sizeof line), PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", haloscope_last_error());
-    PetscCall(PetscPrintf(PetscObjectComm((PetscObject)matrix), "haloscope: of a %" PetscInt_FMT " x %" PetscInt_FMT " matrix, rank 0 %s %s%s\n", rows, cols,
-                          mirror->is_diagonal_block ? "has a diagonal block of" : "has", line, mirror->is_diagonal_block ? "; halo by PETSc" : ""));
+    PetscCheck(!haloscope_describe(mirror->copy, line, sizeof line), PETSC_COMM_SELF, PETSC_ERR_LIB, "%s",
+               haloscope_last_error());
+    PetscCall(PetscPrintf(PetscObjectComm((PetscObject)matrix),
+                          "haloscope: of a %" PetscInt_FMT " x %" PetscInt_FMT " matrix, rank 0 %s %s%s\n", rows, cols,
+                          mirror->is_diagonal_block ? "has a diagonal block of" : "has", line,
+                          mirror->is_diagonal_block ? "; halo by PETSc" : ""));
     PetscFunctionReturn(0);
 }
 
 /* Makes it true on all the ranks that share the copy, if it is on any. */
 static PetscErrorCode on_any_rank(const Mirror *mirror, int *is_true) {
     PetscFunctionBegin;
-    if (!mirror->is_diagonal_block) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, is_true, 1, MPI_INT, MPI_LOR, mirror->comm));
+    if (!mirror->is_diagonal_block)
+        PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, is_true, 1, MPI_INT, MPI_LOR, mirror->comm));
     PetscFunctionReturn(0);
 }
 

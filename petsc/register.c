@@ -38,7 +38,8 @@ static PetscErrorCode create(Mat matrix, MatType aij) {
     /* A new type costs a matrix its preallocation. PETSc 3.18 would crash at the first value, where
      * later versions assemble into a hash table. */
     if (was_preallocated && PETSC_VERSION_LT(3, 19, 0)) {
-        NOTICE_ONCE(PetscObjectComm((PetscObject)matrix), "%s", "PETSc dropped a matrix's preallocation when its type was set, so assembly may be slow");
+        NOTICE_ONCE(PetscObjectComm((PetscObject)matrix), "%s",
+                    "PETSc dropped a matrix's preallocation when its type was set, so assembly may be slow");
         PetscCall(MatSetUp(matrix));
     }
     PetscFunctionReturn(0);
@@ -64,10 +65,13 @@ static PetscErrorCode find_obstacle(const char **obstacle) {
     PetscCall(PetscDataTypeGetSize(PETSC_INT, &integer_bytes));
     if (scalar == PETSC_COMPLEX) *obstacle = "this PETSc's scalars are complex";
     else if (scalar != PETSC_DOUBLE) *obstacle = "this PETSc's scalars are not doubles";
-    else if (scalar != PETSC_SCALAR || integer_bytes != sizeof(PetscInt)) *obstacle = "the plug-in was built for a PETSc with other integers or scalars";
+    else if (scalar != PETSC_SCALAR || integer_bytes != sizeof(PetscInt))
+        *obstacle = "the plug-in was built for a PETSc with other integers or scalars";
     else {
         PetscCall(PetscGetVersionNumber(&major, &minor, NULL, NULL));
-        *obstacle = major == PETSC_VERSION_MAJOR && minor == PETSC_VERSION_MINOR ? NULL : "the plug-in was built for another version of PETSc";
+        *obstacle = major == PETSC_VERSION_MAJOR && minor == PETSC_VERSION_MINOR
+                        ? NULL
+                        : "the plug-in was built for another version of PETSc";
     }
     return 0;
 }

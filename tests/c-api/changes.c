@@ -26,7 +26,8 @@ static PetscInt column_of(PetscInt entry, PetscInt reach) {
 static PetscErrorCode fill(Mat a, PetscInt reach, PetscReal scale) {
     PetscFunctionBeginUser;
     for (PetscInt entry = 0; entry < 3 * ROWS; entry++) {
-        PetscCall(MatSetValue(a, first + entry / 3, column_of(entry, reach), scale * (1 + (first + entry) % 7), INSERT_VALUES));
+        PetscCall(MatSetValue(a, first + entry / 3, column_of(entry, reach), scale * (1 + (first + entry) % 7),
+                              INSERT_VALUES));
     }
     PetscCall(assemble(a));
     PetscFunctionReturn(0);
@@ -153,7 +154,8 @@ static PetscErrorCode expect_same_products(const char *change, Mat pair[2]) {
     PetscCall(VecAXPY(y[0], -1, y[1]));
     PetscCall(VecNorm(y[0], NORM_1, &difference));
     PetscCheck(difference == 0, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The products differ after %s", change);
-    PetscCheck(count_of("HaloscopeMult") == before + 1, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The plug-in is not used after %s", change);
+    PetscCheck(count_of("HaloscopeMult") == before + 1, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "The plug-in is not used after %s", change);
     for (int side = 0; side < 2; side++) PetscCall(VecDestroy(&y[side]));
     PetscFunctionReturn(0);
 }
@@ -175,7 +177,8 @@ typedef enum { VALUES, PATTERN } Extent;
         PetscCall(expect_same_products(#change, pair));                                           \
         int updates = count_of("HaloscopeUpdate");                                                \
         PetscCall(expect_same_products(#change, pair));                                           \
-        PetscCheck(count_of("HaloscopeUpdate") == updates && (extent == PATTERN || count_of("HaloscopeConvert") == conversions), \
+        PetscCheck(count_of("HaloscopeUpdate") == updates &&                                      \
+                       (extent == PATTERN || count_of("HaloscopeConvert") == conversions),        \
                    PETSC_COMM_SELF, PETSC_ERR_PLIB, "Needless work after %s", #change);           \
         for (int side = 0; side < 2; side++) PetscCall(MatDestroy(&pair[side]));                  \
     } while (0)
@@ -224,7 +227,8 @@ static PetscErrorCode try_late_types(Mat plain) {
 
     PetscFunctionBeginUser;
     for (int way = 0; way < 3; way++) {
-        if (way == 0) PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, ROWS, ROWS, all_rows, all_rows, 3, NULL, 3, NULL, &pair[1]));
+        if (way == 0)
+            PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, ROWS, ROWS, all_rows, all_rows, 3, NULL, 3, NULL, &pair[1]));
         if (way == 1) PetscCall(MatDuplicate(plain, MAT_COPY_VALUES, &pair[1]));
         PetscCall(way == 2 ? MatConvert(plain, "haloscope", MAT_INITIAL_MATRIX, &pair[1]) : MatSetFromOptions(pair[1]));
         if (way == 0) PetscCall(fill(pair[1], 1, 3));
@@ -233,6 +237,31 @@ static PetscErrorCode try_late_types(Mat plain) {
         PetscCheck(is_aij, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The matrix is no AIJ");
         PetscCall(MatDestroy(&pair[1]));
     }
+    PetscFunctionReturn(0);
+}
+
+/* One row and two columns in all, so that most ranks' blocks are empty. */
+static PetscErrorCode try_few_rows(void) {
+    Mat a;
+    Vec ones, y;
+    PetscScalar sum;
+    int before = count_of("HaloscopeMult");
+
+    PetscFunctionBeginUser;
+    PetscCall(MatCreate(PETSC_COMM_WORLD, &a));
+    PetscCall(MatSetSizes(a, PETSC_DECIDE, PETSC_DECIDE, 1, 2));
+    PetscCall(MatSetFromOptions(a));
+    PetscCall(MatSetUp(a));
+    for (PetscInt column = 0; column < 2; column++) PetscCall(MatSetValue(a, 0, column, 3 + column, INSERT_VALUES));
+    PetscCall(assemble(a));
+    PetscCall(MatCreateVecs(a, &ones, &y));
+    PetscCall(VecSet(ones, 1));
+    PetscCall(MatMult(a, ones, y));
+    PetscCall(VecSum(y, &sum));
+    PetscCheck(sum == 7 && count_of("HaloscopeMult") == before + 1, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Few rows fail");
+    PetscCall(VecDestroy(&ones));
+    PetscCall(VecDestroy(&y));
+    PetscCall(MatDestroy(&a));
     PetscFunctionReturn(0);
 }
 
@@ -271,6 +300,7 @@ int main(int argc, char **argv) {
     if (keeps_a_pointer) PetscCall(write_through_a_kept_pointer());
     PetscCall(try_changes(alike, unlike));
     PetscCall(try_late_types(alike));
+    PetscCall(try_few_rows());
 
     PetscCall(MatDestroy(&alike));
     PetscCall(MatDestroy(&unlike));

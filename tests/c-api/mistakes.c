@@ -7,13 +7,13 @@
 static int is_last;
 
 /* Creates with the statement applied to the last rank's problem, `p`. */
-#define REFUSED_AFTER(statement, words)                                  \
-    do {                                                                 \
-        Problem p = *good;                                               \
-        haloscope_matrix *a = (haloscope_matrix *)&p;                    \
-        if (is_last) statement;                                          \
-        REFUSED(create(MPI_COMM_WORLD, &p, NULL, &a), ARGUMENT, words);  \
-        REQUIRE(!a && strstr(haloscope_last_error(), "(on rank 1)"));    \
+#define REFUSED_AFTER(statement, words)                                 \
+    do {                                                                \
+        Problem p = *good;                                              \
+        haloscope_matrix *a = (haloscope_matrix *)&p;                   \
+        if (is_last) statement;                                         \
+        REFUSED(create(MPI_COMM_WORLD, &p, NULL, &a), ARGUMENT, words); \
+        REQUIRE(!a && strstr(haloscope_last_error(), "(on rank 1)"));   \
     } while (0)
 
 static void bad_arrays(const Problem *good) {
@@ -31,9 +31,12 @@ static void bad_arguments(const Problem *p) {
     haloscope_matrix *a;
     const int64_t offsets[] = {0, INT64_MAX}, column = 0;
 
-    REFUSED(haloscope_create(world, p->rows, p->cols, is_last ? NULL : p->offsets, p->columns, p->values, NULL, &a), ARGUMENT, "row_offsets is NULL");
-    REFUSED(haloscope_create(world, p->rows, p->cols, p->offsets, is_last ? NULL : p->columns, p->values, NULL, &a), ARGUMENT, "columns is NULL");
-    REFUSED(haloscope_create(world, p->rows, p->cols, p->offsets, p->columns, is_last ? NULL : p->values, NULL, &a), ARGUMENT, "values is NULL");
+    REFUSED(haloscope_create(world, p->rows, p->cols, is_last ? NULL : p->offsets, p->columns, p->values, NULL, &a),
+            ARGUMENT, "row_offsets is NULL");
+    REFUSED(haloscope_create(world, p->rows, p->cols, p->offsets, is_last ? NULL : p->columns, p->values, NULL, &a),
+            ARGUMENT, "columns is NULL");
+    REFUSED(haloscope_create(world, p->rows, p->cols, p->offsets, p->columns, is_last ? NULL : p->values, NULL, &a),
+            ARGUMENT, "values is NULL");
     REFUSED(haloscope_create_64(world, INT64_MAX, 1, offsets, &column, p->values, NULL, &a), ARGUMENT, "cannot own");
     REFUSED(haloscope_create_64(world, 1, 1, offsets, &column, p->values, NULL, &a), ARGUMENT, "columns has only");
     REFUSED(create(world, p, NULL, is_last ? NULL : &a), ARGUMENT, "the place for the matrix is NULL");

@@ -51,9 +51,12 @@ fn cg_and_gmres_agree_with_petsc_under_each_preconditioner_as_values_change() {
 fn every_change_that_petsc_makes_is_noticed_and_the_check_finds_any_other() {
     let Some(changes) = petsc_program("tests/c-api/changes.c") else { return };
     let promised = format!("{OUR_EXCHANGE} -mat_haloscope_collective_changes");
-    for (ranks, options) in
-        [(1, ""), (2, "-mat_haloscope_check"), (3, OUR_EXCHANGE), (2, &promised)]
-    {
+    for (ranks, options) in [
+        (1, "-matconvert_type haloscope"),
+        (3, "-mat_haloscope_check"),
+        (3, OUR_EXCHANGE),
+        (2, &promised),
+    ] {
         passes(&changes, ranks, &format!("-mat_type haloscope {options}"));
     }
     let options = "-mat_type haloscope -keep_a_pointer -mat_haloscope_check";

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define REQUIRE(condition)                                                                    \
-    do {                                                                                      \
-        if (!(condition)) {                                                                   \
+#define REQUIRE(condition)                                                                              \
+    do {                                                                                                \
+        if (!(condition)) {                                                                             \
             fprintf(stderr, "%s:%d: %s; %s\n", __FILE__, __LINE__, #condition, haloscope_last_error()); \
-            MPI_Abort(MPI_COMM_WORLD, 1);                                                     \
-        }                                                                                     \
+            MPI_Abort(MPI_COMM_WORLD, 1);                                                               \
+        }                                                                                               \
     } while (0)
 
 enum { MOST = 200, PER_ROW = 4 };

@@ -19,7 +19,8 @@ static PetscErrorCode assemble(DM grid, int step, PetscReal drift, Mat matrix) {
     for (PetscInt at = 0; at < 4 * box.xm * box.ym; at++) {
         MatStencil row = {.i = box.xs + at / 4 % box.xm, .j = box.ys + at / 4 / box.xm};
         MatStencil columns[] = {row, {.i = row.i + sides[at % 4][0], .j = row.j + sides[at % 4][1]}};
-        PetscReal face = 2 + PetscSinReal(step + 0.3 * (row.i + columns[1].i) + 0.7 * (row.j + columns[1].j)) + at % 2 * drift;
+        PetscReal face =
+            2 + PetscSinReal(step + 0.3 * (row.i + columns[1].i) + 0.7 * (row.j + columns[1].j)) + at % 2 * drift;
         PetscScalar values[] = {face + 0.1, -face};
         PetscBool is_inside = columns[1].i >= 0 && columns[1].i < box.mx && columns[1].j >= 0 && columns[1].j < box.my;
         PetscCall(MatSetValuesStencil(matrix, 1, &row, is_inside ? 2 : 1, columns, values, ADD_VALUES));
@@ -67,18 +68,20 @@ static PetscErrorCode compare(DM grids[2], KSPType method, PCType kind, PetscRea
 
     PetscFunctionBeginUser;
     PetscCall(solve(grids[0], method, kind, drift, x[0], iterations[0]));
-    PetscCheck(count_of("HaloscopeMult") == before, PETSC_COMM_SELF, PETSC_ERR_PLIB, "A plain AIJ matrix was taken over");
+    PetscCheck(count_of("HaloscopeMult") == before, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "A plain AIJ matrix was taken over");
     PetscCall(solve(grids[1], method, kind, drift, x[1], iterations[1]));
     for (int step = 0; step < STEPS; step++) {
         PetscCall(VecNorm(x[0][step], NORM_2, &size));
         PetscCall(VecAXPY(x[1][step], -1, x[0][step]));
         PetscCall(VecNorm(x[1][step], NORM_2, &difference));
-        PetscCheck(difference <= 1e-7 * size && PetscAbsInt(iterations[0][step] - iterations[1][step]) <= 1, PETSC_COMM_SELF, PETSC_ERR_PLIB,
-                   "%s with %s differs in step %d", method, kind, step);
+        PetscCheck(difference <= 1e-7 * size && PetscAbsInt(iterations[0][step] - iterations[1][step]) <= 1,
+                   PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s with %s differs in step %d", method, kind, step);
         total += iterations[1][step];
         for (int side = 0; side < 2; side++) PetscCall(VecDestroy(&x[side][step]));
     }
-    PetscCheck(count_of("HaloscopeMult") - before >= total, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s with %s did not use the plug-in", method, kind);
+    PetscCheck(count_of("HaloscopeMult") - before >= total, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "%s with %s did not use the plug-in", method, kind);
     PetscFunctionReturn(0);
 }
 
@@ -89,7 +92,8 @@ int main(int argc, char **argv) {
     PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
     PetscCall(PetscLogDefaultBegin());
     for (int side = 0; side < 2; side++) {
-        PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, 20, 18, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, NULL, &grids[side]));
+        PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, 20, 18,
+                               PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, NULL, &grids[side]));
         if (side == 1) PetscCall(DMSetFromOptions(grids[side]));
         PetscCall(DMSetUp(grids[side]));
     }
