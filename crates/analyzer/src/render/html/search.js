@@ -14,6 +14,7 @@ function filter(table, query) {
     if (kept.has(row)) callers.forEach((caller) => kept.add(caller));
     callers.push(row);
   }
+  prepareToHide(table);
   // A table with nothing to show stays as it is.
   for (const row of rows) row.classList.toggle("filtered", found.length > 0 && !kept.has(row));
   table.classList.toggle("searched", found.length > 0);

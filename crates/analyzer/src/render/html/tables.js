@@ -11,8 +11,18 @@ function setFolded(row, isFolded) {
   row.querySelector(".name").hidden = isFolded && "until-found";
 }
 
+/** Hiding many rows in place takes a browser quadratic time, so they are laid out afresh. */
+function prepareToHide(table) {
+  const body = table.querySelector("tbody");
+  if (all("tr:not(.folded, .filtered)", body).length < 300) return;
+  const focused = document.activeElement;
+  body.parentNode.append(body);
+  focused.focus({ preventScroll: true });
+}
+
 /** Folds what the table's state asks for. While a search filters the rows, it decides instead. */
 function refold(table) {
+  prepareToHide(table);
   const rows = dataRows(table);
   const isFiltered = table.matches(".searched");
   if (table.matches(".tree")) {
@@ -41,8 +51,8 @@ function callersOf(row) {
 
 function unfold(row) {
   const table = row.closest(".table");
+  if (!table.matches(".tree")) return setFolded(row, false);
   for (const caller of callersOf(row)) toggleOf(caller).ariaExpanded = true;
-  table.classList.add("whole");
   refold(table);
 }
 
