@@ -76,6 +76,11 @@ impl Verdicts {
         Self { answer, study, bandwidth, efficiency, slowest_ranks, findings, warnings }
     }
 
+    /// The choice for the solve that the user asked about.
+    pub(crate) fn solve(&self) -> Option<&Solve> {
+        if let Answer::Study(Choice::ForSolve(solve)) = &self.answer { Some(solve) } else { None }
+    }
+
     /// The choice for each round length of a solve, and for `products`, by rising length. Empty
     /// where the samples are too few for any.
     pub(crate) fn solves(&self, run: &Run, products: Option<u64>) -> Vec<Solve> {

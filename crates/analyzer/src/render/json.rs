@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use paired_stats::BreakEven;
+use paired_stats::{BreakEven, Interval};
 use profile_format::study::Gpu;
 use serde::Serialize;
 
@@ -46,6 +46,7 @@ pub(super) struct RunJson<'a> {
     rounds: usize,
     answer: String,
     recommended: Option<&'a str>,
+    solve: Option<SolveJson<'a>>,
     against_fastest: Option<f64>,
     findings: Vec<Note>,
     warnings: Vec<Note>,
@@ -64,6 +65,14 @@ pub(super) struct RunJson<'a> {
     pub(super) call_tree: &'a [CallNode],
     pub(super) placement: Vec<PlacementJson<'a>>,
     pub(super) traffic: &'a [Traffic],
+}
+
+#[derive(Serialize)]
+struct SolveJson<'a> {
+    baseline_s: f64,
+    saving_s: Option<f64>,
+    saving_interval_s: Option<Interval>,
+    tied: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -123,6 +132,12 @@ fn run(run: &RunAnalysis) -> RunJson<'_> {
         rounds: measured.rounds(),
         answer: run.answer(),
         recommended: verdicts.recommended(),
+        solve: verdicts.solve().map(|solve| SolveJson {
+            baseline_s: solve.baseline_s,
+            saving_s: solve.best.as_ref().map(|best| best.saving_s),
+            saving_interval_s: solve.best.as_ref().map(|best| best.interval_s),
+            tied: &solve.tied,
+        }),
         against_fastest: *against_fastest,
         findings: run.findings(),
         warnings: run.warnings(),

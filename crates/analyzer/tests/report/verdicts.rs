@@ -65,6 +65,29 @@ fn the_length_of_the_solve_decides_the_recommendation() {
 }
 
 #[test]
+fn the_answer_for_a_solve_keeps_its_interval_and_its_ties() {
+    let (dir, mut plan) = (scratch(), Plan::default());
+    plan.backends.push(("SHARED", 500e-6, 10e-6));
+    plan.save(dir.path());
+    let run = &json(analyzer("report", dir.path()).arg("--products=1000"))["runs"][0];
+    // 10 µs a product, less 400 µs of set-up.
+    let (solve, saving_s) = (&run["solve"], 9.6e-3);
+    let [low, high] = ["low", "high"].map(|end| solve["saving_interval_s"][end].as_f64().unwrap());
+    assert!(low < saving_s && saving_s < high && high - low < 0.1 * saving_s, "{solve}");
+    assert_says(&run["answer"], &format!("({:.2} to {:.2} ms)", 1e3 * low, 1e3 * high));
+    let other = if run["recommended"] == "SHARED" { "MPI_PUT" } else { "SHARED" };
+    assert_eq!(solve["tied"], serde_json::json!([other]));
+    assert_says(&run["answer"], &format!("{other} cannot be told apart"));
+
+    let dir = scratch();
+    plan.backends.retain(|backend| backend.0 != "PNEIGHBOR");
+    plan.save(dir.path());
+    let run = &json(analyzer("report", dir.path()).arg("--products=5"))["runs"][0];
+    assert_eq!(run["recommended"], "P2P");
+    assert_eq!(run["solve"]["tied"], serde_json::json!(["NEIGHBOR"]));
+}
+
+#[test]
 fn a_verdict_says_how_far_it_reaches_and_more_launches_never_say_less() {
     let dir = scratch();
     let save = |launch: u32| {
