@@ -8,7 +8,17 @@ use super::chromium::Chromium;
 use crate::made_up::{Plan, Tree};
 use crate::*;
 
-/// More regions than a page holds. `main` has next to no time of its own, `MPI_Send` lies in a short
+/// Nine small programs, which leave the next one a tenth of the page's rows.
+fn save_others(results: &Path) {
+    for program in 0..9 {
+        let plan = Plan { ranks: 1, launch: format!("other-{program}"), ..Plan::default() };
+        let mut tree = Tree::new(plan.origin(0), &plan.launch);
+        tree.add(None, "idle", None, 1, 1.0);
+        tree.profile.save(LaunchFolder::create(results, 1, &plan.launch).unwrap().path()).unwrap();
+    }
+}
+
+/// More regions than that. `main` has next to no time of its own, `MPI_Send` lies in a short
 /// branch, and rank 2 spends longest in `step`, which calls itself.
 fn save_program(results: &Path) {
     let plan = Plan { ranks: 3, ..Plan::default() };
@@ -21,7 +31,7 @@ fn save_program(results: &Path) {
         tree.add(inner, "kernel", None, 1, 0.3);
         let output = tree.add(main, "output", None, 1, 0.5);
         tree.add(output, "MPI_Send", Some(Role::Communication), 1, 0.01);
-        let helpers = if rank == 0 { 3100 } else { 0 };
+        let helpers = if rank == 0 { 400 } else { 0 };
         for helper in 0..helpers {
             tree.add(output, &format!("helper_{helper}"), None, 2, 1e-3);
         }
@@ -32,6 +42,7 @@ fn save_program(results: &Path) {
 #[test]
 fn a_region_is_found_sorted_to_the_top_and_drawn_rank_by_rank() {
     let dir = scratch();
+    save_others(dir.path());
     save_program(dir.path());
     report(dir.path());
     let Some(mut page) = Chromium::showing(dir.path()) else { return };
@@ -59,9 +70,9 @@ fn a_region_is_found_sorted_to_the_top_and_drawn_rank_by_rank() {
     assert_eq!(page.see("names('Call tree')"), json!(["main"]));
 
     // A link to a text unfolds what the browser's own search does, and by the same event.
-    page.open(&dir.path().join("report/report.html"), "#:~:text=helper_1234");
+    page.open(&dir.path().join("report/report.html"), "#:~:text=helper_123");
     let unfolded = "(async () => {
-        while (!names('Regions').includes('helper_1234')) await frame();
+        while (!names('Regions').includes('helper_123')) await frame();
         return true;
     })()";
     assert_eq!(page.see(unfolded), true);
