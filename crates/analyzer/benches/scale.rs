@@ -1,24 +1,31 @@
 //! Time, memory and page size of `analyzer report` on made-up results of up to 6,144 ranks, and
-//! of 2,000 ranks that all send to all.
+//! of 2,000 ranks that all send to all, in a study and in a recorded program.
 //!
 //! `cargo bench -p analyzer --bench scale [-- DIR]`; with DIR, the results and reports stay there.
 
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/report/made_up.rs"]
 mod made_up;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/report/mpi_profile.rs"]
+mod mpi_profile;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/report/mpi_timeline.rs"]
+mod mpi_timeline;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use made_up::Plan;
+use profile_format::mpi_calls::Volume;
 use profile_format::study::Message;
 
 fn main() {
     let scratch = tempfile::tempdir().unwrap();
     let kept = std::env::args_os().skip(1).find(|argument| argument != "--bench");
     let root = kept.map_or(scratch.path().to_owned(), PathBuf::from);
-    println!("ranks  peers  seconds  peak MiB  HTML kB");
+    println!("results  ranks  peers  seconds  peak MiB  HTML kB");
     for (ranks, all_to_all) in [(614, false), (6144, false), (2000, true)] {
         let mut plan = Plan { ranks, call_paths: 200, ..Plan::default() };
         plan.backends.extend([("P2P_PERSISTENT", 150e-6, 18e-6), ("SHARED", 2e-3, 12e-6)]);
@@ -29,18 +36,32 @@ fn main() {
                 study.share.sends = peers.map(|peer| Message { peer, bytes: 4096 }).collect();
             }
         });
-
-        let start = Instant::now();
-        let mut analyzer = Command::new(env!("CARGO_BIN_EXE_analyzer"));
-        // The JSON holds every pair of ranks, and the files are written all the same.
-        analyzer.arg("report").arg(&results).args(all_to_all.then_some("--json"));
-        let peak_mib = peak_kib(analyzer.stdout(Stdio::null()).stderr(Stdio::null())) / 1024;
-        let seconds = start.elapsed().as_secs_f64();
-        let html_kb = results.join("report/report.html").metadata().unwrap().len() / 1000;
-        let peers = if all_to_all { ranks - 1 } else { 6 };
-        println!("{ranks:5}  {peers:5}  {seconds:7.2}  {peak_mib:8}  {html_kb:7}");
-        assert!(peak_mib < 1024, "the limit is 1 GiB");
+        measure("study", &results, ranks, if all_to_all { ranks - 1 } else { 6 });
     }
+    let (results, ranks) = (root.join("program"), 2000);
+    mpi_profile::save_recording(&results, "first", ranks, |it| {
+        it.exchange(10, [(it.rank + ranks - 1) % ranks, (it.rank + 1) % ranks], 4096, 1.0);
+        (0..200).for_each(|line| _ = it.call("MPI_Allreduce", 100 + line, 0.01));
+        it.calls.peers.clear();
+        let (own, volume) = (it.rank, Volume { messages: 100, bytes: 409_600 });
+        for rank in (0..ranks).filter(|&rank| rank != own) {
+            let peer = it.peer(rank);
+            (peer.sent, peer.received) = (volume, volume);
+        }
+    });
+    measure("program", &results, ranks, ranks - 1);
+}
+
+fn measure(kind: &str, results: &Path, ranks: u32, peers: u32) {
+    let start = Instant::now();
+    let mut analyzer = Command::new(env!("CARGO_BIN_EXE_analyzer"));
+    // The JSON holds every pair of ranks, and the files are written all the same.
+    analyzer.arg("report").arg(results).args((peers + 1 == ranks).then_some("--json"));
+    let peak_mib = peak_kib(analyzer.stdout(Stdio::null()).stderr(Stdio::null())) / 1024;
+    let seconds = start.elapsed().as_secs_f64();
+    let html_kb = results.join("report/report.html").metadata().unwrap().len() / 1000;
+    println!("{kind:7}  {ranks:5}  {peers:5}  {seconds:7.2}  {peak_mib:8}  {html_kb:7}");
+    assert!(peak_mib < 1024, "the limit is 1 GiB");
 }
 
 /// Runs `command` to its end.

@@ -6,11 +6,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use profile_format::details::{FullProfile, RegionKind};
 use profile_format::filter::pattern_for;
 use profile_format::profile::Profile;
 use profile_format::timeline::Encoder;
 use serde::Serialize;
 
+use crate::load::Launch;
 use crate::model::Category;
 use crate::render::page::{Block, Page, Section, Table};
 use crate::render::terminal;
@@ -24,6 +26,8 @@ Examples:
 /// Leaving out a region with a smaller share of all visits would gain nothing.
 const LEAST_SHARE_OF_VISITS: f64 = 0.01;
 const LEAST_VISITS_A_RANK: u64 = 100;
+/// A message is a timeline's longest mark.
+const MESSAGE_BYTES: f64 = (Encoder::MAX_WORDS * size_of::<u32>()) as f64;
 
 /// Says what each region costs to record, and writes a filter that cuts the cost
 #[derive(clap::Args)]
@@ -75,13 +79,30 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     fs::write(&out, filter(&profiles, &scores)).with_context(|| {
         format!("cannot write the filter {}; choose a file with --out", out.display())
     })?;
+    let message_bytes = message_bytes(&results.launches);
     let text = if *json {
-        let document = serde_json::json!({ "filter": out.to_string_lossy(), "regions": scores });
+        let document = serde_json::json!({
+            "filter": out.to_string_lossy(), "regions": scores, "message_trace_bytes": message_bytes,
+        });
         serde_json::to_string_pretty(&document)? + "\n"
     } else {
-        terminal::render(&page(&scores, profiles.len())) + &how_to_use(&out)
+        terminal::render(&page(&scores, message_bytes, profiles.len())) + &how_to_use(&out)
     };
     Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+/// What the messages and collectives under `mpi-record` take in the timelines. No filter cuts it.
+fn message_bytes(launches: &[Launch]) -> Option<f64> {
+    let of_rank = |full: &FullProfile| {
+        let (calls, kinds) = (load::mpi_calls(full)?, &full.details.as_ref()?.region_kinds);
+        let volumes = calls.peers.iter().flat_map(|it| [it.sent, it.received, it.put, it.got]);
+        let paths = full.profile.locations.iter().flat_map(|location| &location.paths);
+        let collectives = paths
+            .filter(|path| kinds.get(path.region as usize) == Some(&Some(RegionKind::Collective)));
+        let marks = volumes.map(|it| it.messages).chain(collectives.map(|path| path.visits));
+        Some(marks.map(|count| count as f64 * MESSAGE_BYTES).sum::<f64>())
+    };
+    launches.iter().flat_map(|launch| &launch.profiles).filter_map(of_rank).reduce(|a, b| a + b)
 }
 
 /// The dearest first.
@@ -146,7 +167,7 @@ fn pattern(name: &str) -> String {
     pattern_for(&String::from_iter(name.chars().map(spelled)))
 }
 
-fn page(scores: &[Score], profiles: usize) -> Page {
+fn page(scores: &[Score], message_bytes: Option<f64>, profiles: usize) -> Page {
     let cost = |with_excluded: bool| {
         let counted = || scores.iter().filter(|score| with_excluded || !score.exclude);
         let recording_s: f64 = counted().map(|score| score.recording_s).sum();
@@ -155,7 +176,7 @@ fn page(scores: &[Score], profiles: usize) -> Page {
         format!(
             "{} and {} of timeline",
             words::seconds(each(recording_s)),
-            words::bytes(each(bytes))
+            words::bytes(each(bytes + message_bytes.unwrap_or(0.0)))
         )
     };
     let remedy = match scores.iter().filter(|score| score.exclude).count() {
@@ -164,6 +185,13 @@ fn page(scores: &[Score], profiles: usize) -> Page {
             format!("Excluding {} cuts that to {}.", words::count(count, "region"), cost(false))
         }
     };
+    let messages = message_bytes.map(|bytes| {
+        format!(
+            " Of the timeline, {} is messages and collectives, and the time to follow those is not \
+             included.",
+            words::bytes(bytes / profiles as f64)
+        )
+    });
     let table = Table::of("Summed over all ranks and threads", scores)
         .text("Region", |score| score.name)
         .numbers("Visits", words::whole, |score| score.visits as f64)
@@ -177,7 +205,11 @@ fn page(scores: &[Score], profiles: usize) -> Page {
              always kept. Trace sizes leave out messages.",
         );
     Page {
-        answer: format!("Recording costs a rank about {}. {remedy}", cost(true)),
+        answer: format!(
+            "Recording costs a rank about {}.{} {remedy}",
+            cost(true),
+            messages.unwrap_or_default()
+        ),
         sections: vec![Section {
             title: "Regions".into(),
             blocks: Vec::from_iter(table.map(Block::Table)),

@@ -80,10 +80,21 @@ impl fmt::Display for CallSite {
             _ => format!("{}+{:#x}", last_part(&self.object), self.offset),
         };
         match &self.function {
-            Some(function) => write!(f, "{} ({place})", Plain(function)),
+            Some(function) => write!(f, "{} ({place})", Plain(without_parameters(function))),
             None => f.write_str(&place),
         }
     }
+}
+
+/// A C++ function's parameters can fill several lines, and the place tells overloads apart.
+fn without_parameters(function: &str) -> &str {
+    let function = function.trim_end_matches(" const");
+    let mut depth = 0;
+    let opens = function.rfind(|character| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0
+    });
+    opens.filter(|&at| at > 0 && function.ends_with(')')).map_or(function, |at| &function[..at])
 }
 
 /// What went between this rank and another. Ordinary collectives are no part of it.

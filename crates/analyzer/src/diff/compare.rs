@@ -202,9 +202,10 @@ fn region_changes(profiles: [&MergedProfile; 2], standard: Standard) -> Vec<Chan
         Some(Change {
             visits_before,
             visits_after,
-            // A region that is gone was renamed or removed, which is no regression.
+            // A region that is gone was renamed or removed, which is no regression. Nor is time
+            // that moves from one MPI call to another: their sum is guarded as communication.
             guarded: (is_weighty(0) || is_weighty(1))
-                && regions[1].is_some_and(|it| !it.is_start_up()),
+                && regions[1].is_some_and(|it| !it.is_start_up() && !it.name.starts_with("MPI_")),
             ..Change::new(key.0, quantity, samples, standard)?
         })
     };

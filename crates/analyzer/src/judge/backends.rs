@@ -67,6 +67,8 @@ pub(crate) struct BackendVerdicts {
     pub(crate) control: BreakEven,
     /// A product with no exchange.
     pub(crate) compute_s: Option<f64>,
+    /// One `MPI_Allreduce` of one double.
+    pub(crate) allreduce_s: Option<f64>,
 }
 
 impl BackendVerdicts {
@@ -114,6 +116,7 @@ impl Evidence<'_> {
     pub(super) fn verdicts(&self) -> BackendVerdicts {
         let timings = &self.study.timings;
         let control = PairedComparison::new(timings.control_pairs(PRODUCT), self.challengers());
+        let allreduce = timings.estimate(|round| round.allreduce_s);
         BackendVerdicts {
             backends: self.study.outcomes.iter().map(|outcome| self.backend(outcome)).collect(),
             control: if self.study.has_halo {
@@ -122,6 +125,7 @@ impl Evidence<'_> {
                 BreakEven::unresolved(Reason::NoHalo)
             },
             compute_s: timings.estimate(|round| round.compute_s).map(|compute| compute.median),
+            allreduce_s: allreduce.filter(|_| self.study.has_halo).map(|it| it.median),
         }
     }
 
@@ -220,7 +224,7 @@ impl Evidence<'_> {
 
     /// A backend can only save what the exchange costs. Where ranks waited for a CPU, a larger lead
     /// is the scheduler's doing.
-    fn credible(&self, break_even: BreakEven) -> BreakEven {
+    pub(super) fn credible(&self, break_even: BreakEven) -> BreakEven {
         let exchange = self.study.timings.measure(BASELINE, EXCHANGE);
         match break_even.gain_s.zip(exchange) {
             Some((gain_s, exchange)) if self.is_contended && gain_s > exchange.median => {

@@ -2,9 +2,12 @@
 
 use paired_stats::{median, ratio};
 
+use super::allreduce::{self, AllreduceFinding};
 use super::backends::{Backend, BackendVerdicts, is_beyond_exchange};
 use super::efficiency::{Bandwidth, Efficiency, SlowRank};
+use super::exchanges::{self, ExchangeFinding};
 use super::program;
+use super::replay::ReplayVerdict;
 use super::waiting::{self, WaitingFinding};
 use super::warning::{Distortion, Warning};
 use crate::model::{Category, MergedProfile, Run, StreamWork, WHOLE_PROGRAM};
@@ -49,6 +52,8 @@ pub(crate) enum Finding {
         remedy: Remedy,
     },
     Waiting(WaitingFinding),
+    Exchange(ExchangeFinding),
+    Allreduce(AllreduceFinding),
     Bandwidth {
         bytes_per_s: f64,
         limit_bytes_per_s: f64,
@@ -92,6 +97,7 @@ pub(crate) enum Remedy {
     CheckBinding,
     KeepDataOnDevice,
     OverlapOwnCalls,
+    RecordTimeline,
     LargerMatrix,
     AutoFormat,
     MoreNodes,
@@ -103,6 +109,7 @@ pub(super) struct Grounds<'a> {
     pub(super) verdicts: &'a BackendVerdicts,
     /// The backend that the user will run.
     pub(super) chosen: Option<&'a Backend>,
+    pub(super) replay: Option<&'a ReplayVerdict>,
     pub(super) efficiency: &'a [Efficiency],
     pub(super) slowest: Option<&'a SlowRank>,
     pub(super) bandwidth: Option<Bandwidth>,
@@ -114,13 +121,17 @@ impl Grounds<'_> {
         let findings = match Distortion::among(self.warnings) {
             Some(Distortion::Emulated) => Vec::new(),
             // Waiting for a CPU passes for every one of the other costs.
-            Some(_) => vec![self.waiting(), self.unrecorded()],
+            Some(_) => vec![self.waiting(), self.exchange(), self.unrecorded()],
+            // The others are about a matrix.
+            None if self.run.replay().is_some() => vec![self.allreduce(), self.cold_setup()],
             None => vec![
                 self.exposed(),
+                self.allreduce(),
                 self.communication(),
                 self.overlap(),
                 self.imbalance(),
                 self.waiting(),
+                self.exchange(),
                 self.bandwidth(),
                 self.launch_bound().or_else(|| self.idle_gpu()),
                 self.cold_setup(),
@@ -166,14 +177,16 @@ impl Grounds<'_> {
         let regions =
             profile.host_regions().filter_map(|it| Some((it, it.parts.communication_s()?)));
         let (longest, _) = regions.max_by(|a, b| a.1.total_cmp(&b.1))?;
-        // The slowest rank waits for no other, so what the mean rank spends beyond it is imbalance.
-        let efficiency = self.efficiency.iter().find(|row| row.name == WHOLE_PROGRAM);
-        let imbalance =
-            efficiency.map(|row| row.communication_efficiency - row.parallel_efficiency);
+        let imbalance = program::imbalance_share(self.run);
         let copies = whole.share_of(whole.get(Category::Copy));
         let remedy = match [copies, imbalance].map(|part| part.is_some_and(|it| it > share / 2.0)) {
             [true, _] => Remedy::KeepDataOnDevice,
             [_, true] => Remedy::BalanceWork,
+            _ if self.run.mpi.is_some() && self.run.timeline.waiting.is_empty() => {
+                Remedy::RecordTimeline
+            }
+            // The finding about waiting says more.
+            _ if self.run.mpi.is_some() => return None,
             _ => Remedy::OverlapOwnCalls,
         };
         Some(Finding::Communication { share, longest: longest.name.clone(), remedy })
@@ -195,7 +208,23 @@ impl Grounds<'_> {
 
     fn waiting(&self) -> Option<Finding> {
         let chosen = self.chosen.map(|backend| backend.name.as_str());
-        waiting::finding(self.run, chosen).map(Finding::Waiting)
+        // A rank that has arrived but lacks a core looks just like a slow transfer.
+        let is_sound = |it: &WaitingFinding| {
+            matches!(it, WaitingFinding::Late { .. }) || !Distortion::is_contention(self.warnings)
+        };
+        waiting::finding(self.run, chosen).filter(is_sound).map(Finding::Waiting)
+    }
+
+    fn exchange(&self) -> Option<Finding> {
+        Some(Finding::Exchange(exchanges::finding(self.run.mpi.as_ref()?)))
+    }
+
+    fn allreduce(&self) -> Option<Finding> {
+        let finding = match self.run.replay().zip(self.replay) {
+            Some((recorded, verdict)) => allreduce::of_replay(self.verdicts, recorded, verdict),
+            None => allreduce::of_study(self.verdicts, self.chosen?),
+        };
+        finding.map(Finding::Allreduce)
     }
 
     fn bandwidth(&self) -> Option<Finding> {
@@ -248,6 +277,7 @@ impl Grounds<'_> {
     fn unrecorded(&self) -> Option<Finding> {
         let profile = self.run.profile.as_ref().filter(|profile| !profile.regions.is_empty());
         match (profile, self.run.configuration()) {
+            (None, Some(_)) if self.run.replay().is_some() => None,
             (None, Some(_)) if self.run.rounds() > 0 && !self.run.traffic.is_empty() => {
                 Some(Finding::NoProfile)
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use profile_format::study::Placement;
 
 use super::warning::Warning;
-use crate::model::{LaunchSetup, RankPlace};
+use crate::model::{BusyLaunch, LaunchSetup, RankPlace};
 
 /// The ranks on each host.
 type Hosts<'a> = BTreeMap<&'a str, Vec<&'a RankPlace>>;
@@ -45,14 +45,8 @@ fn oversubscribed(hosts: &Hosts) -> Option<Warning> {
 
 fn busy(setup: &LaunchSetup) -> Option<Warning> {
     let waits = setup.places.iter().filter_map(|place| Some((place.rank, place.cpu_wait?)));
-    let busy = waits.filter(|(_, wait)| wait.is_busy());
-    let share = busy.clone().map(|(_, wait)| wait.share()).reduce(f64::max)?;
-    Some(Warning::Busy {
-        launch: setup.launch.clone(),
-        ranks: busy.map(|(rank, _)| rank).collect(),
-        share,
-        is_set_aside: setup.is_set_aside,
-    })
+    let launch = BusyLaunch::of(&setup.launch, waits)?;
+    Some(Warning::Busy { launch, is_set_aside: setup.is_set_aside })
 }
 
 /// Whether a rank may run anywhere on its host, and leaves room there to be moved.

@@ -9,6 +9,7 @@ use super::choice::{self, Choice};
 use super::efficiency::{self, Bandwidth, Efficiency, SlowRank};
 use super::findings::{Finding, Grounds};
 use super::program::{self, ProgramSummary};
+use super::replay::{self, ReplayVerdict};
 use super::solve::{self, Solve, SolveJudge};
 use super::warning::{Distortion, Warning};
 use super::warnings;
@@ -29,12 +30,21 @@ pub(crate) struct Verdicts {
 #[derive(Debug)]
 pub(crate) enum Answer {
     Study(Choice),
+    Replay(ReplayVerdict),
     Program(ProgramSummary),
 }
 
 impl Answer {
     fn recommended(&self) -> Option<&str> {
-        if let Self::Study(choice) = self { choice.recommended() } else { None }
+        match self {
+            Self::Study(choice) => choice.recommended(),
+            Self::Replay(verdict) => verdict.recommended(),
+            Self::Program(_) => None,
+        }
+    }
+
+    fn replay(&self) -> Option<&ReplayVerdict> {
+        if let Self::Replay(verdict) = self { Some(verdict) } else { None }
     }
 
     /// The backend that the user will run.
@@ -50,6 +60,7 @@ impl Verdicts {
         let mut warnings = warnings::of_conditions(run);
         let is_contended = Distortion::is_contention(&warnings);
         let entries = run.configuration().map(|configuration| configuration.matrix.entries);
+        let entries = entries.filter(|_| run.replay().is_none());
         let evidence =
             (run.study.as_ref()).map(|study| Evidence { study, entries, products, is_contended });
         let study = evidence.map(|evidence| evidence.verdicts()).unwrap_or_default();
@@ -57,8 +68,10 @@ impl Verdicts {
         warnings.extend(run.profile.iter().flat_map(|it| warnings::of_recording(&it.flaws)));
 
         let answer = match evidence {
-            Some(evidence) => Answer::Study(choice::choose(evidence, &study)),
-            None => Answer::Program(program::summary(run.profile.as_ref())),
+            Some(evidence) => replay::verdict(evidence, &study)
+                .filter(|_| products.is_none())
+                .map_or_else(|| Answer::Study(choice::choose(evidence, &study)), Answer::Replay),
+            None => Answer::Program(program::summary(run)),
         };
         let bandwidth = Bandwidth::of_study(run, &study).filter(|_| !is_contended);
         let efficiency = efficiency::efficiencies(run, &study);
@@ -67,6 +80,7 @@ impl Verdicts {
             run,
             verdicts: &study,
             chosen: answer.chosen(&study),
+            replay: answer.replay(),
             efficiency: &efficiency,
             slowest: slowest_ranks.first(),
             bandwidth,
@@ -96,6 +110,10 @@ impl Verdicts {
 
     pub(crate) fn recommended(&self) -> Option<&str> {
         self.answer.recommended()
+    }
+
+    pub(crate) fn replay(&self) -> Option<&ReplayVerdict> {
+        self.answer.replay()
     }
 
     /// The recommended backend, or else the baseline, or else any that has a time.

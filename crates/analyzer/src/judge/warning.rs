@@ -1,15 +1,12 @@
 //! What makes a result less than it seems.
 
-use crate::model::{EarlyEnd, UnmatchedPatterns};
+use crate::model::{BusyLaunch, EarlyEnd, UnmatchedPatterns};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Warning {
     Emulated,
-    /// In `launch`, the worst off of `ranks` waited for a core for this `share` of the time.
     Busy {
-        launch: String,
-        ranks: Vec<u32>,
-        share: f64,
+        launch: BusyLaunch,
         is_set_aside: bool,
     },
     Oversubscribed {
@@ -31,6 +28,13 @@ pub(crate) enum Warning {
     DebugBuild,
     OneNode,
     UnlikeLaunches,
+    /// The launches of a recorded program called other MPI functions, or sent other amounts.
+    UnlikeWork,
+    /// How a replay's ranks share hosts otherwise than the recorded ones.
+    OtherPlacement(String),
+    OtherLibrary {
+        recorded: String,
+    },
     ControlFailed,
     Unverified {
         backends: Vec<String>,

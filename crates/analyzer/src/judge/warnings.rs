@@ -22,6 +22,18 @@ pub(super) fn of_conditions(run: &Run) -> Vec<Warning> {
         warnings.extend(placement::warnings(setup).chain(placement::one_node(setup)));
     }
     warnings.extend(unlike_launches(setups));
+    let busy = run.profile.as_ref().and_then(|profile| profile.flaws.busy.clone());
+    warnings.extend(busy.map(|launch| Warning::Busy { launch, is_set_aside: false }));
+    if let Some(mpi) = &run.mpi {
+        warnings.extend((mpi.libraries.len() > 1).then_some(Warning::UnlikeLaunches));
+        warnings.extend(mpi.launches_differ.then_some(Warning::UnlikeWork));
+    }
+    if let Some(recorded) = run.replay() {
+        warnings.extend(recorded.other_placement.clone().map(Warning::OtherPlacement));
+        let is_same = |it: &LaunchSetup| it.environment.mpi_library.starts_with(&recorded.library);
+        let other = || Warning::OtherLibrary { recorded: recorded.library.clone() };
+        warnings.extend((!setups.iter().all(is_same)).then(other));
+    }
     warnings.extend(matches!(run.subject, Subject::Psblas { .. }).then_some(Warning::Printout));
     let mut kinds = HashSet::new();
     warnings.retain(|warning| kinds.insert(discriminant(warning)));

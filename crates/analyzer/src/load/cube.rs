@@ -97,7 +97,8 @@ fn regions(anchor: &Anchor) -> anyhow::Result<(Vec<Region>, Vec<u32>)> {
     Ok((regions, region_of_node))
 }
 
-/// As in the POP metrics, whatever is outside MPI and the GPU's driver counts as compute.
+/// As in the POP metrics, whatever is outside MPI and the GPU's driver counts as compute. So
+/// does file I/O, as in our own recordings.
 fn role(region: &anchor::Region) -> Role {
     const WAITS: [&str; 4] = ["MPI_Wait", "MPI_Test", "MPI_Win_wait", "MPI_Barrier"];
     const STARTS: [&str; 4] = ["MPI_Isend", "MPI_Irecv", "MPI_Ineighbor", "MPI_Start"];
@@ -105,6 +106,9 @@ fn role(region: &anchor::Region) -> Role {
     match region.paradigm.as_str() {
         "cuda" | "hip" if region.name.to_lowercase().contains("synchronize") => Role::DeviceWait,
         "cuda" | "hip" if region.name.contains("Memcpy") => Role::Copy,
+        // Such as the root that Scalasca adds.
+        _ if region.role == "artificial" => Role::Compute,
+        _ if starts(&["MPI_File_"]) => Role::Compute,
         _ if starts(&WAITS) => Role::Wait,
         _ if starts(&STARTS) || region.role == "rma" => Role::Start,
         paradigm if paradigm == "mpi" || starts(&["MPI_"]) => Role::Communication,

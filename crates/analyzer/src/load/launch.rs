@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use profile_format::conditions::CpuWait;
 use profile_format::details::FullProfile;
 use profile_format::formats::Comparison;
+use profile_format::mpi_calls::MpiCalls;
+use profile_format::replay::Replay;
 use profile_format::study::Study;
 
 use super::damage::Damage;
@@ -22,7 +24,21 @@ pub(crate) struct Launch {
     pub(crate) comparisons: Vec<Comparison>,
     /// By rank, where the study or the comparison measured it.
     pub(crate) cpu_waits: BTreeMap<u32, CpuWait>,
+    /// By rank, the time of an allreduce in each round of the study.
+    pub(crate) allreduces_s: BTreeMap<u32, Vec<f64>>,
+    pub(crate) replays: Vec<Replay>,
     /// The timeline files in the launch's folder. They can be large, so they are left unread.
     pub(crate) timelines: Vec<PathBuf>,
     pub(crate) damage: Vec<Damage>,
+}
+
+impl Launch {
+    /// Each rank that ran under `mpi-record`, with what that kept.
+    pub(crate) fn mpi_calls(&self) -> impl Iterator<Item = (u32, &MpiCalls)> {
+        self.profiles.iter().filter_map(|full| Some((full.profile.origin.rank, mpi_calls(full)?)))
+    }
+}
+
+pub(crate) fn mpi_calls(full: &FullProfile) -> Option<&MpiCalls> {
+    full.details.as_ref()?.mpi.as_ref()
 }

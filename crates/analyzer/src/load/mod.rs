@@ -20,7 +20,7 @@ use anyhow::bail;
 
 pub(crate) use damage::{Damage, Harm};
 pub(crate) use foreign::Foreign;
-pub(crate) use launch::Launch;
+pub(crate) use launch::{Launch, mpi_calls};
 pub(crate) use psblas::{Block, PrintedConfiguration};
 
 /// Everything that a folder holds.

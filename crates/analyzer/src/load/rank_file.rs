@@ -10,7 +10,7 @@ use profile_format::profile::CallPath;
 use profile_format::study::Study;
 use profile_format::{Document, Origin};
 
-use super::launch::Launch;
+use super::launch::{Launch, mpi_calls};
 
 /// A file that claims more ranks than this is damaged.
 const MAX_RANKS: u32 = 1 << 24;
@@ -59,6 +59,8 @@ impl RankFile for WithConditions<Study> {
 
     fn add_to(self, launch: &mut Launch) {
         launch.cpu_waits.extend(Some(self.origin().rank).zip(self.conditions.cpu_wait));
+        launch.allreduces_s.insert(self.origin().rank, self.conditions.allreduces_s);
+        launch.replays.extend(self.conditions.replay);
         launch.studies.push(self.document);
     }
 }
@@ -83,6 +85,9 @@ impl RankFile for FullProfile {
             paths.all(in_range),
             "a call path names a caller, region or phase that does not exist"
         );
+        let mut peers = mpi_calls(self).into_iter().flat_map(|calls| &calls.peers);
+        let peers_exist = peers.all(|peer| peer.rank < profile.origin.ranks);
+        ensure!(peers_exist, "it sends to a rank that does not exist");
         Ok(())
     }
 

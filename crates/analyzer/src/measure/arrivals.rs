@@ -81,8 +81,8 @@ impl Arrivals {
     }
 
     /// The last sender to start a message that `wait` received, and then the last of all the ranks
-    /// that it waited for. Nothing where their timelines are missing.
-    pub(super) fn latecomers(&self, wait: &Wait) -> Option<[Option<Latecomer>; 2]> {
+    /// that it waited for. It was on `rank`. Nothing where their timelines are missing.
+    pub(super) fn latecomers(&self, rank: u32, wait: &Wait) -> Option<[Option<Latecomer>; 2]> {
         let arrival = |of: &ByChannel, id: &MessageId| of.get(&id.channel)?.get(id.number).copied();
         // A rank that arrives after the wait has ended was not needed, as for an eager send.
         let is_needed = |late: &Latecomer| late.time_ns < wait.time_ns.end;
@@ -107,7 +107,16 @@ impl Arrivals {
             is_known = true;
             last = last.max(match entries.operation {
                 _ if entries.entered < entries.members => return None,
-                Operation::Bcast | Operation::Scatter | Operation::Scatterv => entries.root,
+                // These need every member, even if an error of the clocks says otherwise.
+                Operation::Barrier
+                | Operation::Allreduce
+                | Operation::Allgather
+                | Operation::Alltoall => Some(entries.last),
+                Operation::Bcast | Operation::Scatter | Operation::Scatterv
+                    if entries.root.is_some_and(|root| root.rank != rank) =>
+                {
+                    entries.root
+                }
                 _ => [Some(entries.last), entries.root].into_iter().flatten().find(is_needed),
             });
         }

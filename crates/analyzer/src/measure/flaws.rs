@@ -6,7 +6,7 @@ use profile_format::details::{Ending, FullProfile};
 use profile_format::profile::{FilterUse, Losses};
 use profile_format::warning::{Cause, Warning};
 
-use crate::model::{Category, EarlyEnd, Flaws, UnmatchedPatterns};
+use crate::model::{BusyLaunch, Category, EarlyEnd, Flaws, UnmatchedPatterns};
 
 /// Ranks begin and end this far apart on any day.
 const USUAL_SKEW_S: f64 = 0.05;
@@ -31,8 +31,15 @@ pub(super) fn of(launches: &[&[FullProfile]], is_study: bool) -> Flaws {
             writes: lost(|losses| losses.writes),
         },
         early_end: launches.iter().filter(|_| !is_study).find_map(|profiles| early_end(profiles)),
+        busy: launches.iter().filter(|_| !is_study).find_map(|profiles| busy(profiles)),
         died_unsaved: profiles().all(died_unsaved),
     }
+}
+
+fn busy(profiles: &[FullProfile]) -> Option<BusyLaunch> {
+    let wait =
+        |full: &FullProfile| Some((full.profile.origin.rank, full.details.as_ref()?.cpu_wait?));
+    BusyLaunch::of(&profiles.first()?.profile.origin.launch, profiles.iter().filter_map(wait))
 }
 
 fn died_unsaved(FullProfile { profile, details }: &FullProfile) -> bool {

@@ -25,6 +25,7 @@ pub(super) fn runs(launch: &Foreign) -> PolarsResult<Vec<Run>> {
         emulated: printout.as_ref().is_some_and(|printout| printout.emulated),
         study,
         profile,
+        mpi: None,
         timeline: MergedTimeline::default(),
         traffic: Vec::new(),
     };

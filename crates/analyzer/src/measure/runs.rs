@@ -1,7 +1,7 @@
 //! Sorts launches into runs, and puts each run together from its parts.
 
 use super::profile::{self, ProfiledLaunch};
-use super::{foreign, formats, study, timeline, traffic};
+use super::{foreign, formats, mpi, study, timeline, traffic};
 use crate::load::{Damage, Launch, Results};
 use crate::model::{FormatStudy, Run, Subject, is_emulated};
 
@@ -72,6 +72,8 @@ fn run(key: RunKey, launches: &[&Launch], damage: &mut Vec<Damage>) -> anyhow::R
         study: launch.studies.first(),
     });
     let profile = profile::merged(profiled, study.as_ref())?;
+    let of_program = profile.as_ref().filter(|_| !is_study);
+    let mpi = of_program.map(|profile| mpi::of(launches, profile)).transpose()?.flatten();
     let (timeline, timeline_damage) = timeline::merged(launches, study.as_ref());
     let known_damage = launches.iter().flat_map(|launch| &launch.damage);
     let complete = !known_damage.chain(&timeline_damage).any(Damage::loses_data);
@@ -84,7 +86,8 @@ fn run(key: RunKey, launches: &[&Launch], damage: &mut Vec<Damage>) -> anyhow::R
         emulated: key.emulated,
         study,
         profile,
+        mpi,
         timeline,
-        traffic: traffic::of(launches),
+        traffic: if is_study { traffic::of_study(launches) } else { traffic::of_program(launches) },
     })
 }

@@ -5,7 +5,7 @@ use polars::prelude::PolarsResult;
 use profile_format::study::{BackendOutcome, Status, Study};
 
 use super::rank_times::{self, Observation};
-use super::timings;
+use super::{replay, timings};
 use crate::load::Launch;
 use crate::model::{BackendStudy, LaunchSetup, RankPlace, RankTime};
 
@@ -28,6 +28,7 @@ pub(super) fn of(launches: &[&Launch]) -> PolarsResult<BackendStudy> {
         schedules: launches.iter().map(|launch| launch.studies[0].schedule.clone()).collect(),
         layout: lowest.map(|study| (study.origin.rank, study.share.layout.clone())),
         rank_times: compute_alone(judged.iter().flat_map(|launch| &launch.studies))?,
+        replay: replay::of(launches),
     })
 }
 

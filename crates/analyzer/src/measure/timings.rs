@@ -24,9 +24,9 @@ struct TrialKey<'a> {
 
 /// Of each launch, only the rounds that every rank at hand has saved count.
 pub(super) fn of(launches: &[&Launch]) -> PolarsResult<Timings> {
-    let mut compute = GroupBy::new(["compute"]);
+    let mut compute = GroupBy::new(["compute", "allreduce"]);
     let mut trials = GroupBy::new(TRIAL_COLUMNS);
-    for (launch, Launch { studies, .. }) in launches.iter().enumerate() {
+    for (launch, Launch { studies, allreduces_s, .. }) in launches.iter().enumerate() {
         let finished = studies.iter().map(|study| study.rounds.len()).min().unwrap_or(0);
         for study in studies {
             let mut push = |round, trial| {
@@ -37,17 +37,17 @@ pub(super) fn of(launches: &[&Launch]) -> PolarsResult<Timings> {
             study.cold.iter().for_each(|trial| push(None, trial));
             for (place, round) in study.rounds[..finished].iter().enumerate() {
                 round.trials.iter().for_each(|trial| push(Some(place), trial));
-                compute
-                    .push((launch, place), [each(round.compute_s, study.schedule.block_products)]);
+                let compute_s = each(round.compute_s, study.schedule.block_products);
+                let allreduce_s = allreduces_s.get(&study.origin.rank).and_then(|it| it.get(place));
+                compute.push((launch, place), [compute_s, *allreduce_s.unwrap_or(&UNTIMED)]);
             }
         }
     }
 
     let mut times = vec![LaunchTimes::default(); launches.len()];
-    for ((launch, _), [longest_s]) in compute.reduce([col("compute").max()])? {
-        times[launch]
-            .rounds
-            .push(RoundTimes { compute_s: measured(longest_s), samples: Vec::new() });
+    for ((launch, _), longest) in compute.reduce([col("compute").max(), col("allreduce").max()])? {
+        let [compute_s, allreduce_s] = longest.map(measured);
+        times[launch].rounds.push(RoundTimes { compute_s, allreduce_s, samples: Vec::new() });
     }
     for (key, longest) in trials.reduce(TRIAL_COLUMNS.map(|name| col(name).max()))? {
         let [setup_s, product_s, exchange_s, recorded_s] = longest.map(measured);

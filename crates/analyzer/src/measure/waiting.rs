@@ -86,7 +86,7 @@ fn sums<'a>(timeline: &'a Timeline, arrivals: &Arrivals) -> Result<BTreeMap<Row<
     let mut rows: BTreeMap<Row, Sums> = BTreeMap::new();
     waits::follow(timeline, |observation| {
         let Observation::Waited(mut wait) = observation else { return };
-        let Some(latecomers) = arrivals.latecomers(&wait) else { return };
+        let Some(latecomers) = arrivals.latecomers(timeline.origin.rank, &wait) else { return };
         if has_mpi_calls {
             // No call that only starts a transfer blocks.
             wait.start_ns = 0..0;

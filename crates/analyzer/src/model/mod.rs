@@ -3,8 +3,10 @@
 
 mod category;
 mod formats;
+mod mpi;
 mod placement;
 mod profile;
+mod replay;
 mod run;
 mod study;
 mod timeline;
@@ -13,8 +15,10 @@ mod traffic;
 
 pub(crate) use category::*;
 pub(crate) use formats::*;
+pub(crate) use mpi::*;
 pub(crate) use placement::*;
 pub(crate) use profile::*;
+pub(crate) use replay::*;
 pub(crate) use run::*;
 pub(crate) use study::*;
 pub(crate) use timeline::*;

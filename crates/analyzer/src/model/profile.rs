@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use profile_format::conditions::CpuWait;
 use profile_format::details::Ending;
 use profile_format::profile::Losses;
 use profile_format::warning::{Cause, Warning};
@@ -103,6 +104,8 @@ pub(crate) struct Flaws {
     /// The losses in files of the first release, which do not give their causes.
     pub(crate) unexplained: Losses,
     pub(crate) early_end: Option<EarlyEnd>,
+    /// For a program, the first launch in which ranks lacked their cores.
+    pub(crate) busy: Option<BusyLaunch>,
     /// Whether every rank was stopped before it had saved any region.
     pub(crate) died_unsaved: bool,
 }
@@ -129,6 +132,23 @@ pub(crate) struct UnmatchedPatterns {
     pub(crate) count: usize,
     /// The first few.
     pub(crate) patterns: Vec<String>,
+}
+
+/// A launch in which ranks had to share their cores.
+#[derive(Clone, Debug)]
+pub(crate) struct BusyLaunch {
+    pub(crate) launch: String,
+    pub(crate) ranks: Vec<u32>,
+    /// For how much of the time the worst off of them waited for a core.
+    pub(crate) share: f64,
+}
+
+impl BusyLaunch {
+    pub(crate) fn of(launch: &str, waits: impl Iterator<Item = (u32, CpuWait)>) -> Option<Self> {
+        let (ranks, busy): (Vec<_>, Vec<_>) = waits.filter(|(_, wait)| wait.is_busy()).unzip();
+        let share = busy.into_iter().map(CpuWait::share).reduce(f64::max)?;
+        Some(Self { launch: launch.to_owned(), ranks, share })
+    }
 }
 
 /// The ranks of a launch whose recordings end well before the others'.

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use profile_format::study::Configuration;
 
+use super::mpi::MpiProfile;
 use super::profile::{MergedProfile, RankTime};
+use super::replay::RecordedExchange;
 use super::study::BackendStudy;
 use super::timeline::MergedTimeline;
 use super::traffic::Traffic;
@@ -21,6 +23,8 @@ pub(crate) struct Run {
     pub(crate) emulated: bool,
     pub(crate) study: Option<BackendStudy>,
     pub(crate) profile: Option<MergedProfile>,
+    /// For a program that ran under `mpi-record`.
+    pub(crate) mpi: Option<MpiProfile>,
     pub(crate) timeline: MergedTimeline,
     pub(crate) traffic: Vec<Traffic>,
 }
@@ -89,6 +93,10 @@ impl Run {
         if let Subject::Study(configuration) = &self.subject { Some(configuration) } else { None }
     }
 
+    pub(crate) fn replay(&self) -> Option<&RecordedExchange> {
+        self.study.as_ref()?.replay.as_ref()
+    }
+
     pub(crate) fn threads(&self) -> Option<u32> {
         self.configuration().map(|configuration| configuration.threads)
     }
@@ -116,8 +124,11 @@ impl Run {
             .map_or(0, |study| study.timings.rounds().chain(study.set_aside.rounds()).count())
     }
 
-    /// Each rank's own work, the slowest rank first.
+    /// Each rank's own work, the slowest rank first. A replay repeats too little of it to tell.
     pub(crate) fn rank_times(&self) -> &[RankTime] {
+        if self.replay().is_some() {
+            return &[];
+        }
         let of_study = self.study.as_ref().map(|study| &study.rank_times);
         let of_profile = self.profile.as_ref().map(|profile| &profile.rank_times);
         of_study.filter(|times| !times.is_empty()).or(of_profile).map_or(&[], Vec::as_slice)

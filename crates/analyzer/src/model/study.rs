@@ -4,6 +4,7 @@ use profile_format::study::{BackendOutcome, Schedule};
 
 use super::placement::LaunchSetup;
 use super::profile::RankTime;
+use super::replay::RecordedExchange;
 use super::timings::Timings;
 
 /// PSBLAS's printout gives only the first three fields.
@@ -24,6 +25,8 @@ pub(crate) struct BackendStudy {
     pub(crate) layout: Option<(u32, String)>,
     /// Each rank's time for a product with no exchange, the slowest rank first.
     pub(crate) rank_times: Vec<RankTime>,
+    /// What it replayed, if it had no matrix.
+    pub(crate) replay: Option<RecordedExchange>,
 }
 
 impl BackendStudy {

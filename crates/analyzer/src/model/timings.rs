@@ -19,6 +19,8 @@ pub(crate) struct LaunchTimes {
 pub(crate) struct RoundTimes {
     /// A product with no exchange.
     pub(crate) compute_s: Option<f64>,
+    /// One `MPI_Allreduce` of one double.
+    pub(crate) allreduce_s: Option<f64>,
     pub(crate) samples: Vec<Sample>,
 }
 

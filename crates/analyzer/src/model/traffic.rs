@@ -8,4 +8,5 @@ pub(crate) struct Traffic {
     pub(crate) from: u32,
     pub(crate) to: u32,
     pub(crate) bytes: u64,
+    pub(crate) messages: u64,
 }

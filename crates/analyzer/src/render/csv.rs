@@ -25,7 +25,7 @@ pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'
     let measured = runs.iter().zip(&analysis.runs);
     let samples = measured.flat_map(|(run, it)| rows(context(run), &samples(&it.measured)));
 
-    let mut names = vec![TRAFFIC];
+    let mut names = vec![TRAFFIC, EXCHANGE_MESSAGES];
     let mut save = |name: &'static str, rows: Vec<Row>| {
         names.push(name);
         save(&folder.join(name), &rows)
@@ -40,25 +40,40 @@ pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'
     save("regions.csv", of_runs(runs, |run| run.regions))?;
     save("call_tree.csv", of_runs(runs, |run| run.call_tree))?;
     save("placement.csv", of_runs(runs, |run| &run.placement))?;
+    save("call_sites.csv", of_runs(runs, |run| run.call_sites))?;
+    save("message_sizes.csv", of_runs(runs, |run| run.message_sizes))?;
+    save("exchanges.csv", of_runs(runs, |run| run.exchanges))?;
+    save(
+        "rewrites.csv",
+        of_runs(runs, |run| {
+            run.replay.as_ref().and_then(|it| it.verdict).map_or(&[], |it| &it.rewrites)
+        }),
+    )?;
     save("samples.csv", samples.collect())?;
     save("formats.csv", formats.collect())?;
     save("damage.csv", rows(json!({}), damage))?;
-    save_traffic(&folder.join(TRAFFIC), runs)?;
+    save_numbers(&folder.join(TRAFFIC), runs, |run| run.traffic)?;
+    save_numbers(&folder.join(EXCHANGE_MESSAGES), runs, |run| &run.exchange_messages)?;
     Ok(names)
 }
 
 const TRAFFIC: &str = "traffic.csv";
+const EXCHANGE_MESSAGES: &str = "exchange_messages.csv";
 
-/// Its rows can be millions, so they go straight to the file.
-fn save_traffic(path: &Path, runs: &[RunJson]) -> anyhow::Result<()> {
-    let Some(first) = runs.iter().find(|run| !run.traffic.is_empty()) else { return Ok(()) };
+/// For a list of plain numbers. Its rows can be millions, so they go straight to the file.
+fn save_numbers<'a, Item: Serialize + 'a>(
+    path: &Path,
+    runs: &'a [RunJson<'a>],
+    list: impl Fn(&'a RunJson<'a>) -> &'a [Item],
+) -> anyhow::Result<()> {
+    let Some(first) = runs.iter().find(|run| !list(run).is_empty()) else { return Ok(()) };
     let mut writer = ::csv::WriterBuilder::new().has_headers(false).from_path(path)?;
-    writer.write_record(rows(context(first), &first.traffic[..1])[0].keys())?;
+    writer.write_record(rows(context(first), &list(first)[..1])[0].keys())?;
     for run in runs {
         let mut context = Row::new();
         flatten("", self::context(run), &mut context);
         let context = Vec::from_iter(context.values().map(field));
-        run.traffic.iter().try_for_each(|traffic| writer.serialize((&context, traffic)))?;
+        list(run).iter().try_for_each(|item| writer.serialize((&context, item)))?;
     }
     Ok(writer.flush()?)
 }
@@ -87,6 +102,7 @@ fn samples(run: &Run) -> Vec<Value> {
                     "product_s": sample.product_s, "exchange_s": sample.exchange_s,
                     "recorded_s": sample.recorded_s, "compute_s": times.compute_s,
                     "set_aside": launch >= study.timings.launches.len(),
+                    "allreduce_s": times.allreduce_s,
                 })
             }));
         }

@@ -3,14 +3,18 @@
 use std::io::{self, BufWriter, Write};
 
 use paired_stats::{BreakEven, Interval};
+use profile_format::program_exchange::PairMessage;
 use profile_format::study::Gpu;
 use serde::Serialize;
 
 use crate::analysis::{Analysis, FormatAnalysis, JSON_VERSION, RunAnalysis};
-use crate::judge::{Backend, Bandwidth, Efficiency, Format, SlowRank};
+use crate::judge::{Backend, Bandwidth, Efficiency, Format, ReplayVerdict, SlowRank};
 use crate::load::Damage;
-use crate::model::{Breakdown, CallNode, RegionTime, Run, StreamWork, Subject, Traffic, Waiting};
-use crate::wording::{Note, Setting};
+use crate::model::{
+    Breakdown, CallNode, CallSiteTime, RecordedExchange, RegionTime, RepeatedExchange, Run,
+    SizeClass, StreamWork, Subject, Traffic, Waiting,
+};
+use crate::wording::{Note, Setting, rewrite_notes};
 use crate::words::ranges;
 
 /// Prints `document` as it is made, since it can be far larger than the analysis.
@@ -52,6 +56,8 @@ pub(super) struct RunJson<'a> {
     warnings: Vec<Note>,
     setting: Setting,
     compute_s: Option<f64>,
+    allreduce_s: Option<f64>,
+    pub(super) replay: Option<ReplayJson<'a>>,
     pub(super) backends: &'a [Backend],
     control: BreakEven,
     bandwidth: Option<Bandwidth>,
@@ -64,6 +70,10 @@ pub(super) struct RunJson<'a> {
     pub(super) regions: &'a [RegionTime],
     pub(super) call_tree: &'a [CallNode],
     pub(super) placement: Vec<PlacementJson<'a>>,
+    pub(super) call_sites: &'a [CallSiteTime],
+    pub(super) message_sizes: &'a [SizeClass],
+    pub(super) exchanges: &'a [RepeatedExchange],
+    pub(super) exchange_messages: Vec<ExchangeMessageJson>,
     pub(super) traffic: &'a [Traffic],
 }
 
@@ -73,6 +83,25 @@ struct SolveJson<'a> {
     saving_s: Option<f64>,
     saving_interval_s: Option<Interval>,
     tied: &'a [String],
+}
+
+#[derive(Serialize)]
+pub(super) struct ReplayJson<'a> {
+    #[serde(flatten)]
+    recorded: &'a RecordedExchange,
+    #[serde(flatten)]
+    pub(super) verdict: Option<&'a ReplayVerdict>,
+    advice: Vec<Note>,
+}
+
+#[derive(Serialize)]
+pub(super) struct ExchangeMessageJson {
+    exchange: usize,
+    from: u32,
+    to: u32,
+    bytes: u64,
+    least_bytes: u64,
+    most_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -116,6 +145,8 @@ impl<'a> From<&'a Analysis> for ReportJson<'a> {
 
 fn run(run: &RunAnalysis) -> RunJson<'_> {
     let RunAnalysis { measured, verdicts, against_fastest, name } = run;
+    let mpi = measured.mpi.as_ref();
+    let exchanges = mpi.map_or(&[][..], |mpi| &mpi.exchanges);
     RunJson {
         name,
         source: match measured.subject {
@@ -143,6 +174,12 @@ fn run(run: &RunAnalysis) -> RunJson<'_> {
         warnings: run.warnings(),
         setting: run.setting(),
         compute_s: verdicts.study.compute_s,
+        allreduce_s: verdicts.study.allreduce_s,
+        replay: measured.replay().map(|recorded| ReplayJson {
+            recorded,
+            verdict: verdicts.replay(),
+            advice: verdicts.replay().map(|it| rewrite_notes(measured, it)).unwrap_or_default(),
+        }),
         backends: &verdicts.study.backends,
         control: verdicts.study.control,
         bandwidth: verdicts.bandwidth,
@@ -155,8 +192,25 @@ fn run(run: &RunAnalysis) -> RunJson<'_> {
         regions: measured.profiled(|profile| &profile.regions),
         call_tree: measured.profiled(|profile| &profile.call_tree),
         placement: placement(measured),
+        call_sites: mpi.map_or(&[], |mpi| &mpi.call_sites),
+        message_sizes: mpi.map_or(&[], |mpi| &mpi.sizes),
+        exchanges,
+        exchange_messages: exchanges.iter().flat_map(messages).collect(),
         traffic: &measured.traffic,
     }
+}
+
+fn messages(exchange: &RepeatedExchange) -> impl Iterator<Item = ExchangeMessageJson> {
+    exchange.pairs.iter().map(
+        |&PairMessage { from, to, bytes, least_bytes, most_bytes, .. }| ExchangeMessageJson {
+            exchange: exchange.number,
+            from,
+            to,
+            bytes,
+            least_bytes,
+            most_bytes,
+        },
+    )
 }
 
 fn placement(run: &Run) -> Vec<PlacementJson<'_>> {

@@ -27,6 +27,7 @@ const TERMS: &[Term] = &[
     ("load balance", "The mean rank's own work over the slowest rank's."),
     ("comm. efficiency", "The slowest rank's own work over the run time."),
     ("parallel efficiency", "Load balance times comm. efficiency, as the POP project defines it."),
+    ("call site", "One place in the program from which it calls MPI."),
     ("late sender", "The part of a wait in which the message had not been sent yet."),
 ];
 

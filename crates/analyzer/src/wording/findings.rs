@@ -1,7 +1,7 @@
 //! Findings in words.
 
 use super::note::Note;
-use super::waiting;
+use super::{allreduce, exchanges, waiting};
 use crate::judge::{Finding, Remedy};
 use crate::words::{bytes, percent, seconds};
 
@@ -67,6 +67,8 @@ impl From<&Finding> for Note {
                 Self::new("imbalance", text, advice(remedy))
             }
             Finding::Waiting(ref finding) => waiting::note(finding),
+            Finding::Exchange(ref finding) => exchanges::note(finding),
+            Finding::Allreduce(ref finding) => allreduce::note(finding),
             Finding::Bandwidth { bytes_per_s, limit_bytes_per_s, share, remedy } => {
                 let [rate, limit] = [bytes_per_s, limit_bytes_per_s].map(bytes);
                 let text = format!(
@@ -152,6 +154,9 @@ fn advice(remedy: Remedy) -> &'static str {
         Remedy::OverlapOwnCalls => {
             "The call tree in the report's page shows its callers. Call it less often, or start it \
              earlier and compute until it is done."
+        }
+        Remedy::RecordTimeline => {
+            "Record with `TRACE=trace` to tell waiting for late ranks from transfer."
         }
         Remedy::LargerMatrix => "Memory is not the limit for a matrix in cache: try a larger one.",
         Remedy::AutoFormat => {

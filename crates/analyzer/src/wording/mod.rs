@@ -1,12 +1,17 @@
 //! Puts measurements and verdicts into words. Nothing is decided here, and nothing reads these
 //! words back.
 
+mod allreduce;
 mod answer;
 mod category;
 mod choice;
+mod exchanges;
 mod findings;
 mod names;
 mod note;
+mod program;
+mod replay;
+mod rewrite;
 mod setting;
 mod waiting;
 mod warnings;
@@ -14,4 +19,5 @@ mod warnings;
 pub(crate) use answer::{format_answer, run_answer, solve_answer};
 pub(crate) use names::{format_title, run_names, run_title, series_title};
 pub(crate) use note::Note;
+pub(crate) use rewrite::notes as rewrite_notes;
 pub(crate) use setting::Setting;

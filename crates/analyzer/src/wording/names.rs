@@ -39,14 +39,22 @@ fn parts<'a>(run: &Run, all: impl Iterator<Item = &'a Run> + Clone) -> Vec<Strin
                 siblings.clone().any(|other| describe(other) != describe(own))
             };
             let device = if own.device == "cpu" { "CPU" } else { "GPU" };
-            let mut parts = vec![own.matrix.name.clone(), format!("{} on {device}", own.format)];
+            let mut parts = match run.replay() {
+                Some(_) => vec![format!("Replay of {}", own.matrix.name)],
+                None => vec![own.matrix.name.clone(), format!("{} on {device}", own.format)],
+            };
             parts.extend(TRAITS.into_iter().filter(differs).map(|describe| describe(own)));
             parts
         }
         Subject::Psblas { configuration, .. } => {
             let (matrix, variant) = (&configuration.matrix, &configuration.variant);
-            let facts =
-                [Some("run.out"), matrix.as_deref(), configuration.format(), variant.as_deref()];
+            let file = run.launches[0].rsplit('/').next().unwrap_or_default();
+            let facts = [
+                file.split(':').next(),
+                matrix.as_deref(),
+                configuration.format(),
+                variant.as_deref(),
+            ];
             facts.into_iter().flatten().map(str::to_owned).collect()
         }
         Subject::Program(name) => vec![name.clone()],

@@ -34,9 +34,25 @@ impl Setting {
             (Subject::Study(configuration), Some(study)) => {
                 of_study(configuration, study, &run.traffic)
             }
-            (Subject::Program(_), _) => Vec::new(),
+            (Subject::Program(_), _) => run
+                .mpi
+                .iter()
+                .flat_map(|mpi| {
+                    [
+                        fact("mpi_library", list(&mpi.libraries)),
+                        fact("traffic", volume(&run.traffic)),
+                    ]
+                })
+                .collect(),
             _ => vec![incidental("file", &run.launches[0])],
         };
+        if let Some(recorded) = run.replay() {
+            facts.retain(|fact| !["matrix", "partition", "format", "layout"].contains(&fact.key));
+            let exchange =
+                format!("{} of {}, at {}", recorded.number, recorded.exchanges, recorded.place);
+            let recording = format!("{}, launch {}", recorded.program, recorded.launch);
+            facts.splice(..0, [fact("recording", recording), fact("exchange", exchange)]);
+        }
         if let Some(profile) = &run.profile {
             facts
                 .extend(run.configuration().is_none().then(|| fact("hosts", list(&profile.hosts))));
@@ -57,10 +73,15 @@ fn distinct(values: impl Iterator<Item = impl AsRef<str> + Ord>) -> String {
     list(BTreeSet::from_iter(values))
 }
 
+fn volume(traffic: &[Traffic]) -> String {
+    let messages = traffic.iter().map(|pair| pair.messages).fold(0, u64::saturating_add);
+    let size = bytes(traffic.iter().map(|pair| pair.bytes as f64).sum());
+    format!("{size} in {}", count(messages, "message"))
+}
+
 fn of_study(configuration: &Configuration, study: &BackendStudy, traffic: &[Traffic]) -> Vec<Fact> {
     let matrix = &configuration.matrix;
     let [rows, cols, entries] = [matrix.rows, matrix.cols, matrix.entries].map(|n| whole(n as f64));
-    let halo_bytes = traffic.iter().map(|message| message.bytes as f64).sum();
     let layout = study.layout.as_ref().map(|(rank, layout)| format!("on rank {rank}, {layout}"));
     let places = || study.setups.iter().flat_map(|setup| &setup.places);
     let software = || study.setups.iter().map(|setup| &setup.environment);
@@ -72,7 +93,7 @@ fn of_study(configuration: &Configuration, study: &BackendStudy, traffic: &[Traf
         fact("matrix", format!("{}, {rows} x {cols}, {entries} entries", matrix.name)),
         fact("checksum", &matrix.checksum),
         fact("partition", &configuration.partition),
-        fact("halo", format!("{} in {}", bytes(halo_bytes), count(traffic.len(), "message"))),
+        fact("halo", volume(traffic)),
         fact("format", &configuration.format),
         fact("layout", layout.unwrap_or_default()),
         fact("overlap", if configuration.overlap { "yes" } else { "no" }),

@@ -31,7 +31,7 @@ pub(super) fn note(finding: &WaitingFinding) -> Note {
             let advice = if is_study {
                 "A smaller halo or a faster backend shortens it."
             } else {
-                "Balancing the work will not shorten it. Send less, or less often."
+                "Balancing the work will not shorten that part. Send less, or less often."
             };
             Note::new("transfer", text, advice)
         }

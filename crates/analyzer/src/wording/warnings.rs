@@ -4,7 +4,7 @@ use profile_format::study::BASELINE;
 
 use super::note::Note;
 use crate::judge::Warning;
-use crate::model::{EarlyEnd, UnmatchedPatterns};
+use crate::model::{BusyLaunch, EarlyEnd, UnmatchedPatterns};
 use crate::words::{bytes, change, count, list, named_ranks, percent, seconds};
 
 impl From<&Warning> for Note {
@@ -15,11 +15,11 @@ impl From<&Warning> for Note {
                 "The GPU was emulated: the run shows that the code is right, and nothing about speed.",
                 "Repeat it on a real GPU.",
             ),
-            Warning::Busy { ref launch, ref ranks, share, is_set_aside } => {
+            Warning::Busy { launch: BusyLaunch { ref launch, ref ranks, share }, is_set_aside } => {
                 let (ranks, share) = (named_ranks(ranks), percent(share));
                 let text = format!(
                     "The cores were busy: in the launch {launch}, {ranks} waited for a core for up \
-                     to {share} of the timed rounds."
+                     to {share} of the time."
                 );
                 let advice = if is_set_aside {
                     "The times and verdicts come from the launches that had their cores."
@@ -82,6 +82,23 @@ impl From<&Warning> for Note {
                 "The launches of this run used different MPI libraries or builds, and are judged \
                  together.",
                 "Keep them in two folders, and compare those with `analyzer diff`.",
+            ),
+            Warning::UnlikeWork => Self::new(
+                "unlike_launches",
+                "The launches of this program used different MPI calls or sent different amounts, \
+                 and their times are averaged.",
+                "Give each input or version a `TRACE_DIR` of its own, and compare those with \
+                 `analyzer diff`.",
+            ),
+            Warning::OtherPlacement(ref difference) => {
+                Self::new("other_placement", format!("In the replay, {difference}."), "")
+            }
+            Warning::OtherLibrary { ref recorded } => Self::new(
+                "other_library",
+                format!(
+                    "The program was recorded on {recorded}, and the replay ran on another MPI."
+                ),
+                "Build `spmv-bench` with the program's MPI: a verdict holds for one library.",
             ),
             Warning::ControlFailed => Self::new(
                 "control",

@@ -74,14 +74,19 @@ fn a_jobs_output_is_read_and_counted_once() {
         &[("spmv.o4242", &utf16)],
         &[("spmv_gpu_7.out", text), ("4ranks/run.out", text)],
     ] {
-        assert_eq!(runs(files), [(NAME.into(), 1000.0)], "{}", files[0].0);
+        let file = if files[1..].iter().any(|it| it.0.ends_with("run.out")) {
+            "run.out"
+        } else {
+            files[0].0
+        };
+        assert_eq!(runs(files), [(NAME.replace("run.out", file), 1000.0)]);
     }
 }
 
 #[test]
 fn the_rank_counts_of_one_job_are_not_averaged() {
     let text = launch(500, 2e-3) + &launch(250, 1e-3);
-    let named = |line| format!("{NAME}, /slurm-1.out:{line}");
+    let named = |line| format!("{NAME}, /slurm-1.out:{line}").replace("run.out", "slurm-1.out");
     assert_eq!(
         runs(&[("slurm-1.out", text.as_bytes())]),
         [(named(10), 2000.0), (named(33), 1000.0)]

@@ -178,3 +178,12 @@ fn a_collective_waits_for_the_last_of_its_own_members_or_for_its_root() {
     assert_split(&run, "MPI_Wait", [0.0, 0.0, 147.0, 19.0], Some(2));
     assert_says(&find(&run["findings"], "kind", "late_at_collective")["text"], "Rank 2");
 }
+
+#[test]
+fn a_root_that_is_held_up_by_its_receivers_is_not_transferring() {
+    let run = run_of(2, |rank, calls| {
+        let bcast = collective(Operation::Bcast, WORLD, 0, Some(0), true);
+        calls.call("MPI_Bcast", if rank == 0 { 10 } else { 90 }..95, &[bcast]);
+    });
+    assert_split(&run, "MPI_Bcast", [0.0, 0.0, 80.0, 10.0], Some(1));
+}

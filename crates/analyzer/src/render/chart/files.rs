@@ -10,6 +10,7 @@ const OF_A_RUN: &[&str] = &[
     "differences",
     "exchange_differences",
     "ranks",
+    "savings",
     "spread",
     "timeline",
     "traffic",

@@ -1,10 +1,12 @@
 //! Arranges an analysis as a page.
 
 mod backends;
+mod calls;
 mod cells;
 mod formats;
 mod overview;
 mod regions;
+mod replay;
 mod report;
 mod run;
 mod solves;

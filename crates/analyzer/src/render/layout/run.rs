@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::cells::notes;
-use super::{backends, regions, solves, time, waiting};
+use super::{backends, calls, regions, replay, solves, time, waiting};
 use crate::analysis::{Analysis, RunAnalysis};
 use crate::render::chart;
 use crate::render::page::{Block, Section, Table};
@@ -18,9 +18,12 @@ pub(super) fn section(
 ) -> Result<Section> {
     let mut blocks = vec![answer, notes("Warnings", true, run.warnings())];
     blocks.extend(match run.measured.study {
+        Some(_) if run.verdicts.replay().is_some() => of_replay(run, stem)?,
         Some(_) => of_study(run, stem, analysis)?,
+        None if run.measured.mpi.is_some() => of_recording(run, stem, analysis.runs.len())?,
         None => of_program(run, stem, analysis.runs.len())?,
     });
+    let traffic = chart::traffic(run, stem)?.filter(|_| run.measured.mpi.is_none());
     let timelines = Some(chart::timelines(run, stem)?).filter(|charts| !charts.is_empty());
     blocks.extend([
         Block::fold(
@@ -31,7 +34,7 @@ pub(super) fn section(
                 waiting::table(run).map(Block::Table),
             ],
         ),
-        Block::fold("Traffic", [chart::traffic(run, stem)?.map(Block::Chart)]),
+        Block::fold("Traffic", [traffic.map(Block::Chart)]),
         Block::fold(
             "What was run",
             [setting(run).map(Block::Table), placement(run).map(Block::Table)],
@@ -91,6 +94,65 @@ fn of_study(run: &RunAnalysis, stem: &str, analysis: &Analysis) -> Result<Vec<Op
             [
                 regions::regions(run, runs).map(Block::Table),
                 chart::ranks(run, stem)?.map(Block::Chart),
+                chart::call_tree(run, stem)?.map(Block::Chart),
+                regions::call_tree(run, runs).map(Block::Tree),
+            ],
+        ),
+    ])
+}
+
+fn of_replay(run: &RunAnalysis, stem: &str) -> Result<Vec<Option<Block>>> {
+    Ok(vec![
+        chart::savings(run, stem)?.map(Block::Chart),
+        replay::savings(run).map(Block::Table),
+        backends::problems(run),
+        notes("Findings", false, run.findings()),
+        replay::rewriting(run),
+        Block::fold(
+            "Times and their spread",
+            [
+                backends::times(run).map(Block::Table),
+                chart::product_differences(run, stem)?.map(Block::Chart),
+                chart::exchange_differences(run, stem)?.map(Block::Chart),
+                chart::spread(run, stem)?.map(Block::Chart),
+                backends::setups(run).map(Block::Table),
+            ],
+        ),
+        Block::fold(
+            "Where the time goes",
+            [
+                chart::breakdown(run, stem)?.map(Block::Chart),
+                time::breakdown(run).map(Block::Table),
+            ],
+        ),
+    ])
+}
+
+/// For a program that ran under `mpi-record`.
+fn of_recording(run: &RunAnalysis, stem: &str, runs: usize) -> Result<Vec<Option<Block>>> {
+    Ok(vec![
+        chart::breakdown(run, stem)?.map(Block::Chart),
+        calls::call_sites(run).map(Block::Table),
+        notes("Findings", false, run.findings()),
+        calls::exchanges(run).map(Block::Table),
+        time::efficiency(run).map(Block::Table),
+        calls::sizes(run).map(Block::Table),
+        chart::traffic(run, stem)?.map(Block::Chart),
+        Block::fold(
+            "Rank by rank",
+            [
+                chart::ranks(run, stem)?.map(Block::Chart),
+                time::slowest_ranks(run).map(Block::Table),
+            ],
+        ),
+        Block::fold(
+            "Where the time goes",
+            [time::breakdown(run).map(Block::Table), time::streams(run).map(Block::Table)],
+        ),
+        Block::fold(
+            "Regions and call tree",
+            [
+                regions::regions(run, runs).map(Block::Table),
                 chart::call_tree(run, stem)?.map(Block::Chart),
                 regions::call_tree(run, runs).map(Block::Tree),
             ],

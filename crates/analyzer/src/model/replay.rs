@@ -1,0 +1,30 @@
+//! The recorded exchange that a study replayed.
+
+use serde::Serialize;
+
+/// Times are the mean rank's, over the whole recorded run.
+#[derive(Debug, Serialize)]
+pub(crate) struct RecordedExchange {
+    pub(crate) program: String,
+    pub(crate) launch: String,
+    pub(crate) library: String,
+    /// Its place among the program's `exchanges`, from 1 for the costliest.
+    pub(crate) number: u32,
+    pub(crate) exchanges: u32,
+    pub(crate) place: String,
+    pub(crate) calls: Vec<String>,
+    pub(crate) count: u64,
+    /// Without start-up and shut-down.
+    pub(crate) run_s: f64,
+    /// In the exchange's calls, waiting included.
+    pub(crate) calls_s: f64,
+    /// The most that the run can shrink by. No rank saves more than its time in these calls, and
+    /// the rank that is least in MPI still has its own work to do.
+    #[serde(skip)]
+    pub(crate) ceiling_s: f64,
+    pub(crate) allreduces: f64,
+    /// In those, waiting included.
+    pub(crate) allreduces_s: f64,
+    /// How the replay's ranks share hosts otherwise than the recorded ones, if they do.
+    pub(crate) other_placement: Option<String>,
+}

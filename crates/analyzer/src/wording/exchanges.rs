@@ -1,0 +1,44 @@
+//! A recorded program's exchanges, in words.
+
+use super::note::Note;
+use super::replay::NEGLIGIBLE;
+use crate::judge::ExchangeFinding;
+use crate::words::{count, percent};
+
+pub(super) fn note(finding: &ExchangeFinding) -> Note {
+    let none = |text| Note::new("no_exchange", text, "");
+    match *finding {
+        ExchangeFinding::NoMessages => none(
+            "Nothing repeats: the program sends no messages apart from any collectives, so it has no \
+             exchange to replay.",
+        ),
+        ExchangeFinding::NothingRepeats => none(
+            "Nothing repeats: no set of messages ran twice, so the program has no exchange to replay.",
+        ),
+        ExchangeFinding::Unknown => {
+            none("No repeated exchange was found, but part of the recording is missing.")
+        }
+        ExchangeFinding::Found { exchanges, ref place, count: times, share, all_share } => {
+            let taking = |share: Option<f64>, verb| {
+                share.map(|it| format!("{verb} {} of the run", percent(it))).unwrap_or_default()
+            };
+            let costliest =
+                format!("at {place}, ran {}{}", count(times, "time"), taking(share, " and took"));
+            let text = match exchanges {
+                1 => format!("The program's one exchange, {costliest}."),
+                _ => format!(
+                    "The program repeats {}{}. The costliest, {costliest}.",
+                    count(exchanges, "exchange"),
+                    taking(all_share, ", in")
+                ),
+            };
+            let advice = if all_share.is_some_and(|share| share < NEGLIGIBLE) {
+                "Other MPI calls can gain next to nothing there."
+            } else {
+                "To see whether other MPI calls would pay, launch `spmv-bench --pattern DIR --out \
+                 results` as you launched the program, with this recording's folder for DIR."
+            };
+            Note::new("exchange", text, advice)
+        }
+    }
+}
