@@ -1,15 +1,13 @@
 //! An archive's global definitions, gathered while its events are written.
 
-use std::collections::HashMap;
 use std::ffi::CString;
-use std::hash::Hash;
 use std::io;
 use std::ops::Range;
 
+use crate::communicators::Communicators;
+use crate::numbering::Numbering;
 use crate::{check, ffi};
 
-/// The one communicator.
-pub(crate) const WORLD: u32 = 0;
 const MACHINE: u32 = 0;
 
 /// A thread or a CUDA stream.
@@ -44,34 +42,27 @@ pub enum RegionKind {
     Mpi,
     /// Work on a stream.
     Cuda,
+    /// A barrier.
+    MpiBarrier,
+    /// A collective from a root.
+    MpiOneToAll,
+    /// A collective to a root.
+    MpiAllToOne,
+    /// A collective in which all give and get.
+    MpiAllToAll,
+    /// Any other collective.
+    MpiOtherCollective,
+    /// One-sided communication.
+    MpiOneSided,
+    /// MPI-IO.
+    MpiFile,
+    /// Any other call of MPI.
+    MpiOther,
 }
 
 /// A region's number in its archive.
 #[derive(Clone, Copy, Debug)]
 pub struct RegionId(pub(crate) u32);
-
-/// Numbers keys in the order in which they are first seen.
-#[derive(Debug)]
-struct Numbering<Key>(HashMap<Key, u32>);
-
-impl<Key> Default for Numbering<Key> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
-}
-
-impl<Key: Hash + Eq> Numbering<Key> {
-    fn number(&mut self, key: Key) -> u32 {
-        let next = self.0.len() as u32;
-        *self.0.entry(key).or_insert(next)
-    }
-
-    fn in_order(&self) -> Vec<(&Key, u32)> {
-        let mut keys: Vec<_> = self.0.iter().map(|(key, &number)| (key, number)).collect();
-        keys.sort_by_key(|&(_, number)| number);
-        keys
-    }
-}
 
 /// Every `u32` that stands for text is a string's number.
 #[derive(Debug, Default)]
@@ -88,6 +79,7 @@ pub(crate) struct Definitions {
     /// Each rank's first location.
     ranks: Vec<u64>,
     span_ns: Option<(u64, u64)>,
+    pub(crate) communicators: Communicators,
 }
 
 /// A process, or one of its GPUs.
@@ -120,7 +112,7 @@ impl Definitions {
     pub(crate) fn region(&mut self, region: Region<'_>) -> RegionId {
         let (name, file) = (self.string(region.name), self.string(region.file));
         let number = self.regions.number((name, region.kind));
-        self.sources.resize(self.regions.0.len(), (file, region.line));
+        self.sources.resize(self.regions.len(), (file, region.line));
         RegionId(number)
     }
 
@@ -174,12 +166,10 @@ impl Definitions {
     /// `writer` is an open writer of global definitions.
     pub(crate) unsafe fn write(&mut self, writer: ffi::Handle) -> io::Result<()> {
         use ffi::*;
-        let [empty, machine, node, world] =
-            ["", "machine", "node", "MPI_COMM_WORLD"].map(|text| self.string(text));
+        let [empty, machine, node, world, window] =
+            ["", "machine", "node", "MPI_COMM_WORLD", "MPI window"].map(|text| self.string(text));
         let (first, last) = self.span_ns.unwrap_or_default();
-        let ranks = Vec::from_iter(0..self.ranks.len() as u64);
-        // SAFETY: the caller vouches for the writer. The calls copy what the pointers lead to, and
-        // each list of members is as long as its count says.
+        // SAFETY: the caller vouches for the writer. The calls copy what the pointers lead to.
         unsafe {
             check(define_clock_properties(writer, 1_000_000_000, first, last - first, first))?;
             for (text, id) in self.strings.in_order() {
@@ -208,22 +198,7 @@ impl Definitions {
             for (&(name, kind), id) in self.parameters.in_order() {
                 check(define_parameter(writer, id, name, kind))?;
             }
-            for (id, kind, members) in
-                [(0, GROUP_TYPE_COMM_LOCATIONS, &self.ranks), (1, GROUP_TYPE_COMM_GROUP, &ranks)]
-            {
-                let (count, members) = (members.len() as u32, members.as_ptr());
-                check(define_group(
-                    writer,
-                    id,
-                    empty,
-                    kind,
-                    PARADIGM_MPI,
-                    NO_FLAGS,
-                    count,
-                    members,
-                ))?;
-            }
-            check(define_comm(writer, WORLD, world, 1, UNDEFINED, NO_FLAGS))
+            self.communicators.write(writer, &self.ranks, [empty, world, window])
         }
     }
 }
@@ -234,6 +209,14 @@ impl RegionKind {
             Self::User => (ffi::REGION_ROLE_FUNCTION, ffi::PARADIGM_USER),
             Self::Mpi => (ffi::REGION_ROLE_POINT2POINT, ffi::PARADIGM_MPI),
             Self::Cuda => (ffi::REGION_ROLE_FUNCTION, ffi::PARADIGM_CUDA),
+            Self::MpiBarrier => (ffi::REGION_ROLE_BARRIER, ffi::PARADIGM_MPI),
+            Self::MpiOneToAll => (ffi::REGION_ROLE_COLL_ONE2ALL, ffi::PARADIGM_MPI),
+            Self::MpiAllToOne => (ffi::REGION_ROLE_COLL_ALL2ONE, ffi::PARADIGM_MPI),
+            Self::MpiAllToAll => (ffi::REGION_ROLE_COLL_ALL2ALL, ffi::PARADIGM_MPI),
+            Self::MpiOtherCollective => (ffi::REGION_ROLE_COLL_OTHER, ffi::PARADIGM_MPI),
+            Self::MpiOneSided => (ffi::REGION_ROLE_RMA, ffi::PARADIGM_MPI),
+            Self::MpiFile => (ffi::REGION_ROLE_FILE_IO, ffi::PARADIGM_MPI),
+            Self::MpiOther => (ffi::REGION_ROLE_FUNCTION, ffi::PARADIGM_MPI),
         }
     }
 }

@@ -6,6 +6,8 @@ pub(crate) type Handle = *mut c_void;
 
 pub(crate) const SUCCESS: c_int = 0;
 pub(crate) const UNDEFINED: u32 = u32::MAX;
+pub(crate) const COLLECTIVE_ROOT_SELF: u32 = UNDEFINED - 1;
+pub(crate) const COLLECTIVE_ROOT_THIS_GROUP: u32 = UNDEFINED - 2;
 pub(crate) const FILEMODE_WRITE: u8 = 0;
 pub(crate) const SUBSTRATE_POSIX: u8 = 1;
 pub(crate) const COMPRESSION_NONE: u8 = 1;
@@ -17,7 +19,14 @@ pub(crate) const LOCATION_GROUP_TYPE_ACCELERATOR: u8 = 2;
 pub(crate) const LOCATION_TYPE_CPU_THREAD: u8 = 1;
 pub(crate) const LOCATION_TYPE_ACCELERATOR_STREAM: u8 = 2;
 pub(crate) const REGION_ROLE_FUNCTION: u8 = 1;
+pub(crate) const REGION_ROLE_BARRIER: u8 = 15;
+pub(crate) const REGION_ROLE_COLL_ONE2ALL: u8 = 23;
+pub(crate) const REGION_ROLE_COLL_ALL2ONE: u8 = 24;
+pub(crate) const REGION_ROLE_COLL_ALL2ALL: u8 = 25;
+pub(crate) const REGION_ROLE_COLL_OTHER: u8 = 26;
+pub(crate) const REGION_ROLE_FILE_IO: u8 = 27;
 pub(crate) const REGION_ROLE_POINT2POINT: u8 = 28;
+pub(crate) const REGION_ROLE_RMA: u8 = 29;
 pub(crate) const PARADIGM_USER: u8 = 1;
 pub(crate) const PARADIGM_MPI: u8 = 4;
 pub(crate) const PARADIGM_CUDA: u8 = 5;
@@ -101,6 +110,58 @@ unsafe extern "C" {
         comm: u32,
         tag: u32,
         length: u64,
+    ) -> c_int;
+    #[link_name = "OTF2_EvtWriter_MpiCollectiveBegin"]
+    pub(crate) fn write_collective_begin(writer: Handle, attributes: Handle, time: u64) -> c_int;
+    #[link_name = "OTF2_EvtWriter_MpiCollectiveEnd"]
+    pub(crate) fn write_collective_end(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        operation: u8,
+        comm: u32,
+        root: u32,
+        sent: u64,
+        received: u64,
+    ) -> c_int;
+    #[link_name = "OTF2_EvtWriter_NonBlockingCollectiveRequest"]
+    pub(crate) fn write_collective_request(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        request: u64,
+    ) -> c_int;
+    #[link_name = "OTF2_EvtWriter_NonBlockingCollectiveComplete"]
+    pub(crate) fn write_collective_complete(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        operation: u8,
+        comm: u32,
+        root: u32,
+        sent: u64,
+        received: u64,
+        request: u64,
+    ) -> c_int;
+    #[link_name = "OTF2_EvtWriter_RmaPut"]
+    pub(crate) fn write_rma_put(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        window: u32,
+        remote: u32,
+        bytes: u64,
+        matching: u64,
+    ) -> c_int;
+    #[link_name = "OTF2_EvtWriter_RmaGet"]
+    pub(crate) fn write_rma_get(
+        writer: Handle,
+        attributes: Handle,
+        time: u64,
+        window: u32,
+        remote: u32,
+        bytes: u64,
+        matching: u64,
     ) -> c_int;
     #[link_name = "OTF2_EvtWriter_ParameterString"]
     pub(crate) fn write_parameter_string(
@@ -187,6 +248,24 @@ unsafe extern "C" {
         name: u32,
         group: u32,
         parent: u32,
+        flags: u32,
+    ) -> c_int;
+    #[link_name = "OTF2_GlobalDefWriter_WriteInterComm"]
+    pub(crate) fn define_inter_comm(
+        writer: Handle,
+        id: u32,
+        name: u32,
+        group: u32,
+        other_group: u32,
+        common: u32,
+        flags: u32,
+    ) -> c_int;
+    #[link_name = "OTF2_GlobalDefWriter_WriteRmaWin"]
+    pub(crate) fn define_rma_win(
+        writer: Handle,
+        id: u32,
+        name: u32,
+        comm: u32,
         flags: u32,
     ) -> c_int;
     #[link_name = "OTF2_GlobalDefWriter_WriteParameter"]

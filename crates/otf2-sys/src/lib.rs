@@ -6,8 +6,11 @@
 
 #![cfg(feature = "link")]
 
+mod communicators;
 mod definitions;
+mod event;
 mod ffi;
+mod numbering;
 
 use std::ffi::{CStr, CString, c_int};
 use std::io;
@@ -15,26 +18,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
 
-use definitions::{Definitions, WORLD};
+pub use communicators::CommunicatorId;
+use definitions::Definitions;
 pub use definitions::{Location, Region, RegionId, RegionKind};
-
-/// Something that happened on a location.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// It entered a region.
-    Enter(RegionId),
-    /// It left one.
-    Leave(RegionId),
-    /// It sent to this rank so many bytes.
-    Send(u32, u64),
-    /// It received from this rank so many bytes.
-    Receive(u32, u64),
-    /// The innermost region has a parameter of this name and text.
-    Text(&'a str, &'a str),
-    /// The innermost region has a parameter of this name and number.
-    Number(&'a str, u64),
-}
+pub use event::{Collective, Event, Operation, Root, Transfer};
 
 /// An archive that is being written. It is whole once [`finish`](Self::finish) has succeeded.
 #[derive(Debug)]
@@ -87,6 +74,13 @@ impl Archive {
         self.definitions.region(region)
     }
 
+    /// Defines a communicator of these ranks, which the archive must have by its end. Only an
+    /// intercommunicator has `remote` ones.
+    pub fn communicator(&mut self, name: &str, members: &[u32], remote: &[u32]) -> CommunicatorId {
+        let name = self.definitions.string(name);
+        self.definitions.communicators.add(name, members, remote)
+    }
+
     /// Closes the locations of the rank before, and adds the next rank, from 0 up. Its first
     /// location must be a thread.
     pub fn next_rank(&mut self, host: &str, locations: &[Location<'_>]) -> io::Result<()> {
@@ -106,30 +100,10 @@ impl Archive {
     /// # Panics
     /// If the rank has no such location.
     pub fn write(&mut self, location: usize, time_ns: u64, event: Event<'_>) -> io::Result<()> {
-        let (writer, none, tag) = (self.writers[location], null_mut(), 0);
-        let names = &mut self.definitions;
-        names.count_event(location, time_ns);
-        // SAFETY: the writer is open, and the list of attributes may be null.
-        check(unsafe {
-            match event {
-                Event::Enter(region) => ffi::write_enter(writer, none, time_ns, region.0),
-                Event::Leave(region) => ffi::write_leave(writer, none, time_ns, region.0),
-                Event::Send(peer, bytes) => {
-                    ffi::write_mpi_send(writer, none, time_ns, peer, WORLD, tag, bytes)
-                }
-                Event::Receive(peer, bytes) => {
-                    ffi::write_mpi_recv(writer, none, time_ns, peer, WORLD, tag, bytes)
-                }
-                Event::Text(name, text) => {
-                    let name = names.parameter(name, ffi::PARAMETER_TYPE_STRING);
-                    ffi::write_parameter_string(writer, none, time_ns, name, names.string(text))
-                }
-                Event::Number(name, value) => {
-                    let name = names.parameter(name, ffi::PARAMETER_TYPE_UINT64);
-                    ffi::write_parameter_unsigned_int(writer, none, time_ns, name, value)
-                }
-            }
-        })
+        let writer = self.writers[location];
+        self.definitions.count_event(location, time_ns);
+        // SAFETY: the writers of the latest rank are open.
+        check(unsafe { event.write(writer, time_ns, &mut self.definitions) })
     }
 
     /// Writes the definitions and closes the archive.

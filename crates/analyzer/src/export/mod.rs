@@ -5,6 +5,7 @@ mod cube;
 mod otf2;
 mod perfetto;
 mod protobuf;
+mod purpose;
 mod steps;
 
 use std::io::{self, Write};
@@ -100,7 +101,7 @@ fn export(launch: &Launch, format: Format, out: &Path) -> anyhow::Result<Option<
     let path = draft.path().join(&file_name);
     match format {
         #[cfg(feature = "otf2")]
-        Format::Otf2 => otf2::write(launch.ranks, &timelines, draft.path(), &stem)?,
+        Format::Otf2 => otf2::write(launch, &timelines, draft.path(), &stem)?,
         Format::Cube => cube::write(&launch.profiles, &path)?,
         _ => perfetto::write(&timelines, &path)?,
     }

@@ -1,12 +1,11 @@
 //! Timelines as a Perfetto trace: a process for each rank, and a track for each thread and stream.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use profile_format::timeline::{EventKind, Timeline};
+use profile_format::timeline::{Collective, EventKind, Timeline};
 
 use super::location_name;
 use super::protobuf::Message;
@@ -57,6 +56,7 @@ mod event {
 
 mod annotation {
     pub(super) const NUMBER: u64 = 3;
+    pub(super) const SIGNED: u64 = 4;
     pub(super) const TEXT: u64 = 6;
     pub(super) const NAME: u64 = 10;
 }
@@ -67,8 +67,7 @@ pub(super) fn write(timelines: &[Timeline], path: &Path) -> anyhow::Result<()> {
     let draws_arrows = timelines.iter().all(|timeline| timeline.lost_events == 0);
     for timeline in timelines {
         let attached = vec![None; timeline.locations.len()];
-        let mut rank =
-            Rank { timeline, file: &mut file, draws_arrows, messages: HashMap::new(), attached };
+        let mut rank = Rank { timeline, file: &mut file, draws_arrows, attached };
         rank.describe()?;
         steps::walk(timeline, |step| rank.step(step))?;
     }
@@ -80,8 +79,6 @@ struct Rank<'a> {
     timeline: &'a Timeline,
     file: &'a mut BufWriter<File>,
     draws_arrows: bool,
-    /// How many have gone from one rank to another, by whether this rank sent them and by peer.
-    messages: HashMap<(bool, u32), u64>,
     /// By location, the peer and bytes that the next leave carries.
     attached: Vec<Option<(Option<u32>, u64)>>,
 }
@@ -128,7 +125,8 @@ impl Rank<'_> {
         Ok(())
     }
 
-    fn step(&mut self, Step { location, time_ns, kind, phase }: Step<'_>) -> io::Result<()> {
+    fn step(&mut self, step: Step<'_>) -> io::Result<()> {
+        let Step { location, time_ns, kind, phase, .. } = step;
         let event = Message::default().number(event::TRACK_UUID, self.track(Some(location)));
         let event = match kind {
             EventKind::Enter { region } => {
@@ -146,26 +144,61 @@ impl Rank<'_> {
                 self.attached[location] = Some((peer, bytes));
                 return Ok(());
             }
-            EventKind::Send { peer, bytes } => self.message(event, true, peer, bytes),
-            EventKind::Receive { peer, bytes } => self.message(event, false, peer, bytes),
+            EventKind::Send { peer, bytes } => {
+                self.message(transfer(event, "send", peer, bytes), &step)
+            }
+            EventKind::Receive { peer, bytes } => {
+                self.message(transfer(event, "receive", peer, bytes), &step)
+            }
+            EventKind::Put { peer, bytes, communicator } => {
+                self.on(transfer(event, "put", peer, bytes), communicator)
+            }
+            EventKind::Get { peer, bytes, communicator } => {
+                self.on(transfer(event, "get", peer, bytes), communicator)
+            }
+            EventKind::Collective(collective) => self.collective(event, collective),
+            EventKind::CollectiveCompleted { communicator, order } => {
+                let event = self.on(instant(event, "collective completed"), communicator);
+                with_numbers(event, [("order", order.into())])
+            }
             _ => return Ok(()),
         };
         let packet = Message::default().number(packet::TIMESTAMP, time_ns);
         self.packet(packet::NEEDS_STATE, packet.message(packet::TRACK_EVENT, event))
     }
 
-    /// An instant. The two ends of a message share a flow, which the viewer draws as an arrow.
-    fn message(&mut self, event: Message, sends: bool, peer: u32, bytes: u64) -> Message {
-        let name = if sends { "send" } else { "receive" };
-        let event = event.number(event::TYPE, event::INSTANT).text(event::NAME, name);
-        let event = annotate(event, (Some(peer), bytes));
-        let (rank, count) =
-            (self.timeline.origin.rank, self.messages.entry((sends, peer)).or_default());
-        *count += 1;
-        let message = if sends { (rank, peer, *count) } else { (peer, rank, *count) };
-        let flow = BuildHasherDefault::<DefaultHasher>::new().hash_one(message);
+    /// The two ends of a message share a flow, which the viewer draws as an arrow.
+    fn message(&self, mut event: Message, step: &Step<'_>) -> Message {
+        if let Some(envelope) = step.envelope {
+            let tag = named("tag").number(annotation::SIGNED, i64::from(envelope.tag) as u64);
+            event = self.on(event.message(event::ANNOTATIONS, tag), envelope.communicator);
+        }
+        let flow = BuildHasherDefault::<DefaultHasher>::new().hash_one(step.message);
         if self.draws_arrows { event.fixed64(event::FLOW_IDS, flow) } else { event }
     }
+
+    fn collective(&self, event: Message, it: Collective) -> Message {
+        let operation = named("operation").text(annotation::TEXT, &format!("{:?}", it.operation));
+        let event = instant(event, "collective").message(event::ANNOTATIONS, operation);
+        let numbers = [("order", it.order.into()), ("sent", it.sent), ("received", it.received)];
+        let root = it.root.map(|root| ("root", root.into()));
+        with_numbers(self.on(event, it.communicator), numbers.into_iter().chain(root))
+    }
+
+    /// Names need not differ, so the key is added.
+    fn on(&self, event: Message, communicator: u32) -> Message {
+        let it = &self.timeline.communicators[communicator as usize];
+        let name = format!("{} ({:x})", it.name, it.key);
+        event.message(event::ANNOTATIONS, named("communicator").text(annotation::TEXT, &name))
+    }
+}
+
+fn instant(event: Message, name: &str) -> Message {
+    event.number(event::TYPE, event::INSTANT).text(event::NAME, name)
+}
+
+fn transfer(event: Message, name: &str, peer: u32, bytes: u64) -> Message {
+    annotate(instant(event, name), (Some(peer), bytes))
 }
 
 fn named(name: &str) -> Message {
@@ -173,8 +206,14 @@ fn named(name: &str) -> Message {
 }
 
 fn annotate(event: Message, (peer, bytes): (Option<u32>, u64)) -> Message {
-    let values = [("bytes", bytes)].into_iter().chain(peer.map(|peer| ("peer", peer.into())));
-    values.fold(event, |event, (name, value)| {
+    with_numbers(
+        event,
+        [("bytes", bytes)].into_iter().chain(peer.map(|peer| ("peer", peer.into()))),
+    )
+}
+
+fn with_numbers<'a>(event: Message, values: impl IntoIterator<Item = (&'a str, u64)>) -> Message {
+    values.into_iter().fold(event, |event, (name, value)| {
         event.message(event::ANNOTATIONS, named(name).number(annotation::NUMBER, value))
     })
 }

@@ -1,9 +1,10 @@
 //! A timeline as trace viewers want it: on every location, nested enters and leaves in time's order.
 
 use anyhow::Context;
-use profile_format::timeline::{Event, EventKind, Timeline};
+use profile_format::timeline::{Envelope, Event, EventKind, Timeline};
 
 use crate::load::{Damage, Harm, Launch};
+use crate::message_ids::{self, MessageId};
 use crate::words::count;
 
 /// An event, where stream work has become an enter and a leave.
@@ -13,6 +14,14 @@ pub(super) struct Step<'a> {
     pub(super) kind: EventKind,
     /// On an enter, the phase that begins with it.
     pub(super) phase: Option<&'a str>,
+    pub(super) envelope: Option<Envelope>,
+    pub(super) message: Option<MessageId>,
+}
+
+impl Step<'_> {
+    fn new(location: usize, time_ns: u64, kind: EventKind) -> Self {
+        Self { location, time_ns, kind, phase: None, envelope: None, message: None }
+    }
 }
 
 pub(super) fn walk(
@@ -22,9 +31,10 @@ pub(super) fn walk(
     let name = |phase: Option<u32>| phase.map(|phase| timeline.phases[phase as usize].as_str());
     let mut open_phases = vec![Vec::new(); timeline.locations.len()];
     let mut work = Vec::new();
-    for event in timeline.events()? {
-        let Event { location, time_ns, kind, phase, .. } =
-            event.with_context(|| format!("the timeline of rank {}", timeline.origin.rank))?;
+    let context = || format!("the timeline of rank {}", timeline.origin.rank);
+    for event in message_ids::events(timeline).with_context(context)? {
+        let (Event { location, time_ns, kind, phase, envelope, .. }, message) =
+            event.with_context(context)?;
         let (location, mut begins) = (location as usize, None);
         match kind {
             EventKind::Work { region, duration_ns } => {
@@ -38,7 +48,7 @@ pub(super) fn walk(
             EventKind::Leave { .. } => drop(open_phases[location].pop()),
             _ => {}
         }
-        take(Step { location, time_ns, kind, phase: begins })?;
+        take(Step { location, time_ns, kind, phase: begins, envelope, message })?;
     }
     work.sort_unstable();
     let mut free_from = vec![0; timeline.locations.len()];
@@ -47,18 +57,9 @@ pub(super) fn walk(
         let entered_ns = began_ns.max(free_from[location]);
         let time_ns = began_ns.saturating_add(duration_ns).max(entered_ns);
         free_from[location] = time_ns;
-        take(Step {
-            location,
-            time_ns: entered_ns,
-            kind: EventKind::Enter { region },
-            phase: name(phase),
-        })?;
-        take(Step {
-            location,
-            time_ns,
-            kind: EventKind::Leave { region, entered_ns },
-            phase: None,
-        })?;
+        let enter = Step::new(location, entered_ns, EventKind::Enter { region });
+        take(Step { phase: name(phase), ..enter })?;
+        take(Step::new(location, time_ns, EventKind::Leave { region, entered_ns }))?;
     }
     Ok(())
 }

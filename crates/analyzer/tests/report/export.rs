@@ -91,7 +91,7 @@ fn save_timeline(origin: &Origin, folder: &Path) {
 }
 
 /// Exports twice, since the second must replace the first, and returns the one file.
-fn export(results: &Path, format: &str, out: &Path) -> PathBuf {
+pub(crate) fn export(results: &Path, format: &str, out: &Path) -> PathBuf {
     let run = || stdout(analyzer("export", results).args(["--format", format, "--out"]).arg(out));
     let file = PathBuf::from([run(), run()][1].trim_end());
     assert!(file.is_file() && file.parent() == Some(out), "{}", file.display());
@@ -99,7 +99,7 @@ fn export(results: &Path, format: &str, out: &Path) -> PathBuf {
 }
 
 /// What a script of `readers/` makes of `file`, if Python has the package that it needs.
-fn read_with(package: &str, script: &str, file: &Path) -> Option<Value> {
+pub(crate) fn read_with(package: &str, script: &str, file: &Path) -> Option<Value> {
     let import = Command::new("python3").args(["-c", &format!("import {package}")]).output();
     if !import.is_ok_and(|import| import.status.success()) {
         println!("skipped: Python has no {package}");
@@ -184,25 +184,34 @@ fn otf2_print_finds_ranks_streams_and_messages() {
     let (results, out) = (scratch(), scratch());
     launch(results.path());
     let file = export(results.path(), "otf2", out.path());
+    assert_otf2_has(
+        &file,
+        &[
+            (&["LOCATION_GROUP ", "Type: PROCESS"], 3),
+            (&["LOCATION_GROUP ", "Type: ACCELERATOR", "Creator: \"MPI Rank 2\""], 1),
+            (&["LOCATION ", "\"CUDA[1:compute]\"", "Type: ACCELERATOR_STREAM", "# Events: 6"], 2),
+            (&["LOCATION ", "\"main\"", "Type: CPU_THREAD", "# Events: 9"], 2),
+            (&["REGION ", "\"halo::wait\"", "Role: POINT2POINT", "MPI"], 1),
+            (&["REGION ", "\"kernel::owned\"", "Role: FUNCTION", "CUDA"], 1),
+            (&["ENTER ", "1700000000000000100", AWKWARD], 2),
+            (&["LEAVE ", "1700000000000000501", "kernel::owned"], 2),
+            (&["MPI_SEND ", "Receiver: 2 (\"main\" <3>)", "Length: 800"], 1),
+            (&["MPI_RECV ", "Sender: 0 (\"main\" <0>)", "Length: 800"], 1),
+            (&["PARAMETER_STRING ", "\"phase\"", "\"a<b\""], 6),
+            (&["PARAMETER_UINT64 ", "\"bytes\"", "Value: 64"], 2),
+        ],
+    );
+}
+
+/// `otf2-print` accepts the archive, and prints so many lines with each list of words.
+#[cfg(feature = "otf2")]
+pub(crate) fn assert_otf2_has(file: &Path, expected: &[(&[&str], usize)]) {
     let Ok(printed) = Command::new("otf2-print").args(["-Werror", "-A"]).arg(file).output() else {
         return println!("skipped: otf2-print is not installed");
     };
     assert!(printed.status.success() && printed.stderr.is_empty(), "{printed:?}");
     let printed = String::from_utf8(printed.stdout).unwrap();
-    for (words, count) in [
-        (&["LOCATION_GROUP ", "Type: PROCESS"][..], 3),
-        (&["LOCATION_GROUP ", "Type: ACCELERATOR", "Creator: \"MPI Rank 2\""], 1),
-        (&["LOCATION ", "\"CUDA[1:compute]\"", "Type: ACCELERATOR_STREAM", "# Events: 6"], 2),
-        (&["LOCATION ", "\"main\"", "Type: CPU_THREAD", "# Events: 9"], 2),
-        (&["REGION ", "\"halo::wait\"", "Role: POINT2POINT", "MPI"], 1),
-        (&["REGION ", "\"kernel::owned\"", "Role: FUNCTION", "CUDA"], 1),
-        (&["ENTER ", "1700000000000000100", AWKWARD], 2),
-        (&["LEAVE ", "1700000000000000501", "kernel::owned"], 2),
-        (&["MPI_SEND ", "Receiver: 2 (\"main\" <3>)", "Length: 800"], 1),
-        (&["MPI_RECV ", "Sender: 0 (\"main\" <0>)", "Length: 800"], 1),
-        (&["PARAMETER_STRING ", "\"phase\"", "\"a<b\""], 6),
-        (&["PARAMETER_UINT64 ", "\"bytes\"", "Value: 64"], 2),
-    ] {
+    for &(words, count) in expected {
         let lines = printed.lines().filter(|line| words.iter().all(|word| line.contains(word)));
         assert_eq!(lines.count(), count, "{words:?} in {printed}");
     }

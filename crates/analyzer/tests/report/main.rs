@@ -10,6 +10,7 @@ mod filters;
 mod folder;
 mod foreign;
 mod made_up;
+mod mpi_exports;
 mod mpi_profile;
 mod mpi_timeline;
 mod outputs;

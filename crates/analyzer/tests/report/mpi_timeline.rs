@@ -13,6 +13,8 @@ use crate::made_up::Tree;
 pub(crate) const WORLD: u32 = 0;
 /// The ranks of the same parity, in falling order.
 pub(crate) const EVEN_OR_ODD: u32 = 1;
+/// The intercommunicator between those two.
+pub(crate) const ACROSS: u32 = 2;
 
 pub(crate) fn send(peer: u32, communicator: u32, tag: i32, order: u32) -> Mark {
     Mark::TaggedSend { peer, bytes: 8, envelope: Envelope { communicator, tag, order } }

@@ -1,15 +1,22 @@
 //! `anchor.xml`: the metrics, the call tree and the system tree.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use profile_format::profile::{Region, Role};
+use profile_format::profile::Region;
 
+use super::metrics::Metric;
 use super::tree::{Column, Tree};
-use super::{METRICS, Metric};
+use crate::export::purpose::{Purpose, Purposes};
 use crate::export::{CREATOR, location_name};
 use crate::words::printable;
 
-pub(super) fn text(tree: &Tree, program: &str) -> Result<String, fmt::Error> {
+pub(super) fn text(
+    tree: &Tree,
+    metrics: &[&Metric],
+    purposes: &Purposes,
+    program: &str,
+) -> Result<String, fmt::Error> {
     let mut xml =
         String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<cube version=\"4.4\">\n");
     writeln!(
@@ -17,11 +24,16 @@ pub(super) fn text(tree: &Tree, program: &str) -> Result<String, fmt::Error> {
         r#"<attr key="Creator" value="{CREATOR}"/><attr key="CUBE_CT_AGGR" value="SUM"/>"#
     )?;
     xml += "<doc><mirrors></mirrors></doc>\n<metrics>\n";
-    METRICS.iter().enumerate().try_for_each(|(id, it)| metric(&mut xml, id, it))?;
+    metrics.iter().enumerate().try_for_each(|(id, it)| metric(&mut xml, id, it))?;
     xml += "</metrics>\n<program>\n";
-    let root = Region { name: program.to_owned(), ..Region::default() };
-    let mut regions = [&root].into_iter().chain(tree.regions.iter().copied()).enumerate();
-    regions.try_for_each(|(id, it)| region(&mut xml, id, it))?;
+    let root = Cow::Owned(Region { name: program.to_owned(), ..Region::default() });
+    for (id, it) in [&root].into_iter().chain(&tree.regions).enumerate() {
+        let class = match it {
+            Cow::Borrowed(recorded) => paradigm_and_role(purposes.of(recorded)),
+            Cow::Owned(_) => ("measurement", "artificial"),
+        };
+        region(&mut xml, id, it, class)?;
+    }
     call_tree(&mut xml, tree)?;
     xml += "</program>\n<system>\n";
     system_tree(&mut xml, &tree.columns)?;
@@ -46,20 +58,35 @@ fn metric(
     )
 }
 
-fn region(xml: &mut String, id: usize, region: &Region) -> fmt::Result {
+fn region(
+    xml: &mut String,
+    id: usize,
+    region: &Region,
+    (paradigm, role): (&str, &str),
+) -> fmt::Result {
     let (name, file) = (escaped(&region.name), escaped(region.file.as_deref().unwrap_or_default()));
     let line = region.line.map_or(-1, i64::from);
-    let (paradigm, role) = match region.role {
-        _ if id == 0 => ("measurement", "artificial"),
-        Some(Role::Communication | Role::Start | Role::Wait) => ("mpi", "point2point"),
-        _ => ("user", "function"),
-    };
     writeln!(
         xml,
         "<region id=\"{id}\" mod=\"{file}\" begin=\"{line}\" end=\"-1\"><name>{name}</name>\
          <mangled_name>{name}</mangled_name><paradigm>{paradigm}</paradigm><role>{role}</role>\
          <url></url><descr></descr></region>"
     )
+}
+
+fn paradigm_and_role(purpose: Option<Purpose>) -> (&'static str, &'static str) {
+    let role = purpose.map(|purpose| match purpose {
+        Purpose::PointToPoint => "point2point",
+        Purpose::Barrier => "barrier",
+        Purpose::OneToAll => "one2all",
+        Purpose::AllToOne => "all2one",
+        Purpose::AllToAll => "all2all",
+        Purpose::OtherCollective => "other collective",
+        Purpose::OneSided => "rma",
+        Purpose::FileIo => "file io",
+        Purpose::Other => "function",
+    });
+    role.map_or(("user", "function"), |role| ("mpi", role))
 }
 
 fn call_tree(xml: &mut String, tree: &Tree) -> fmt::Result {

@@ -1,9 +1,13 @@
 //! One call tree for all locations of a launch, under one root.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 
 use profile_format::details::FullProfile;
 use profile_format::profile::{Location, Profile, Region};
+
+use super::mpi::{self, Entry};
+use crate::load::mpi_calls;
 
 pub(super) const ROOT: usize = 0;
 
@@ -19,28 +23,38 @@ pub(super) struct Node<'a> {
 /// A location, and the node of each of its call paths.
 pub(super) struct Column<'a> {
     pub(super) profile: &'a Profile,
+    /// All of that, on the rank's first thread alone.
+    pub(super) whole_rank: Option<&'a FullProfile>,
     pub(super) location: &'a Location,
     pub(super) nodes: Vec<usize>,
 }
 
 pub(super) struct Tree<'a> {
-    pub(super) regions: Vec<&'a Region>,
+    pub(super) regions: Vec<Cow<'a, Region>>,
     pub(super) nodes: Vec<Node<'a>>,
     /// By host, then by rank, with threads before streams.
     pub(super) columns: Vec<Column<'a>>,
+    /// The node of each.
+    pub(super) entries: HashMap<Entry<'a>, usize>,
 }
 
 impl<'a> Tree<'a> {
     pub(super) fn merge(profiles: &'a [FullProfile]) -> Self {
-        let mut tree =
-            Self { regions: Vec::new(), nodes: vec![Node::default()], columns: Vec::new() };
+        let mut tree = Self {
+            regions: Vec::new(),
+            nodes: vec![Node::default()],
+            columns: Vec::new(),
+            entries: HashMap::new(),
+        };
         let (mut regions, mut nodes) = (HashMap::new(), HashMap::new());
-        for (profile, location) in in_system_order(profiles) {
-            let mut column = Column { profile, location, nodes: Vec::new() };
+        for (full, location) in in_system_order(profiles) {
+            let profile = &full.profile;
+            let whole_rank = std::ptr::eq(location, &profile.locations[0]).then_some(full);
+            let mut column = Column { profile, whole_rank, location, nodes: Vec::new() };
             for path in &location.paths {
                 let described = &profile.regions[path.region as usize];
                 let region = Some(*regions.entry(&described.name).or_insert_with(|| {
-                    tree.regions.push(described);
+                    tree.regions.push(Cow::Borrowed(described));
                     tree.regions.len() - 1
                 }));
                 let parent = path.parent.map_or(ROOT, |parent| column.nodes[parent as usize]);
@@ -56,7 +70,29 @@ impl<'a> Tree<'a> {
             }
             tree.columns.push(column);
         }
+        tree.add_entries(profiles);
         tree
+    }
+
+    fn add_entries(&mut self, profiles: &'a [FullProfile]) {
+        let (mut names, mut branches) = (BTreeMap::new(), HashMap::new());
+        for calls in profiles.iter().filter_map(mpi_calls) {
+            mpi::entries(calls, |entry, name| _ = names.entry(entry).or_insert_with(name));
+        }
+        for (entry, name) in names {
+            let branch = *(branches.entry(entry.branch()))
+                .or_insert_with(|| self.add_artificial(ROOT, entry.branch().to_owned()));
+            let node = self.add_artificial(branch, name);
+            self.entries.insert(entry, node);
+        }
+    }
+
+    fn add_artificial(&mut self, parent: usize, name: String) -> usize {
+        let node = self.nodes.len();
+        self.nodes.push(Node { region: Some(self.regions.len()), ..Node::default() });
+        self.regions.push(Cow::Owned(Region { name, ..Region::default() }));
+        self.nodes[parent].children.push(node);
+        node
     }
 
     /// Each node with its depth, before its children. A place in this walk is the node's id in the
@@ -83,13 +119,14 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn in_system_order(profiles: &[FullProfile]) -> Vec<(&Profile, &Location)> {
+fn in_system_order(profiles: &[FullProfile]) -> Vec<(&FullProfile, &Location)> {
     let (mut first_ranks, mut all) = (HashMap::new(), Vec::new());
-    for FullProfile { profile, .. } in profiles {
+    for full @ FullProfile { profile, .. } in profiles {
         first_ranks.entry(&profile.origin.host).or_insert(profile.origin.rank);
-        all.extend(profile.locations.iter().map(|location| (profile, location)));
+        all.extend(profile.locations.iter().map(|location| (full, location)));
     }
-    all.sort_by_key(|(Profile { origin, .. }, location)| {
+    all.sort_by_key(|(full, location)| {
+        let origin = &full.profile.origin;
         (first_ranks[&origin.host], origin.rank, location.device)
     });
     all

@@ -12,6 +12,10 @@ def main() -> None:
             cube.get_metric_values(cube.get_metric_by_name(name))
             for name in ("visits", "time", "max_time", "bytes")
         )
+        of_mpi = {
+            metric.name: cube.get_metric_values(metric)
+            for metric in cube.get_metrics()[5:]
+        }
         rows = [
             {
                 "name": node.region.name,
@@ -24,6 +28,10 @@ def main() -> None:
                 "exclusive_s": time.location_value(
                     node, location.id, convert_to_exclusive=True
                 ),
+                **{
+                    name: float(values.location_value(node, location.id))
+                    for name, values in of_mpi.items()
+                },
             }
             for node in cube.all_cnodes()
             for location in cube.get_locations()
