@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use crate::judge::{self, FormatVerdicts, Headline, Verdicts};
+use crate::judge::{self, FormatVerdicts, Headline, MatrixRanking, Verdicts};
 use crate::load::{self, Damage};
 use crate::measure::{self, Measurements};
 use crate::model::{FormatStudy, Run};
+use crate::wording::ranking::{self, RowName};
 use crate::wording::{self, Note, Setting};
 
 /// The version of the JSON documents that `report` and `diff` print.
@@ -19,14 +20,13 @@ pub(crate) struct Analysis {
     pub(crate) products: Option<u64>,
     pub(crate) runs: Vec<RunAnalysis>,
     pub(crate) formats: Vec<FormatAnalysis>,
+    pub(crate) rankings: Vec<RankingAnalysis>,
     pub(crate) damage: Vec<Damage>,
 }
 
 pub(crate) struct RunAnalysis {
     pub(crate) measured: Run,
     pub(crate) verdicts: Verdicts,
-    /// How much longer its product takes than the fastest configuration's, as a share.
-    pub(crate) against_fastest: Option<f64>,
     /// The matrix and what sets this configuration apart, or the program.
     pub(crate) name: String,
 }
@@ -34,6 +34,14 @@ pub(crate) struct RunAnalysis {
 pub(crate) struct FormatAnalysis {
     pub(crate) measured: FormatStudy,
     pub(crate) verdicts: FormatVerdicts,
+}
+
+pub(crate) struct RankingAnalysis {
+    pub(crate) matrix: String,
+    pub(crate) verdicts: MatrixRanking,
+    /// One for each row.
+    pub(crate) names: Vec<RowName>,
+    pub(crate) is_emulated: bool,
 }
 
 impl Analysis {
@@ -47,14 +55,20 @@ impl Analysis {
                 verdicts: FormatVerdicts::of(&measured),
                 measured,
             }));
-        let against_fastest = judge::against_fastest(runs.iter().zip(&verdicts))?;
+        let rankings = judge::rankings(runs.iter().zip(&verdicts), products);
         let headline =
             judge::headline(runs.iter().zip(&verdicts), formats.iter().map(|it| &it.verdicts));
 
+        let headline = headline.map(|headline| headline.or_its_ranking(&rankings));
+        let rankings =
+            Vec::from_iter(rankings.into_iter().map(|it| RankingAnalysis::of(it, &runs)));
+
         let names = wording::run_names(&runs);
-        let runs = runs.into_iter().zip(verdicts).zip(against_fastest).zip(names);
-        let runs = Vec::from_iter(runs.map(|(((measured, verdicts), against_fastest), name)| {
-            RunAnalysis { measured, verdicts, against_fastest, name }
+        let runs = runs.into_iter().zip(verdicts).zip(names);
+        let runs = Vec::from_iter(runs.map(|((measured, verdicts), name)| RunAnalysis {
+            measured,
+            verdicts,
+            name,
         }));
         let answer = match headline {
             Some(Headline::Run(place)) if runs.len() > 1 => {
@@ -62,9 +76,10 @@ impl Analysis {
             }
             Some(Headline::Run(place)) => runs[place].answer(),
             Some(Headline::Formats(place)) => formats[place].answer(),
+            Some(Headline::Ranking(place)) => rankings[place].answer(),
             None => String::new(),
         };
-        Ok(Self { answer, headline, products, runs, formats, damage })
+        Ok(Self { answer, headline, products, runs, formats, rankings, damage })
     }
 
     pub(crate) fn is_complete(&self) -> bool {
@@ -97,6 +112,24 @@ impl RunAnalysis {
 
     pub(crate) fn setting(&self) -> Setting {
         Setting::of(&self.measured)
+    }
+}
+
+impl RankingAnalysis {
+    fn of(verdicts: MatrixRanking, runs: &[Run]) -> Self {
+        let ranked = Vec::from_iter(verdicts.rows.iter().map(|row| &runs[row.run]));
+        let matrix = ranked[0].configuration().map(|it| it.matrix.name.clone()).unwrap_or_default();
+        let names = ranking::row_names(&verdicts, &ranked);
+        Self { matrix, verdicts, names, is_emulated: ranked[0].emulated }
+    }
+
+    /// What is ranked, for titles.
+    pub(crate) fn subject(&self) -> String {
+        format!("{}{}", self.matrix, if self.is_emulated { " (emulated GPU)" } else { "" })
+    }
+
+    pub(crate) fn answer(&self) -> String {
+        ranking::ranking_answer(&self.verdicts, &self.matrix, &self.names)
     }
 }
 

@@ -1,20 +1,27 @@
 //! What follows from all the runs of a folder together.
 
-use std::collections::HashMap;
-
-use paired_stats::ratio;
-use polars::prelude::{PolarsResult, col};
-
 use super::formats::FormatVerdicts;
+use super::ranking::MatrixRanking;
 use super::verdicts::Verdicts;
-use crate::group_by::GroupBy;
 use crate::model::Run;
 
 /// Whose answer leads the page, by its place in the report.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Headline {
     Run(usize),
     Formats(usize),
+    Ranking(usize),
+}
+
+impl Headline {
+    /// A run that is one of several configurations gives way to their ranking. That more ranks are
+    /// faster is no news, so a mere series of sizes does not.
+    pub(crate) fn or_its_ranking(self, rankings: &[MatrixRanking]) -> Self {
+        let Self::Run(place) = self else { return self };
+        let has_it =
+            |it: &MatrixRanking| !it.is_scaling && it.rows.iter().any(|row| row.run == place);
+        rankings.iter().position(has_it).map_or(self, Self::Ranking)
+    }
 }
 
 /// The result that users care about most: a study at the most ranks. One whose times are distorted
@@ -40,25 +47,4 @@ pub(crate) fn headline<'a>(
     let first_of_heaviest =
         runs.chain(formats).min_by_key(|&(weight, _)| std::cmp::Reverse(weight));
     first_of_heaviest.map(|(_, headline)| headline)
-}
-
-/// For each run, how much longer its product takes than that of the fastest configuration of the
-/// same matrix, as a share. Distorted runs take no part, nor does a matrix that was run one way.
-pub(crate) fn against_fastest<'a>(
-    runs: impl Iterator<Item = (&'a Run, &'a Verdicts)>,
-) -> PolarsResult<Vec<Option<f64>>> {
-    let timed = |(run, verdicts): (&'a Run, &Verdicts)| {
-        let product_s = verdicts.chosen()?.product_s.filter(|_| verdicts.distortion().is_none())?;
-        Some((&run.configuration()?.matrix, product_s))
-    };
-    let runs = Vec::from_iter(runs.map(timed));
-    let mut table = GroupBy::new(["product"]);
-    runs.iter().flatten().for_each(|&(matrix, product_s)| table.push(matrix, [product_s]));
-    let matrices: HashMap<_, _> =
-        table.reduce([col("product").min(), col("product").count()])?.into_iter().collect();
-    let against = |(matrix, product_s)| {
-        let [fastest_s, configurations] = matrices[matrix];
-        Some(ratio(product_s, fastest_s).filter(|_| configurations > 1.0)? - 1.0)
-    };
-    Ok(runs.into_iter().map(|run| run.and_then(against)).collect())
 }

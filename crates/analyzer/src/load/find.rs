@@ -94,11 +94,13 @@ pub(super) fn stray(path: &Path) -> Option<Damage> {
     (!is_companion(path)).then(|| Damage::new(path, Harm::Stray, "not a result; ignored"))
 }
 
-/// Whether a launch, a sweep, Score-P, Scalasca or a report leaves this file beside the results.
+/// Whether a launch, a search, Score-P, Scalasca or a report leaves this file beside the results.
 fn is_companion(path: &Path) -> bool {
     match extension(path) {
         "log" | "filt" | "filter" | "otf2" | "def" | "evt" | "pftrace" => true,
-        _ if matches!(name(path), "sweep.json" | "scorep.cfg" | "MANIFEST.md") => true,
+        _ if matches!(name(path), "sweep.json" | "tune.json" | "scorep.cfg" | "MANIFEST.md") => {
+            true
+        }
         _ if matches!(name(path), "scorep.score" | "trace.stat" | "scout.err") => true,
         "html" | "md" | "svg" | "csv" => folder(path).join("report.html").is_file(),
         _ => false,

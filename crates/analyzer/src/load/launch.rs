@@ -27,6 +27,10 @@ pub(crate) struct Launch {
     /// By rank, the time of an allreduce in each round of the study.
     pub(crate) allreduces_s: BTreeMap<u32, Vec<f64>>,
     pub(crate) replays: Vec<Replay>,
+    /// The longest that any rank of the study took to partition and convert, where that was stored.
+    pub(crate) preparation_s: Option<f64>,
+    /// Whether `tune` made it only to choose its finalists.
+    pub(crate) is_screening: bool,
     /// The timeline files in the launch's folder. They can be large, so they are left unread.
     pub(crate) timelines: Vec<PathBuf>,
     pub(crate) damage: Vec<Damage>,

@@ -61,6 +61,9 @@ impl RankFile for WithConditions<Study> {
         launch.cpu_waits.extend(Some(self.origin().rank).zip(self.conditions.cpu_wait));
         launch.allreduces_s.insert(self.origin().rank, self.conditions.allreduces_s);
         launch.replays.extend(self.conditions.replay);
+        let preparations_s = launch.preparation_s.into_iter().chain(self.conditions.preparation_s);
+        launch.preparation_s = preparations_s.reduce(f64::max);
+        launch.is_screening |= self.conditions.is_screening;
         launch.studies.push(self.document);
     }
 }

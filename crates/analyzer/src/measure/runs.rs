@@ -59,6 +59,12 @@ fn group(launches: &[Launch]) -> Vec<(RunKey, Vec<&Launch>)> {
             None => groups.push((key, vec![launch])),
         }
     }
+    // A finalist was chosen for its times in the screening, so those would flatter it.
+    for (_, members) in &mut groups {
+        if members.iter().any(|launch| !launch.is_screening) {
+            members.retain(|launch| !launch.is_screening);
+        }
+    }
     groups
 }
 

@@ -24,6 +24,7 @@ pub(super) fn of(launches: &[&Launch]) -> PolarsResult<BackendStudy> {
         outcomes: outcomes(studies()),
         has_halo: sends_anything || lacks_a_rank,
         is_soak: studies().all(|study| study.schedule.rounds == 0),
+        is_screening: launches.iter().all(|launch| launch.is_screening),
         setups: launches.iter().map(|launch| setup(launch, is_set_aside(launch))).collect(),
         schedules: launches.iter().map(|launch| launch.studies[0].schedule.clone()).collect(),
         layout: lowest.map(|study| (study.origin.rank, study.share.layout.clone())),

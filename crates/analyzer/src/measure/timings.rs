@@ -44,7 +44,9 @@ pub(super) fn of(launches: &[&Launch]) -> PolarsResult<Timings> {
         }
     }
 
-    let mut times = vec![LaunchTimes::default(); launches.len()];
+    let blank =
+        |it: &&Launch| LaunchTimes { preparation_s: it.preparation_s, ..Default::default() };
+    let mut times = Vec::from_iter(launches.iter().map(blank));
     for ((launch, _), longest) in compute.reduce([col("compute").max(), col("allreduce").max()])? {
         let [compute_s, allreduce_s] = longest.map(measured);
         times[launch].rounds.push(RoundTimes { compute_s, allreduce_s, samples: Vec::new() });

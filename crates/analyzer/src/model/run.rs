@@ -97,6 +97,10 @@ impl Run {
         self.study.as_ref()?.replay.as_ref()
     }
 
+    pub(crate) fn is_screening(&self) -> bool {
+        self.study.as_ref().is_some_and(|study| study.is_screening)
+    }
+
     pub(crate) fn threads(&self) -> Option<u32> {
         self.configuration().map(|configuration| configuration.threads)
     }

@@ -19,6 +19,8 @@ pub(crate) struct BackendStudy {
     pub(crate) set_aside: Timings,
     /// Whether it only checked the backends, and planned no rounds.
     pub(crate) is_soak: bool,
+    /// Whether it has only the short launches by which `tune` chooses its finalists.
+    pub(crate) is_screening: bool,
     pub(crate) setups: Vec<LaunchSetup>,
     pub(crate) schedules: Vec<Schedule>,
     /// The lowest rank at hand, and how it stored its rows.

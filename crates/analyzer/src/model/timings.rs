@@ -12,6 +12,8 @@ pub(crate) struct Timings {
 pub(crate) struct LaunchTimes {
     /// Each backend's first set-up, in the order that they were opened.
     pub(crate) cold_setups: Vec<(String, f64)>,
+    /// Partitioning and conversion.
+    pub(crate) preparation_s: Option<f64>,
     pub(crate) rounds: Vec<RoundTimes>,
 }
 

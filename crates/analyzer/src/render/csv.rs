@@ -14,7 +14,7 @@ type Row = Map<String, Value>;
 
 /// Writes each table that has rows. Returns the file names of all tables that a report can have.
 pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'static str>> {
-    let ReportJson { runs, formats, damage, .. } = &ReportJson::from(analysis);
+    let ReportJson { runs, formats, rankings, damage, .. } = &ReportJson::from(analysis);
     let formats = formats.iter().flat_map(|comparison| {
         let context = json!({
             "matrix": comparison.matrix, "ranks": comparison.ranks, "launch": comparison.launch,
@@ -51,6 +51,12 @@ pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'
     )?;
     save("samples.csv", samples.collect())?;
     save("formats.csv", formats.collect())?;
+    let ranked = rankings.iter().flat_map(|it| {
+        let context =
+            json!({"matrix": it.matrix, "complete": it.complete, "emulated": it.emulated});
+        rows(context, &it.configurations)
+    });
+    save("ranking.csv", ranked.collect())?;
     save("damage.csv", rows(json!({}), damage))?;
     save_numbers(&folder.join(TRAFFIC), runs, |run| run.traffic)?;
     save_numbers(&folder.join(EXCHANGE_MESSAGES), runs, |run| &run.exchange_messages)?;

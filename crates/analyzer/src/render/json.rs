@@ -7,6 +7,7 @@ use profile_format::program_exchange::PairMessage;
 use profile_format::study::Gpu;
 use serde::Serialize;
 
+use super::ranking_json::RankingJson;
 use crate::analysis::{Analysis, FormatAnalysis, JSON_VERSION, RunAnalysis};
 use crate::judge::{Backend, Bandwidth, Efficiency, Format, ReplayVerdict, SlowRank};
 use crate::load::Damage;
@@ -34,6 +35,7 @@ pub(crate) struct ReportJson<'a> {
     products: Option<u64>,
     pub(super) runs: Vec<RunJson<'a>>,
     pub(super) formats: Vec<FormatsJson<'a>>,
+    pub(super) rankings: Vec<RankingJson<'a>>,
     pub(super) damage: &'a [Damage],
 }
 
@@ -51,7 +53,6 @@ pub(super) struct RunJson<'a> {
     answer: String,
     recommended: Option<&'a str>,
     solve: Option<SolveJson<'a>>,
-    against_fastest: Option<f64>,
     findings: Vec<Note>,
     warnings: Vec<Note>,
     setting: Setting,
@@ -138,13 +139,14 @@ impl<'a> From<&'a Analysis> for ReportJson<'a> {
             products: analysis.products,
             runs: analysis.runs.iter().map(run).collect(),
             formats: analysis.formats.iter().map(formats).collect(),
+            rankings: analysis.rankings.iter().map(|it| RankingJson::of(it, analysis)).collect(),
             damage: &analysis.damage,
         }
     }
 }
 
 fn run(run: &RunAnalysis) -> RunJson<'_> {
-    let RunAnalysis { measured, verdicts, against_fastest, name } = run;
+    let RunAnalysis { measured, verdicts, name } = run;
     let mpi = measured.mpi.as_ref();
     let exchanges = mpi.map_or(&[][..], |mpi| &mpi.exchanges);
     RunJson {
@@ -169,7 +171,6 @@ fn run(run: &RunAnalysis) -> RunJson<'_> {
             saving_interval_s: solve.best.as_ref().map(|best| best.interval_s),
             tied: &solve.tied,
         }),
-        against_fastest: *against_fastest,
         findings: run.findings(),
         warnings: run.warnings(),
         setting: run.setting(),

@@ -9,6 +9,7 @@ pub(crate) mod json;
 mod layout;
 mod markdown;
 pub(crate) mod page;
+mod ranking_json;
 pub(crate) mod terminal;
 mod terms;
 

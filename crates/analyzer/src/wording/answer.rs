@@ -62,7 +62,10 @@ impl Distortion {
     }
 }
 
-fn limits(distortion: Option<Distortion>, complete: bool) -> impl Iterator<Item = String> {
+pub(super) fn limits(
+    distortion: Option<Distortion>,
+    complete: bool,
+) -> impl Iterator<Item = String> {
     let distortion = distortion.map(|distortion| match distortion {
         Distortion::Emulated => "The GPU was emulated, so these times say nothing of a real one.",
         Distortion::Busy => "The cores were busy with other processes, so do not rely on these times.",

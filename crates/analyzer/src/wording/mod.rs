@@ -10,6 +10,7 @@ mod findings;
 mod names;
 mod note;
 mod program;
+pub(crate) mod ranking;
 mod replay;
 mod rewrite;
 mod setting;

@@ -16,6 +16,7 @@ mod mpi_timeline;
 mod outputs;
 mod programs;
 mod psblas;
+mod ranking;
 mod recordings;
 mod released;
 mod replays;

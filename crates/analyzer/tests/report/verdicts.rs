@@ -131,7 +131,7 @@ fn configurations_and_rank_counts_are_separate_runs_and_one_rank_has_no_winner()
             .iter()
             .all(|backend| backend["break_even"]["verdict"] == "unresolved")
     );
-    assert_says(&report["answer"], "at 2 ranks");
+    assert_says(&report["answer"], "is 2 ranks of 1 thread");
     assert!(dir.path().join("report/scaling.svg").exists());
 }
 

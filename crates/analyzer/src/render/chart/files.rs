@@ -16,9 +16,10 @@ const OF_A_RUN: &[&str] = &[
     "traffic",
 ];
 const SCALING: &str = "scaling";
+const RANKING: &str = "ranking";
 const FORMATS: &str = "formats";
 /// The charts that belong to no run.
-const ALONE: &[&str] = &[SCALING, FORMATS];
+const ALONE: &[&str] = &[SCALING, RANKING, FORMATS];
 
 /// Hands out beginnings of file names, each only once.
 #[derive(Default)]
@@ -35,6 +36,10 @@ impl Stems {
 
     pub(crate) fn of_formats(&mut self) -> String {
         self.unique(FORMATS.to_owned())
+    }
+
+    pub(crate) fn of_ranking(&mut self) -> String {
+        self.unique(RANKING.to_owned())
     }
 
     fn unique(&mut self, stem: String) -> String {

@@ -5,6 +5,7 @@ mod calls;
 mod cells;
 mod formats;
 mod overview;
+mod ranking;
 mod regions;
 mod replay;
 mod report;

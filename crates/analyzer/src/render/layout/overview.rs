@@ -7,16 +7,14 @@ use crate::analysis::RunAnalysis;
 use crate::render::chart::{self, Stems};
 use crate::render::page::{Block, Cell, Section, Table};
 use crate::wording::series_title;
-use crate::words::{NOT_MEASURED, change, percent, seconds};
+use crate::words::{NOT_MEASURED, percent, seconds};
 
-pub(super) fn section(runs: &[RunAnalysis]) -> anyhow::Result<Section> {
-    let table = Table::of("Runs", runs)
+pub(super) fn section(runs: &[&RunAnalysis]) -> anyhow::Result<Section> {
+    let table = Table::of("Runs", runs.iter().copied())
         .text("run", RunAnalysis::title)
         .text("use", |run| run.verdicts.recommended().unwrap_or(NOT_MEASURED))
         .if_any()
         .numbers("product", seconds, |run| run.verdicts.chosen()?.product_s)
-        .if_any()
-        .numbers("against the fastest", change, |run| run.against_fastest)
         .if_any()
         .cells("break-even", |run| {
             let recommended = run.verdicts.recommended().and(run.verdicts.chosen());
@@ -45,10 +43,11 @@ pub(super) fn section(runs: &[RunAnalysis]) -> anyhow::Result<Section> {
 
 /// Each configuration that was timed at several rank counts. Threads may fall as ranks rise, but
 /// where one rank count was run with several thread counts, each has a series of its own.
-fn scaling_series(runs: &[RunAnalysis]) -> Vec<Vec<&RunAnalysis>> {
+fn scaling_series<'a>(runs: &[&'a RunAnalysis]) -> Vec<Vec<&'a RunAnalysis>> {
     let ranks = |run: &RunAnalysis| run.measured.ranks;
-    let timed =
-        Vec::from_iter(runs.iter().filter(|it| it.verdicts.chosen().and(ranks(it)).is_some()));
+    let timed = Vec::from_iter(
+        runs.iter().copied().filter(|it| it.verdicts.chosen().and(ranks(it)).is_some()),
+    );
     let mut all: BTreeMap<_, Vec<&RunAnalysis>> = BTreeMap::new();
     for series in timed.chunk_by(|a, b| a.measured.series() == b.measured.series()) {
         let repeats_ranks = series.windows(2).any(|pair| ranks(pair[0]) == ranks(pair[1]));

@@ -1,38 +1,53 @@
 //! The order of a report's sections.
 
+use paired_stats::Standing;
+
 use super::cells::more_in_json;
-use super::{formats, overview, run};
-use crate::analysis::Analysis;
+use super::{formats, overview, ranking, run};
+use crate::analysis::{Analysis, RunAnalysis};
 use crate::judge::Headline;
 use crate::load::Damage;
 use crate::render::chart::Stems;
 use crate::render::page::{Block, Notes, Page, Section};
 
-/// The section of the headline comes first, then the overview, then all the others.
+/// The section of the headline comes first, then the rankings, the overview and all the others.
 pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
-    let leading = analysis.headline.map(|headline| match headline {
-        Headline::Run(place) => place,
-        Headline::Formats(place) => analysis.runs.len() + place,
-    });
     // The page has just given the leading section's answer.
-    let answer = |place, answer| (leading != Some(place)).then_some(Block::Text(answer));
+    let leads = |headline| analysis.headline == Some(headline);
+    let answer = |headline, answer| (!leads(headline)).then_some(Block::Text(answer));
     let (mut sections, mut stems) = (Vec::new(), Stems::default());
-    for run in &analysis.runs {
-        let stem = stems.of_run(run.measured.ranks);
-        sections.push(run::section(run, answer(sections.len(), run.answer()), &stem, analysis)?);
+    let mut add = |headline: Option<Headline>, section| match headline.is_some_and(leads) {
+        true => sections.insert(0, section),
+        false => sections.push(section),
+    };
+    for (place, it) in analysis.rankings.iter().enumerate() {
+        let own = Headline::Ranking(place);
+        add(Some(own), ranking::section(it, answer(own, it.answer()), stems.of_ranking())?);
     }
-    for formats in &analysis.formats {
-        let stem = stems.of_formats();
-        sections.push(formats::section(formats, answer(sections.len(), formats.answer()), stem)?);
+    let runs = shown_runs(analysis);
+    if runs.len() > 1 {
+        add(None, overview::section(&Vec::from_iter(runs.iter().map(|&(_, run)| run)))?);
     }
-    if let Some(place) = leading {
-        sections[..=place].rotate_right(1);
+    for (place, run) in runs {
+        let (own, stem) = (Headline::Run(place), stems.of_run(run.measured.ranks));
+        add(Some(own), run::section(run, answer(own, run.answer()), &stem, analysis)?);
     }
-    if analysis.runs.len() > 1 {
-        sections.insert(1, overview::section(&analysis.runs)?);
+    for (place, it) in analysis.formats.iter().enumerate() {
+        let own = Headline::Formats(place);
+        add(Some(own), formats::section(it, answer(own, it.answer()), stems.of_formats())?);
     }
     add_damage(&mut sections, &analysis.damage);
     Ok(Page { answer: analysis.answer.clone(), sections })
+}
+
+/// With their places. What `tune` dropped early has its row in the ranking, and nothing more to say.
+fn shown_runs(analysis: &Analysis) -> Vec<(usize, &RunAnalysis)> {
+    let rows = || analysis.rankings.iter().flat_map(|ranking| &ranking.verdicts.rows);
+    let is_dropped = |place, run: &RunAnalysis| {
+        run.measured.is_screening()
+            && rows().any(|row| row.run == place && row.standing != Ok(Standing::Fastest))
+    };
+    analysis.runs.iter().enumerate().filter(|&(place, run)| !is_dropped(place, run)).collect()
 }
 
 /// Lost results limit the answer, so they stand beside it.

@@ -1,0 +1,32 @@
+//! The section that ranks a matrix's configurations.
+
+use super::cells::interval;
+use crate::analysis::RankingAnalysis;
+use crate::render::chart;
+use crate::render::page::{Block, Cell, Section, Table};
+use crate::wording::ranking::{standing, times_best};
+use crate::words::{seconds, whole};
+
+const BRIEF_ROWS: usize = 8;
+
+pub(super) fn section(
+    ranking: &RankingAnalysis,
+    answer: Option<Block>,
+    stem: String,
+) -> anyhow::Result<Section> {
+    let time = if ranking.verdicts.products.is_some() { "solve" } else { "product" };
+    let table = Table::of("Ranking", ranking.verdicts.rows.iter().zip(&ranking.names))
+        .text("configuration", |(_, name)| &name.long)
+        .numbers(time, seconds, |(row, _)| row.time.median)
+        .cells("95% interval", |(row, _)| interval(row.time.interval))
+        .cells("times the fastest", |(row, _)| {
+            Cell::number(row.times_best, |_| times_best(row).unwrap_or_default())
+        })
+        .numbers("launches", whole, |(row, _)| row.launches as f64)
+        .text("standing", |(row, _)| standing(row))
+        .brief(BRIEF_ROWS)
+        .finish("Each has the backend that its own rounds recommend. With fewer than six launches, the interval of a time speaks for those launches only.");
+    let chart = Block::Chart(chart::ranking(ranking, stem)?);
+    let blocks = [answer, Some(chart), table.map(Block::Table)].into_iter().flatten().collect();
+    Ok(Section { title: format!("Configurations for {}", ranking.subject()), blocks })
+}
