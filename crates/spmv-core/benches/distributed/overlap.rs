@@ -4,7 +4,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 use spmv_core::{Backend, Cpu, CpuFormat, Matrix, Operator, Result, Vector};
 
-use crate::race::{Outcome, race, say};
+use crate::race::{Outcome, median, rounds, say};
 
 /// Far above the eager limit of Open MPI over TCP, which is 64 kB.
 const HALO_VALUES: u64 = 22_500;
@@ -20,8 +20,8 @@ fn matrix(world: &SimpleCommunicator, rows: u64) -> Result<Matrix> {
     Matrix::from_rows(world, rows as usize, (0..rows).map(row))
 }
 
-/// The seconds of a product, of its compute alone and of its exchange alone.
-fn times(world: &SimpleCommunicator, a: &mut Operator, rows: u64) -> Result<Vec<f64>> {
+/// The seconds of a product, of its compute alone and of its exchange alone, in each round.
+fn times(world: &SimpleCommunicator, a: &mut Operator, rows: u64) -> Result<Vec<Vec<f64>>> {
     let ones = vec![1.0; rows as usize];
     let (x, y) = (a.vector(&ones)?, a.vector(&ones)?);
     let shared = &std::cell::RefCell::new((a, y));
@@ -33,10 +33,10 @@ fn times(world: &SimpleCommunicator, a: &mut Operator, rows: u64) -> Result<Vec<
         }) as _
     };
     let product = runner(|a, x, y| a.multiply_resident(1.0, x, 0.0, y));
-    Ok(race(
+    Ok(rounds(
         world,
-        9,
-        4,
+        21,
+        2,
         vec![product, runner(Operator::compute_only), runner(Operator::exchange_only)],
     ))
 }
@@ -45,7 +45,8 @@ pub(crate) fn run(world: &SimpleCommunicator, cpu: &Cpu) -> Outcome {
     let operator = |rows| Operator::on_cpu(&matrix(world, rows)?, cpu, CpuFormat::Auto);
     let trial_rows = 500_000;
     let trial = times(world, &mut operator(trial_rows)?, trial_rows)?;
-    let rows = (trial_rows as f64 * 3.0 * trial[2] / trial[1]) as u64;
+    let rows =
+        (trial_rows as f64 * 3.0 * median(trial[2].clone()) / median(trial[1].clone())) as u64;
     let mut a = operator(rows)?;
     say(
         world,
@@ -54,8 +55,10 @@ pub(crate) fn run(world: &SimpleCommunicator, cpu: &Cpu) -> Outcome {
     for &backend in Backend::ALL {
         a.open(backend)?;
         let times = times(world, &mut a, rows)?;
-        let [product, compute, exchange] = [0, 1, 2].map(|work| 1e6 * times[work]);
-        let exposed = 100.0 * (product - compute) / exchange;
+        let [product, compute, exchange] = [0, 1, 2].map(|work| 1e6 * median(times[work].clone()));
+        // Memory's speed drifts by more than the exchange takes, so rounds are paired.
+        let added = times[0].iter().zip(&times[1]).map(|(product, compute)| product - compute);
+        let exposed = 100.0 * 1e6 * median(added.collect()) / exchange;
         say(
             world,
             &format!("| {backend} | {product:.0} | {compute:.0} | {exchange:.0} | {exposed:.0}% |"),

@@ -16,15 +16,25 @@ pub(crate) fn say(world: &SimpleCommunicator, line: &str) {
     }
 }
 
-/// Each runner's median seconds on the slower rank, over rounds in which they take turns to go first.
+/// The median of each runner's [`rounds`].
 pub(crate) fn race(
     world: &SimpleCommunicator,
-    rounds: usize,
+    count: usize,
+    repeats: usize,
+    runners: Vec<Runner>,
+) -> Vec<f64> {
+    rounds(world, count, repeats, runners).into_iter().map(median).collect()
+}
+
+/// Each runner's seconds on the slower rank, in rounds in which they take turns to go first.
+pub(crate) fn rounds(
+    world: &SimpleCommunicator,
+    count: usize,
     repeats: usize,
     mut runners: Vec<Runner>,
-) -> Vec<f64> {
+) -> Vec<Vec<f64>> {
     let mut samples = vec![Vec::new(); runners.len()];
-    for round in 0..rounds {
+    for round in 0..count {
         for runner in
             (0..runners.len()).map(|turn| (round + turn) % samples.len()).collect::<Vec<_>>()
         {
@@ -37,7 +47,7 @@ pub(crate) fn race(
             samples[runner].push(slower);
         }
     }
-    samples.into_iter().map(median).collect()
+    samples
 }
 
 pub(crate) fn median(mut samples: Vec<f64>) -> f64 {

@@ -67,8 +67,6 @@ impl Rows {
     }
 
     pub(crate) fn to_matrix(&self, world: &impl Communicator) -> Outcome<Matrix> {
-        let entry = |entry: usize| (self.columns[entry] as u64, self.values[entry]);
-        let rows = (0..self.count()).map(|row| self.span(row).map(entry));
-        Ok(Matrix::from_rows(world, self.cols, rows)?)
+        Ok(Matrix::from_csr(world, self.cols, &self.starts, &self.columns, &self.values)?)
     }
 }

@@ -31,22 +31,22 @@ fn main() -> Outcome<()> {
     let cpu = Cpu::new(threads.parse()?)?;
 
     println!(
-        "\n| Matrix | Threads | Entries | MKL, µs | AUTO, µs | × MKL | CSR, × MKL | Bytes an entry | Time over limit | Conversion, CSR products |"
+        "\n| Matrix | Threads | Entries | MKL, µs | AUTO, µs | × MKL | CSR, × MKL | Bytes an entry | Time over limit | Conversion | Update |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     let mut product_of_ratios = 1.0;
     for source in sources {
         product_of_ratios *= compare(&universe.world(), &cpu, Path::new(&library), source)?;
     }
     let mean = product_of_ratios.powf(1.0 / sources.len() as f64);
-    println!("| Geometric mean | | | | | {mean:.2} | | | | |");
+    println!("| Geometric mean | | | | | {mean:.2} | | | | | |");
     Ok(())
 }
 
 /// Prints one line of the table, and returns MKL's time over AUTO's.
 fn compare(world: &impl Communicator, cpu: &Cpu, library: &Path, source: &str) -> Outcome<f64> {
     let rows = Rows::load(world, source)?;
-    let matrix = rows.to_matrix(world)?;
+    let mut matrix = rows.to_matrix(world)?;
     let convert = |format| Operator::on_cpu(&matrix, cpu, format);
     let conversions = (0..CONVERSIONS)
         .map(|_| convert(CpuFormat::Auto).map(|a| a.storage().conversion.as_secs_f64()));
@@ -71,6 +71,18 @@ fn compare(world: &impl Communicator, cpu: &Cpu, library: &Path, source: &str) -
             &mut || stream.pass(&x, &mut y_stream),
         ],
     );
+    let mut update = || {
+        matrix
+            .set_values(&rows.values)
+            .and_then(|()| auto.update_values(&matrix))
+            .expect("they fit")
+    };
+    let [update_time, csr_time_then] = race(
+        1,
+        [&mut update, &mut || {
+            csr.multiply(1.0, &x, 0.0, &mut y_csr).expect("one rank cannot fail")
+        }],
+    );
     let agrees =
         |y: &[f64]| y.iter().zip(&y_mkl).all(|(a, b)| (a - b).abs() < 1e-10 * (1.0 + b.abs()));
     if !agrees(&y_auto) || !agrees(&y_csr) {
@@ -80,7 +92,7 @@ fn compare(world: &impl Communicator, cpu: &Cpu, library: &Path, source: &str) -
     let over_limit =
         if cpu.threads() == 1 { format!("{:.2}", auto_time / limit) } else { "n/a".into() };
     println!(
-        "| {} | {} | {entries} | {:.0} | {:.0} | {:.2} | {:.2} | {:.1} | {over_limit} | {:.0} |",
+        "| {} | {} | {entries} | {:.0} | {:.0} | {:.2} | {:.2} | {:.1} | {over_limit} | {:.0} | {:.1} |",
         source.rsplit('/').next().unwrap_or(source),
         cpu.threads(),
         1e6 * mkl_time,
@@ -89,6 +101,7 @@ fn compare(world: &impl Communicator, cpu: &Cpu, library: &Path, source: &str) -
         mkl_time / csr_time,
         auto.storage().bytes as f64 / entries as f64,
         conversion / csr_time,
+        update_time / csr_time_then,
     );
     Ok(mkl_time / auto_time)
 }

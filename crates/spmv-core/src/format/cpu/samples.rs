@@ -57,6 +57,20 @@ pub(crate) fn mesh(nodes: usize, unknowns: impl Fn(usize) -> usize) -> Csr {
     })
 }
 
+/// A symmetric mesh with about 15 entries a row, on no diagonals. They lie near the row, and near
+/// `band` before and after it.
+pub(crate) fn scalar_mesh(rows: usize, band: usize) -> Csr {
+    let mut columns = Vec::from_iter((0..rows).map(|row| vec![row]));
+    for (row, link) in (0..rows).flat_map(|row| (0..7).map(move |link| (row, link))) {
+        let other = row + hash(row, link) % 100 + link % 2 * band;
+        if other < rows {
+            columns[row].push(other);
+            columns[other].push(row);
+        }
+    }
+    matrix(rows, rows, |row| columns[row].clone())
+}
+
 /// Named shapes. A sample of `n` rows and columns is the same on every call.
 pub(crate) fn awkward() -> Vec<(&'static str, Csr)> {
     let scattered = |rows, cols, most: usize| {
@@ -90,6 +104,13 @@ pub(crate) fn awkward() -> Vec<(&'static str, Csr)> {
         ("3 unknowns a node", skewed(mesh(50, |_| 3))),
         ("symmetric, 3 unknowns a node", mesh(50, |_| 3)),
         ("symmetric, 1 to 9 unknowns a node", mesh(40, |node| 1 + hash(node, 0) % 9)),
+        ("symmetric scalar mesh", scalar_mesh(900, 20)),
+        ("symmetric, with a dense row", {
+            let ring = |row| around(row, &[0, 2, 5, 9, 14, 20]).into_iter().chain([150]);
+            matrix(151, 151, |row| {
+                if row == 150 { (0..151).collect() } else { Vec::from_iter(ring(row)) }
+            })
+        }),
         ("scattered", scattered(300, 300, 12)),
         ("scattered past 16 bits", scattered(100, 140_000, 40)),
     ]

@@ -6,14 +6,14 @@ use super::block::Tuning;
 use super::isa::Isa;
 use super::layout::Operands;
 use super::progress::Progress;
-use super::samples::{around, assert_multiplies, awkward, hash, matrix, mesh, skewed};
+use super::samples::{around, assert_multiplies, awkward, hash, matrix, mesh, scalar_mesh, skewed};
 use super::*;
 use crate::csr::Csr;
 use crate::error::ErrorKind;
 use crate::pool::ThreadPool;
 
 /// Makes small matrices take the paths of large ones.
-const EAGER: Thresholds = Thresholds { window: 64, least_folded: 0, cached_columns: 100 };
+const EAGER: Thresholds = Thresholds { window: 64, least_uncached: 0, cached_columns: 100 };
 
 fn pool(threads: usize) -> ThreadPool {
     ThreadPool::new(threads, &[]).unwrap()
@@ -41,8 +41,7 @@ fn assert_every_format_multiplies(name: &str, csr: &Csr, pool: &ThreadPool) {
 /// A sample can mislead, so each of AUTO's layouts must be right for any rows at all.
 fn assert_every_layout_multiplies(name: &str, csr: &Csr, cut: usize) {
     use Choice::*;
-    let fitting = [Diagonals, Bcsr, WideSell, Tiles].into_iter();
-    for choice in fitting.chain((csr.cols <= 1 << 16).then_some(NarrowSell)) {
+    for choice in [Diagonals, Bcsr, Sell, Tiles] {
         let halves = [0..cut, cut..csr.rows()].into_iter().filter(|rows| !rows.is_empty());
         let segments: Vec<_> =
             halves.map(|rows| choice.build(csr, &csr.values, rows, EAGER)).collect();
@@ -165,7 +164,11 @@ fn auto_recognises_each_kind_of_structure() {
         (skewed(mesh(900, |_| 3)), "dense blocks", 9.0),
         (mesh(900, |node| 3 + 3 * (node % 2)), "half-stored dense blocks", 5.0),
         (scattered(5000, 60_000), "sorted slices with 16-bit columns", 12.0),
-        (scattered(5000, 100_000), "sorted slices", 14.0),
+        (scattered(5000, 130_000), "sorted slices", 14.5),
+        (skewed(scalar_mesh(3000, 700)), "sorted slices with 16-bit columns", 12.0),
+        // Here a row's columns are further apart than 16 bits can count.
+        (skewed(scalar_mesh(100_000, 40_000)), "sorted slices with 16-bit columns", 13.0),
+        (scalar_mesh(160_000, 700), "half-stored sorted slices", 7.0),
         (scattered(70_000, 1_000_000), "cache tiles", 12.1),
     ];
     for (csr, layout, most_bytes_an_entry) in cases {
@@ -183,7 +186,8 @@ fn auto_recognises_each_kind_of_structure() {
 fn every_kernel_polls_as_it_goes_and_only_on_the_calling_thread() {
     let stencil = matrix(40_000, 40_000, |row| around(row, &[0, 1, 2, 30, 900]));
     let caller = std::thread::current().id();
-    for csr in [skewed(stencil.clone()), stencil, mesh(8000, |_| 3), scattered(70_000, 600_000)] {
+    let irregular = [mesh(8000, |_| 3), scalar_mesh(14_000, 300), scattered(70_000, 600_000)];
+    for csr in [skewed(stencil.clone()), stencil].into_iter().chain(irregular) {
         let (x, mut y) = (vec![1.0; csr.cols], vec![0.0; csr.rows()]);
         for &format in
             CpuFormat::ALL.iter().filter(|&&it| csr.cols < 100_000 || it != CpuFormat::Hdia)
@@ -217,15 +221,27 @@ fn auto_changes_layout_where_the_matrix_does() {
 }
 
 #[test]
-fn sixteen_bits_reach_exactly_65536_columns() {
-    for (last, is_narrow) in [(65_535, true), (65_536, false)] {
-        let csr = matrix(9, 70_000, |row| [100 + row * row, 100 + last - row * row]);
+fn a_step_reaches_exactly_65536_columns_from_its_base() {
+    for (distance, is_narrow) in [(65_535, true), (65_536, false)] {
+        let csr = matrix(2, 100_000, |row| [512 + row * distance]);
         let matrix = auto(&csr);
         assert_eq!(matrix.describe().contains("16-bit"), is_narrow, "{}", matrix.describe());
         assert_multiplies("far ends", &csr, |a, x, b, y| {
             matrix.multiply(&pool(1), (a, x, b), y, &|| ())
         });
     }
+}
+
+#[test]
+fn an_entry_out_of_reach_waits_for_a_later_step() {
+    // In one short row, and within one step of a long one.
+    let csr = matrix(400, 120_000, |row| match row {
+        77 => vec![5, 9, 110_000],
+        200 => (0..100).map(|k| 3 * k + k / 52 * 100_000).collect(),
+        _ => (0..3).map(|k| hash(row, k) % 3000).collect(),
+    });
+    assert!(auto(&csr).describe().contains("sorted slices with 16-bit"));
+    assert_every_layout_multiplies("outliers", &csr, 0);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod bcsr;
 mod diagonals;
+mod folded_sell;
 mod sell;
+mod slices;
 mod tiles;
 
 use std::ops::Range;
@@ -10,11 +12,11 @@ use std::ops::Range;
 use super::segment::Segment;
 use super::symmetry;
 use crate::csr::Csr;
+use crate::format::buffer::CACHE_LINE;
 use crate::format::hack::{HACK, pieces};
 use crate::format::hdia::{Diagonal, DiagonalFinder};
 use bcsr::VariableBcsr;
 use diagonals::Diagonals;
-use sell::Sell;
 use tiles::Tiles;
 
 /// One hack in so many is looked at.
@@ -27,16 +29,16 @@ const SWITCH_PENALTY: f64 = 1.2;
 pub(super) struct Thresholds {
     /// Rows that get one layout.
     pub(super) window: usize,
-    /// The entries from which diagonals are half-stored. In the cache, their overlapping writes
-    /// cost more than the bytes save.
-    pub(super) least_folded: usize,
+    /// The entries from which a block is taken to outgrow the cache. Only then are diagonals and
+    /// slices half-stored: in the cache, their added writes cost more than the bytes save.
+    pub(super) least_uncached: usize,
     /// The elements of x that stay in a core's own cache.
     pub(super) cached_columns: usize,
 }
 
 impl Default for Thresholds {
     fn default() -> Self {
-        Self { window: 2048, least_folded: 1 << 21, cached_columns: 1 << 17 }
+        Self { window: 2048, least_uncached: 1 << 21, cached_columns: 1 << 17 }
     }
 }
 
@@ -44,8 +46,7 @@ impl Default for Thresholds {
 pub(super) enum Choice {
     Diagonals,
     Bcsr,
-    NarrowSell,
-    WideSell,
+    Sell,
     Tiles,
 }
 
@@ -78,16 +79,19 @@ impl Choice {
         thresholds: Thresholds,
     ) -> Segment {
         let is_symmetric = || symmetry::is_symmetric(csr, values, rows.clone());
-        let (all, window) = (rows.clone(), thresholds.window);
+        let (all, is_uncached) = (rows.clone(), csr.entries() >= thresholds.least_uncached);
+        // Sorting more rows pads less, but makes their reads of x lie further apart.
+        let sigma = if is_uncached { 128 } else { 256 };
         match self {
             Self::Diagonals => {
-                let fold = csr.entries() >= thresholds.least_folded && is_symmetric();
-                Segment::new(Diagonals::new(csr, all, fold), csr, rows)
+                Segment::new(Diagonals::new(csr, all, is_uncached && is_symmetric()), csr, rows)
             }
             Self::Bcsr => Segment::new(VariableBcsr::new(csr, all, is_symmetric()), csr, rows),
-            Self::NarrowSell => Segment::new(Sell::<u16>::new(csr, all, window), csr, rows),
-            Self::WideSell => Segment::new(Sell::<u32>::new(csr, all, window), csr, rows),
-            Self::Tiles => Segment::new(Tiles::new(csr, all), csr, rows),
+            Self::Sell if is_uncached && is_symmetric() && folded_sell::would_pay(csr, all) => {
+                folded_sell::segment(csr, rows, sigma)
+            }
+            Self::Sell => sell::segment(csr, rows, sigma),
+            Self::Tiles => Segment::new(Tiles::new(csr, rows.clone()), csr, rows),
         }
     }
 }
@@ -98,6 +102,9 @@ fn choose(
     previous: Option<Choice>,
     thresholds: Thresholds,
 ) -> Choice {
+    if previous == Some(Choice::Tiles) && csr.span(window.clone()).is_empty() {
+        return Choice::Tiles;
+    }
     let sample = || pieces(window.clone(), HACK).step_by(SAMPLING);
     let mut finder = DiagonalFinder::default();
     let irregular = irregular_choice(csr, window.clone(), thresholds);
@@ -114,21 +121,26 @@ fn choose(
 
 /// The layout for a window that turns out to have no structure.
 fn irregular_choice(csr: &Csr, window: Range<usize>, thresholds: Thresholds) -> Choice {
-    match sell::column_range(csr, window.clone()).len() {
-        reach if reach > thresholds.cached_columns && is_scattered(csr, window) => Choice::Tiles,
-        reach if reach > 1 << 16 => Choice::WideSell,
-        _ => Choice::NarrowSell,
-    }
+    let ends = window.clone().filter_map(|row| csr.row(row).0.first().zip(csr.row(row).0.last()));
+    let (first, last) = ends.fold((u32::MAX, 0), |all, row| (all.0.min(*row.0), all.1.max(*row.1)));
+    let is_far = last.saturating_sub(first) as usize >= thresholds.cached_columns;
+    if is_far && is_scattered(csr, window, thresholds) { Choice::Tiles } else { Choice::Sell }
 }
 
-/// Whether most entries need a cache line of x that those near them do not.
-fn is_scattered(csr: &Csr, window: Range<usize>) -> bool {
-    let columns = &csr.columns[csr.span(window)];
-    let sample = &columns[..columns.len().div_ceil(8).min(2048)];
-    let mut lines: Vec<u32> = sample.iter().map(|column| column / 8).collect();
-    lines.sort_unstable();
-    lines.dedup();
-    2 * lines.len() > sample.len()
+/// Whether the cache lines of x that a window needs are seldom used twice, or crowd the cache.
+fn is_scattered(csr: &Csr, window: Range<usize>, thresholds: Thresholds) -> bool {
+    const DENSE_ROW: usize = 4096;
+    const LINE: usize = CACHE_LINE / size_of::<f64>();
+    // Lines far apart share a bit, which matters only when there are too many anyway.
+    let (columns, mut needed) = (&csr.columns[csr.span(window.clone())], [0_u64; 1024]);
+    for line in columns.iter().map(|&column| column as usize / LINE) {
+        needed[line / 64 % 1024] |= 1 << (line % 64);
+    }
+    let lines: usize = needed.iter().map(|bits| bits.count_ones() as usize).sum();
+    // In a tile, the terms of one dense row would each wait for the one before.
+    let has_dense_row =
+        window.map(|row| csr.row_len(row)).any(|len| len > DENSE_ROW.max(columns.len() / 2));
+    !has_dense_row && (5 * lines > columns.len() || 2 * LINE * lines > thresholds.cached_columns)
 }
 
 // The cost of one hack is roughly nanoseconds on a Zen 4 core. A diagonal, whose time is all bytes,

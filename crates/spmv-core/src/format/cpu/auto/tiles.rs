@@ -6,15 +6,20 @@ use std::ops::Range;
 use crate::csr::Csr;
 use crate::format::buffer::Buffer;
 use crate::format::cpu::layout::{Layout, Operands};
-use crate::format::cpu::simd::{Simd, fetch_line, prefetch};
+use crate::format::cpu::simd::{Simd, fetch_line};
 use crate::format::hack::pieces;
 
-/// The most that 16 bits can number. So much of y is half of a 1 MB second-level cache.
-const LONGEST_SIDE: usize = 1 << 16;
-/// Enough to pay for starting a tile, and few enough that its piece of x stays close at hand.
-const ENTRIES_IN_A_TILE: usize = 8192;
-/// Entries between two prefetches, and the elements of x in a cache line.
+/// The most columns that 16 bits can number.
+const WIDTH: usize = 1 << 16;
+/// A band's piece of y is then small enough that x and the entries do not push it out of the cache.
+const MOST_HEIGHT: usize = 1 << 14;
+/// A fuller tile is stored in pieces, between which MPI can make progress.
+const MOST_ENTRIES: usize = 8192;
+/// Entries between two prefetches.
 const STEP: usize = 8;
+/// How many steps ahead the entries and their elements of x are prefetched.
+const ENTRIES_AHEAD: usize = 64;
+const X_AHEAD: usize = 16;
 
 pub(super) struct Tiles {
     tiles: Vec<Tile>,
@@ -26,62 +31,67 @@ pub(super) struct Tiles {
 struct Tile {
     /// Counted from the first row stored here.
     first_row: usize,
-    columns: Range<usize>,
+    first_column: usize,
     entries: Range<usize>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    column: u32,
+    row: u16,
+    value: f64,
 }
 
 impl Tiles {
     pub(super) fn new(csr: &Csr, rows: Range<usize>) -> Self {
-        let entries = csr.span(rows.clone());
-        let (mut places, mut values) =
-            (Buffer::zeroed(entries.len()), Buffer::zeroed(entries.len()));
-        let (all_places, all_values) = (&mut places[..], &mut values[..]);
-        let mut tiles = Vec::new();
-        let height = rows.len().div_ceil(rows.len().div_ceil(LONGEST_SIDE));
+        let count = csr.span(rows.clone()).len();
+        let (mut places, mut values) = (Buffer::zeroed(count), Buffer::zeroed(count));
+        let (mut tiles, mut done) = (Vec::new(), 0);
+        let (mut entries, mut spare) = (Vec::new(), Vec::new());
+        let height = rows.len().div_ceil(rows.len().div_ceil(MOST_HEIGHT));
         for band in pieces(rows.clone(), height) {
-            let span = csr.span(band.clone());
-            let width = ENTRIES_IN_A_TILE * csr.cols / span.len().max(1);
-            let shift = width.clamp(1, LONGEST_SIDE).ilog2();
-
-            // A counting sort by tile.
-            let mut next = vec![0; (csr.cols >> shift) + 1];
-            csr.columns[span.clone()]
-                .iter()
-                .for_each(|&column| next[column as usize >> shift] += 1);
-            let mut start = span.start - entries.start;
-            for (tile, next) in next.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
-                let (columns, entries) = (tile << shift..(tile + 1) << shift, start..start + *next);
-                tiles.push(Tile { first_row: band.start - rows.start, columns, entries });
-                start += std::mem::replace(next, start);
+            entries.clear();
+            for (row, (columns, values)) in (0..=u16::MAX).zip(band.clone().map(|row| csr.row(row)))
+            {
+                entries.extend(columns.iter().zip(values).map(|(&column, &value)| Entry {
+                    column,
+                    row,
+                    value,
+                }));
             }
-            for (index, row) in band.enumerate() {
-                let (columns, values) = csr.row(row);
-                for (&column, &value) in columns.iter().zip(values) {
-                    let slot = &mut next[column as usize >> shift];
-                    all_places[*slot] = [index as u16, (column % (1 << shift)) as u16];
-                    all_values[*slot] = value;
-                    *slot += 1;
+            sort_by_column(&mut entries, &mut spare, csr.cols);
+            let first_column = |entry: &Entry| entry.column as usize / WIDTH * WIDTH;
+            for tile in entries
+                .chunk_by(|a, b| first_column(a) == first_column(b))
+                .flat_map(|tile| tile.chunks(MOST_ENTRIES))
+            {
+                let (first_row, entries) = (band.start - rows.start, done..done + tile.len());
+                let room = places[entries.clone()].iter_mut().zip(&mut values[entries.clone()]);
+                for ((place, value), entry) in room.zip(tile) {
+                    (*place, *value) = ([entry.row, entry.column as u16], entry.value);
                 }
+                done = entries.end;
+                tiles.push(Tile { first_row, first_column: first_column(&tile[0]), entries });
             }
         }
         Self { tiles, places, values }
     }
 }
 
-impl Tiles {
-    /// Asks for the elements of x that `tile` needs, a few at each call.
-    #[inline(always)]
-    fn prefetch_x(&self, tile: &Tile, x: &[f64], step: usize) {
-        let x = x.as_ptr().wrapping_add(tile.columns.start);
-        if tile.entries.len() >= tile.columns.len() {
-            fetch_line::<true>(x.wrapping_add(STEP * step).cast());
-        } else if let Some(places) =
-            self.places[tile.entries.clone()].as_chunks::<STEP>().0.get(step)
-        {
-            for &[_, column] in places {
-                fetch_line::<false>(x.wrapping_add(column.into()).cast());
-            }
+/// A stable radix sort, which takes a fraction of a comparison sort's time.
+fn sort_by_column(entries: &mut Vec<Entry>, spare: &mut Vec<Entry>, cols: usize) {
+    const DIGIT_BITS: usize = 11;
+    spare.resize(entries.len(), Entry::default());
+    for shift in (0..cols.next_power_of_two().ilog2()).step_by(DIGIT_BITS) {
+        let digit = |entry: &Entry| (entry.column >> shift) as usize % (1 << DIGIT_BITS);
+        let mut next = [0; 1 << DIGIT_BITS];
+        entries.iter().for_each(|entry| next[digit(entry)] += 1);
+        next.iter_mut().fold(0, |start, next| start + std::mem::replace(next, start));
+        for entry in entries.iter() {
+            spare[next[digit(entry)]] = *entry;
+            next[digit(entry)] += 1;
         }
+        std::mem::swap(entries, spare);
     }
 }
 
@@ -89,10 +99,9 @@ impl Layout for Tiles {
     #[inline(always)]
     unsafe fn multiply<S: Simd>(&self, operands: Operands, y: &mut [f64]) {
         operands.scale(y);
-        for (index, tile) in self.tiles.iter().enumerate() {
+        for tile in &self.tiles {
             operands.progress.advance(tile.entries.len());
-            let next = self.tiles.get(index + 1).unwrap_or(tile);
-            let (x, y) = (&operands.x[tile.columns.start..], &mut y[tile.first_row..]);
+            let (x, y) = (&operands.x[tile.first_column..], &mut y[tile.first_row..]);
             let mut add = |(&[row, column], value): (&[u16; 2], &f64)| {
                 // SAFETY: an entry's row lies within y, and its column within x.
                 unsafe {
@@ -102,11 +111,15 @@ impl Layout for Tiles {
             };
             let (places, last_places) = self.places[tile.entries.clone()].as_chunks::<STEP>();
             let (values, last_values) = self.values[tile.entries.clone()].as_chunks::<STEP>();
-            for (step, (places, values)) in places.iter().zip(values).enumerate() {
-                prefetch(places.as_ptr(), STEP);
-                prefetch(values.as_ptr(), STEP);
-                self.prefetch_x(next, operands.x, step);
-                places.iter().zip(values).for_each(&mut add);
+            for (step, (own, values)) in places.iter().zip(values).enumerate() {
+                fetch_line::<false>(own.as_ptr().wrapping_add(STEP * ENTRIES_AHEAD).cast());
+                fetch_line::<false>(values.as_ptr().wrapping_add(STEP * ENTRIES_AHEAD).cast());
+                if let Some(later) = places.get(step + X_AHEAD) {
+                    for [_, column] in [later[0], later[STEP / 2]] {
+                        fetch_line::<true>(x.as_ptr().wrapping_add(column.into()).cast());
+                    }
+                }
+                own.iter().zip(values).for_each(&mut add);
             }
             last_places.iter().zip(last_values).for_each(add);
         }

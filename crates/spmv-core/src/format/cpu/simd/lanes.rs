@@ -11,6 +11,9 @@ pub(crate) fn first(lanes: usize) -> Mask {
 
 /// A stored column number.
 pub(crate) trait Index: Copy + Default + Into<u32> + Send + Sync + 'static {
+    /// The greatest that is ever stored.
+    const LAST: u32;
+
     /// For a column that fits.
     fn narrowed(column: u32) -> Self;
 
@@ -20,6 +23,8 @@ pub(crate) trait Index: Copy + Default + Into<u32> + Send + Sync + 'static {
 }
 
 impl Index for u16 {
+    const LAST: u32 = Self::MAX as u32;
+
     fn narrowed(column: u32) -> Self {
         column as Self
     }
@@ -34,6 +39,8 @@ impl Index for u16 {
 }
 
 impl Index for u32 {
+    const LAST: u32 = i32::MAX as u32;
+
     fn narrowed(column: u32) -> Self {
         column
     }
