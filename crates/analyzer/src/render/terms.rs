@@ -10,7 +10,7 @@ const TERMS: &[Term] = &[
     ("P2P", "The baseline backend, with plain MPI_Irecv and MPI_Isend."),
     ("product", "One sparse matrix-vector product (SpMV), with its exchange."),
     ("launch", "One start of the program by mpirun or srun."),
-    ("round", "One turn in which every backend is timed once, in a shuffled order."),
+    ("round", "One turn in which all that is compared is timed once, in a shuffled order."),
     ("control", "P2P timed a second time in each round. It shows what noise alone does."),
     (
         "paired difference",
@@ -26,6 +26,8 @@ const TERMS: &[Term] = &[
     ("hidden", "The share of the exchange that compute overlaps, where noise allows a figure."),
     ("inclusive", "A region's time with all that it calls."),
     ("exclusive", "A region's time without what it calls."),
+    ("no role", "Time in regions that the program marks as neither compute nor communication."),
+    ("outside regions", "Time in which a rank was in no recorded region. It counts as own work."),
     ("own work", "The time in which a rank waits for no other."),
     ("load balance", "The mean rank's own work over the slowest rank's."),
     ("comm. efficiency", "The slowest rank's own work over the run time."),
@@ -81,12 +83,18 @@ impl Glossary {
         self.read(&chart.caption);
     }
 
-    /// The terms in all that was read, which now count as explained.
+    /// The terms in all that was read and in their own meanings, which now count as explained.
     pub(super) fn take(&mut self) -> Vec<Term> {
-        let shown = std::mem::take(&mut self.shown);
-        self.unexplained
-            .extract_if(.., |(term, _)| mentions(&shown, &term.to_lowercase()))
-            .collect()
+        let mut terms = Vec::new();
+        while !self.shown.is_empty() {
+            let shown = std::mem::take(&mut self.shown);
+            let is_shown = |(term, _): &mut Term| mentions(&shown, &term.to_lowercase());
+            for term in Vec::from_iter(self.unexplained.extract_if(.., is_shown)) {
+                self.read(term.1);
+                terms.push(term);
+            }
+        }
+        terms
     }
 }
 
@@ -111,7 +119,7 @@ mod tests {
             Vec::from_iter(glossary.take().into_iter().map(|(term, _)| term))
         };
         assert!(terms("P2P_PERSISTENT in the background, controlled").is_empty());
-        assert_eq!(terms("The Control, in 3 launches"), ["launch", "control"]);
-        assert_eq!(terms("the control of each round"), ["round"]);
+        assert_eq!(terms("3 Launches of P2P"), ["P2P", "launch", "backend"]);
+        assert_eq!(terms("the control of each launch"), ["control", "round"]);
     }
 }

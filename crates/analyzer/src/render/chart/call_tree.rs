@@ -12,7 +12,7 @@ use super::frame::Frame;
 use crate::analysis::RunAnalysis;
 use crate::model::{CallNode, Category, Place};
 use crate::render::page::Chart;
-use crate::words::{percent, seconds};
+use crate::words::{percent, seconds, shortened};
 
 const MAX_DEPTH: usize = 16;
 const MAX_BARS: usize = 400;
@@ -68,12 +68,13 @@ fn laid_out(
     Vec::from_iter(nodes.iter().map(|node| {
         let begin_s = next_s[node.depth];
         (next_s[node.depth], next_s[node.depth + 1]) = (begin_s + node.mean_s, begin_s);
-        let name = match node.phase.as_ref().filter(|_| node.depth == 0) {
-            Some(phase) => format!("{} in {phase}", node.name),
-            None => node.name.clone(),
+        // Phases often have the same roots, so there the phase is the name.
+        let (name, region) = match node.phase.as_ref().filter(|_| node.depth == 0) {
+            Some(phase) => (phase.clone(), format!("{}: ", shortened(&node.name, 200))),
+            None => (node.name.clone(), String::new()),
         };
         let facts = format!(
-            "{} ({}), and at most {} on rank {}",
+            "{region}{} ({}), and at most {} on rank {}",
             seconds(node.mean_s),
             percent(ratio(node.mean_s, total_s).unwrap_or(0.0)),
             seconds(node.max_s),

@@ -15,7 +15,7 @@ use crate::words::change;
 
 const CAPTION: &str = "A dot is a paired difference, and its bar the confidence interval; \
                        together the bars hold at 95%. Left of the line is faster than P2P. A \
-                       hollow dot is unresolved.";
+                       hollow dot is unresolved. Counts are break-even, in products.";
 
 pub(crate) fn product_differences(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
     let study = &run.verdicts.study;

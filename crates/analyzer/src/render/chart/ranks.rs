@@ -1,8 +1,8 @@
 //! The longest regions, rank by rank.
 
 use anyhow::Result;
-use plotters::style::Color;
 use plotters::style::text_anchor::HPos;
+use plotters::style::{Color, RGBAColor};
 
 use super::axis::{Axis, Plot};
 use super::bars;
@@ -11,7 +11,7 @@ use super::frame::Frame;
 use super::palette::{self, INK, MUTED};
 use super::text::{fitted, text_width};
 use crate::analysis::RunAnalysis;
-use crate::model::{RankGroup, RegionTime};
+use crate::model::{RankSpread, RegionTime};
 use crate::render::page::Chart;
 use crate::words::{count, seconds};
 
@@ -58,22 +58,32 @@ pub(crate) fn ranks(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
 
 fn draw_region(canvas: &Canvas, plot: &Plot, region: &RegionTime, top: f64) -> Result<()> {
     let times = || region.by_rank.iter().map(|group| group.exclusive);
-    let Some(most) = times().max_by(|a, b| a.max_s.total_cmp(&b.max_s)) else { return Ok(()) };
+    let Some(most) = times().rev().max_by(|a, b| a.max_s.total_cmp(&b.max_s)) else {
+        return Ok(());
+    };
     let least_s = times().map(|it| it.min_s).fold(f64::INFINITY, f64::min);
     let span = format!("{} to {} (rank {})", seconds(least_s), seconds(most.max_s), most.max_rank);
+    let is_even = seconds(least_s) == seconds(most.max_s);
+    let span = if is_even { format!("{} on each", seconds(least_s)) } else { span };
     let name = fitted(&region.name, canvas.right() - text_width(&span) - 14.0);
     canvas.label(&name, (MARGIN, top + NAME - 10.0), INK, HPos::Left)?;
     canvas.label(&span, (canvas.right(), top + NAME - 10.0), MUTED, HPos::Right)?;
     let (colour, base) = (palette::category(region.main_category()), top + ROW);
     let y = |time_s: f64| base - (ROW - NAME) * time_s / most.max_s;
-    for &RankGroup { first, last, exclusive, .. } in &region.by_rank {
-        let (left, right) = (plot.x(first.into()), plot.x(f64::from(last) + 1.0));
-        let gap = f64::max(0.06 * (right - left), (right - left) / 2.0 - 32.0);
-        let (left, right) = (left + gap, right - gap);
-        if first < last {
-            canvas.rectangle((left, base), (right, y(exclusive.max_s)), colour.mix(0.4))?;
-        }
-        canvas.rectangle((left, base), (right, y(exclusive.mean_s)), colour)?;
+    let bars = |colour: RGBAColor, height_s: fn(RankSpread) -> f64| {
+        let corners = region.by_rank.iter().flat_map(|group| {
+            let (left, right) = (plot.x(group.first.into()), plot.x(f64::from(group.last) + 1.0));
+            // Gaps of less than a pixel would shimmer.
+            let gap =
+                if right - left < 8.0 { 0.0 } else { f64::max(0.6, (right - left) / 2.0 - 32.0) };
+            let (left, right, top) = (left + gap, right - gap, y(height_s(group.exclusive)));
+            [(left, base), (left, top), (right, top), (right, base)]
+        });
+        canvas.polygon(corners, colour)
+    };
+    if region.by_rank.iter().any(|group| group.first < group.last) {
+        bars(colour.mix(0.4), |time| time.max_s)?;
     }
+    bars(colour.mix(1.0), |time| time.mean_s)?;
     canvas.line([(MARGIN, base), (canvas.right(), base)], MUTED, 0.5)
 }

@@ -10,7 +10,7 @@ function rankBars(title, groups) {
   const bars = spreads.map(({ first, last, mean, max, slowest, min }) => {
     const bar = element("div");
     const size = last + 1 - first;
-    const gap = `max(${percent(0.06 * size, ranks)}, ${percent(0.5 * size, ranks)} - 2rem)`;
+    const gap = groups.length > 64 ? 0 : `max(0.5px, ${percent(0.5 * size, ranks)} - 2rem)`;
     Object.assign(bar.style, { left: percent(first - lowest, ranks), width: percent(size, ranks), paddingInline: gap });
     bar.style.setProperty("--mean", percent(mean, top.max));
     bar.style.setProperty("--max", percent(max, top.max));
@@ -33,13 +33,12 @@ function toggleRanks(cell) {
   if (row.nextElementSibling?.matches(".by-rank")) return row.nextElementSibling.remove();
   const groups = JSON.parse(cell.dataset.byRank);
   const series = (place) => groups.map((group) => [group[0], group[1], group[place]]);
-  const callsOthers = groups.some(([, , exclusive, inclusive]) => exclusive[0] !== inclusive[0]);
   const isGrouped = groups.some(([first, last]) => first < last);
   const chart = element(
     "td",
     { colSpan: row.cells.length },
     ...rankBars("exclusive time", series(2)),
-    ...(callsOthers ? rankBars("inclusive time", series(3)) : []),
+    ...(groups[0][3] ? rankBars("inclusive time", series(3)) : []),
     ends(`rank ${groups[0][0]}`, isGrouped ? "a bar is the mean of several ranks, and its pale top their maximum" : "", `rank ${groups.at(-1)[1]}`),
   );
   row.after(element("tr", { className: "by-rank" }, chart));

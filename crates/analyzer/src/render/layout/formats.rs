@@ -24,7 +24,9 @@ pub(super) fn section(
         .if_any()
         .numbers("GFLOP/s", figure, |format| format.gflops)
         .numbers("GB/s", figure, |format| Some(1e-9 * format.bandwidth?.bytes_per_s))
+        .if_any()
         .numbers("of limit", percent, |format| format.bandwidth?.share)
+        .if_any()
         .numbers("error", error, |format| format.error)
         .finish("The limit is the measured memory bandwidth; a matrix in cache can pass it.");
     let conversion = Table::of("Conversion", timed())
@@ -38,18 +40,23 @@ pub(super) fn section(
     let paired = timed().filter(|format| format.break_even.gain_s.is_some());
     let reasons =
         paired.filter_map(|it| Some((it.name.as_str(), it.break_even.reason?.to_string())));
-    let details = formats.iter().filter(|it| !it.detail.is_empty()).map(|it| match it.status {
-        Status::Ok => (it.name.as_str(), it.detail.clone()),
-        other => (it.name.as_str(), format!("{}, {}", status(other), it.detail)),
-    });
+    let details = || formats.iter().filter(|it| !it.detail.is_empty());
+    let layouts = details().filter(|it| it.status == Status::Ok);
+    let layouts = layouts.map(|it| (it.name.as_str(), it.detail.clone()));
+    let untimed = details().filter(|it| it.status != Status::Ok);
+    let untimed =
+        untimed.map(|it| (it.name.as_str(), format!("{}, {}", status(it.status), it.detail)));
     let blocks = [
         answer,
         notes("Warnings", true, analysis.warnings()),
         chart::formats(analysis, stem)?.map(Block::Chart),
         speed.map(Block::Table),
         conversion.map(Block::Table),
-        by_reason("Why unresolved", reasons),
-        by_reason("Layouts", details),
+        by_reason("Formats without a time", untimed),
+        Block::fold(
+            "Layouts and open verdicts",
+            [by_reason("Layouts", layouts), by_reason("Why unresolved", reasons)],
+        ),
     ];
     Ok(Section { title: analysis.title(), blocks: blocks.into_iter().flatten().collect() })
 }

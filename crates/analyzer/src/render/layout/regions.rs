@@ -69,10 +69,11 @@ fn foremost(regions: &[&RegionTime], limit: usize) -> BTreeSet<usize> {
     chosen
 }
 
-/// For each group its first and last rank, and its exclusive and inclusive time. A time is the
-/// mean, and for several ranks also the maximum, its rank and the minimum.
+/// For each group its first and last rank, its exclusive time and, if that differs, its inclusive
+/// one. A time is the mean, and for several ranks also the maximum, its rank and the minimum.
 fn by_rank(groups: &[RankGroup]) -> String {
     let rounded = |time_s: f64| format!("{time_s:.4e}").parse::<f64>().ok();
+    let calls_others = groups.iter().any(|it| it.inclusive.mean_s != it.exclusive.mean_s);
     let group = |&RankGroup { first, last, inclusive, exclusive }: &RankGroup| {
         let time = |RankSpread { min_s, mean_s, max_s, max_rank }| {
             if first == last {
@@ -81,7 +82,11 @@ fn by_rank(groups: &[RankGroup]) -> String {
                 json!([rounded(mean_s), rounded(max_s), max_rank, rounded(min_s)])
             }
         };
-        json!([first, last, time(exclusive), time(inclusive)])
+        if calls_others {
+            json!([first, last, time(exclusive), time(inclusive)])
+        } else {
+            json!([first, last, time(exclusive)])
+        }
     };
     serde_json::Value::from_iter(groups.iter().map(group)).to_string()
 }
@@ -100,18 +105,20 @@ pub(super) fn call_tree(run: &RunAnalysis, runs: usize) -> Option<Table> {
         .cells("region", |node| Cell { depth: node.depth.min(MAX_DEPTH), ..Cell::text(&node.name) })
         .text("phase", |node| node.phase.as_deref().unwrap_or_default())
         .if_any()
-        .text(
-            "on",
-            |node| if has_several_locations && node.depth == 0 { node.location.to_string() } else { String::new() },
-        )
-        .if_any()
-        .numbers("visits", whole, |node| node.visits as f64)
-        .numbers("min", seconds, |node| node.min_s)
         .numbers("mean", seconds, |node| node.mean_s)
+        .numbers("min", seconds, |node| node.min_s)
         .numbers("max", seconds, |node| node.max_s)
         .numbers("max on rank", rank, |node| f64::from(node.max_rank))
         .numbers("mean exclusive", seconds, |node| node.mean_exclusive_s)
-        .finish("A rank's inclusive time in all launches, with its minimum, mean and maximum over ranks.")
+        .numbers("visits", whole, |node| node.visits as f64)
+        .text("on", |node| match node.depth {
+            0 if has_several_locations => node.location.to_string(),
+            _ => String::new(),
+        })
+        .if_any()
+        .finish(
+            "A rank's inclusive time in all launches: its mean, minimum and maximum over ranks.",
+        )
 }
 
 /// The `limit` longest paths and the rest. A caller is never shorter than its callees, so what is
