@@ -8,7 +8,7 @@ pub(super) type Term = (&'static str, &'static str);
 const TERMS: &[Term] = &[
     ("backend", "A way to exchange the halo, the entries of x that a rank needs from others."),
     ("P2P", "The baseline backend, with plain MPI_Irecv and MPI_Isend."),
-    ("product", "One sparse matrix-vector product (SpMV), with its exchange."),
+    ("product", "One sparse matrix-vector product (SpMV) or, in a replay, one repetition."),
     ("launch", "One start of the program by mpirun or srun."),
     ("round", "One turn in which all that is compared is timed once, in a shuffled order."),
     ("control", "P2P timed a second time in each round. It shows what noise alone does."),

@@ -10,6 +10,7 @@ mod regions;
 mod replay;
 mod report;
 mod run;
+mod setting;
 mod solves;
 mod time;
 mod waiting;

@@ -3,11 +3,10 @@
 use anyhow::Result;
 
 use super::cells::notes;
-use super::{backends, calls, regions, replay, solves, time, waiting};
+use super::{backends, calls, regions, replay, setting, solves, time, waiting};
 use crate::analysis::{Analysis, RunAnalysis};
 use crate::render::chart;
-use crate::render::page::{Block, Section, Table};
-use crate::words::{list, percent, ranges, rank, whole};
+use crate::render::page::{Block, Section};
 
 /// `stem` begins the file names of its charts.
 pub(super) fn section(
@@ -23,108 +22,85 @@ pub(super) fn section(
         None if run.measured.mpi.is_some() => of_recording(run, stem, analysis.runs.len())?,
         None => of_program(run, stem, analysis.runs.len())?,
     });
-    let traffic = chart::traffic(run, stem)?.filter(|_| run.measured.mpi.is_none());
     let timelines = Some(chart::timelines(run, stem)?).filter(|charts| !charts.is_empty());
+    let timeline = [
+        timelines.map(Block::Charts),
+        waiting::by_call(run).map(Block::Table),
+        waiting::table(run).map(Block::Table),
+    ];
+    let traffic = [calls::sizes(run).map(Block::Table), chart::traffic(run, stem)?.map(Block::Chart)];
+    let setting = [setting::facts(run), setting::placement(run)].map(|it| it.map(Block::Table));
     blocks.extend([
-        Block::fold(
-            "Timeline and waiting",
-            [
-                timelines.map(Block::Charts),
-                waiting::by_call(run).map(Block::Table),
-                waiting::table(run).map(Block::Table),
-            ],
-        ),
-        Block::fold("Traffic", [traffic.map(Block::Chart)]),
-        Block::fold(
-            "What was run",
-            [setting(run).map(Block::Table), placement(run).map(Block::Table)],
-        ),
+        Block::fold("Timeline and waiting", timeline),
+        Block::fold("Messages and traffic", traffic),
+        Block::fold("What was run", setting),
     ]);
     Ok(Section { title: run.title(), blocks: blocks.into_iter().flatten().collect() })
 }
 
 fn of_study(run: &RunAnalysis, stem: &str, analysis: &Analysis) -> Result<Vec<Option<Block>>> {
-    let (products, runs) = (analysis.products, analysis.runs.len());
+    let products = analysis.products;
     let differences = chart::product_differences(run, stem)?.map(Block::Chart);
     let cost = chart::cost(run, stem, products)?.map(Block::Chart);
     // What shows the answer for one solve is where the costs cross.
-    let (leading, other) =
+    let (chart, folded_chart) =
         if products.is_some() { (cost, differences) } else { (differences, cost) };
+    let (table, folded_table) = match (backends::differences(run, products), backends::times(run)) {
+        // At one rank every backend does the same.
+        (_, times) if run.measured.ranks == Some(1) => (None, times),
+        (None, times) => (times, None),
+        both => both,
+    };
     let solves = run.verdicts.solves(&run.measured, products);
-    let (paired, times) = (backends::differences(run, products), backends::times(run));
-    let (first, second) = if paired.is_some() { (paired, times) } else { (times, None) };
-    // At one rank every backend does the same.
-    let (first, second) =
-        if run.measured.ranks == Some(1) { (None, first) } else { (first, second) };
+    let break_even = [
+        solves::table(&solves).map(Block::Table),
+        folded_chart,
+        backends::unresolved(run),
+        backends::setups(run).map(Block::Table),
+    ];
+    let times = [
+        folded_table.map(Block::Table),
+        chart::exchange_differences(run, stem)?.map(Block::Chart),
+        chart::spread(run, stem)?.map(Block::Chart),
+    ];
+    let shares = [
+        chart::breakdown(run, stem)?.map(Block::Chart),
+        time::breakdown(run).map(Block::Table),
+        time::efficiency(run).map(Block::Table),
+        time::streams(run).map(Block::Table),
+    ];
     Ok(vec![
-        leading,
-        first.map(Block::Table),
+        chart,
+        table.map(Block::Table),
         backends::problems(run),
         solves::lookup(run, &solves, analysis),
         notes("Findings", false, run.findings()),
-        Block::fold(
-            "When each backend pays off",
-            [
-                solves::table(&solves).map(Block::Table),
-                other,
-                backends::unresolved(run),
-                backends::setups(run).map(Block::Table),
-            ],
-        ),
-        Block::fold(
-            "Times and their spread",
-            [
-                second.map(Block::Table),
-                chart::exchange_differences(run, stem)?.map(Block::Chart),
-                chart::spread(run, stem)?.map(Block::Chart),
-            ],
-        ),
-        Block::fold(
-            "Where the time goes",
-            [
-                chart::breakdown(run, stem)?.map(Block::Chart),
-                time::breakdown(run).map(Block::Table),
-                time::efficiency(run).map(Block::Table),
-                time::slowest_ranks(run).map(Block::Table),
-                time::streams(run).map(Block::Table),
-            ],
-        ),
-        Block::fold(
-            "Regions and call tree",
-            [
-                regions::regions(run, runs).map(Block::Table),
-                chart::ranks(run, stem)?.map(Block::Chart),
-                chart::call_tree(run, stem)?.map(Block::Chart),
-                regions::call_tree(run, runs).map(Block::Tree),
-            ],
-        ),
+        Block::fold("Break-even and set-up", break_even),
+        Block::fold("Times and their spread", times),
+        Block::fold("Where the time goes", shares),
+        rank_by_rank(run, stem)?,
+        Block::fold("Regions and call tree", profile(run, stem, analysis.runs.len())?),
     ])
 }
 
 fn of_replay(run: &RunAnalysis, stem: &str) -> Result<Vec<Option<Block>>> {
+    let times = [
+        backends::times(run).map(Block::Table),
+        chart::product_differences(run, stem)?.map(Block::Chart),
+        chart::exchange_differences(run, stem)?.map(Block::Chart),
+        chart::spread(run, stem)?.map(Block::Chart),
+        backends::setups(run).map(Block::Table),
+    ];
+    let shares =
+        [chart::breakdown(run, stem)?.map(Block::Chart), time::breakdown(run).map(Block::Table)];
     Ok(vec![
         chart::savings(run, stem)?.map(Block::Chart),
         replay::savings(run).map(Block::Table),
         backends::problems(run),
         notes("Findings", false, run.findings()),
         replay::rewriting(run),
-        Block::fold(
-            "Times and their spread",
-            [
-                backends::times(run).map(Block::Table),
-                chart::product_differences(run, stem)?.map(Block::Chart),
-                chart::exchange_differences(run, stem)?.map(Block::Chart),
-                chart::spread(run, stem)?.map(Block::Chart),
-                backends::setups(run).map(Block::Table),
-            ],
-        ),
-        Block::fold(
-            "Where the time goes",
-            [
-                chart::breakdown(run, stem)?.map(Block::Chart),
-                time::breakdown(run).map(Block::Table),
-            ],
-        ),
+        Block::fold("Times and their spread", times),
+        Block::fold("Where the time goes", shares),
     ])
 }
 
@@ -133,81 +109,44 @@ fn of_recording(run: &RunAnalysis, stem: &str, runs: usize) -> Result<Vec<Option
     Ok(vec![
         chart::breakdown(run, stem)?.map(Block::Chart),
         calls::call_sites(run).map(Block::Table),
-        notes("Findings", false, run.findings()),
         calls::exchanges(run).map(Block::Table),
+        notes("Findings", false, run.findings()),
         time::efficiency(run).map(Block::Table),
-        calls::sizes(run).map(Block::Table),
-        chart::traffic(run, stem)?.map(Block::Chart),
-        Block::fold(
-            "Rank by rank",
-            [
-                chart::ranks(run, stem)?.map(Block::Chart),
-                time::slowest_ranks(run).map(Block::Table),
-            ],
-        ),
-        Block::fold(
-            "Where the time goes",
-            [time::breakdown(run).map(Block::Table), time::streams(run).map(Block::Table)],
-        ),
-        Block::fold(
-            "Regions and call tree",
-            [
-                regions::regions(run, runs).map(Block::Table),
-                chart::call_tree(run, stem)?.map(Block::Chart),
-                regions::call_tree(run, runs).map(Block::Tree),
-            ],
-        ),
+        program_shares(run),
+        rank_by_rank(run, stem)?,
+        Block::fold("Regions and call tree", profile(run, stem, runs)?),
     ])
 }
 
 fn of_program(run: &RunAnalysis, stem: &str, runs: usize) -> Result<Vec<Option<Block>>> {
+    let [regions, icicle, tree] = profile(run, stem, runs)?;
     Ok(vec![
         chart::breakdown(run, stem)?.map(Block::Chart),
         notes("Findings", false, run.findings()),
-        regions::regions(run, runs).map(Block::Table),
-        chart::call_tree(run, stem)?.map(Block::Chart),
+        regions,
+        icicle,
         time::efficiency(run).map(Block::Detail),
-        Block::fold("Call tree", [regions::call_tree(run, runs).map(Block::Tree)]),
-        Block::fold(
-            "Rank by rank",
-            [
-                chart::ranks(run, stem)?.map(Block::Chart),
-                time::slowest_ranks(run).map(Block::Table),
-            ],
-        ),
-        Block::fold(
-            "Where the time goes",
-            [time::breakdown(run).map(Block::Table), time::streams(run).map(Block::Table)],
-        ),
+        program_shares(run),
+        rank_by_rank(run, stem)?,
+        Block::fold("Every call path", [tree]),
     ])
 }
 
-fn placement(run: &RunAnalysis) -> Option<Table> {
-    let (first, others) = run.measured.study.as_ref()?.setups.split_first()?;
-    let footnote =
-        if others.is_empty() { "" } else { "The first launch; placement.csv has all of them." };
-    Table::of_first(8, "Placement", &first.places)
-        .numbers("rank", rank, |place| f64::from(place.rank))
-        .text("host", |place| &place.host)
-        .text("CPUs", |place| ranges(&place.placement.cpus).join(","))
-        .numbers("threads", whole, |place| f64::from(place.placement.threads))
-        .text("bound by", |place| &place.placement.bound_by)
-        .numbers("waited for a core", percent, |place| Some(place.cpu_wait?.share()))
-        .if_any()
-        .text("GPU", |place| {
-            let gpu = place.placement.gpu.as_ref();
-            gpu.map(|it| format!("{}: {} ({})", it.ordinal, it.name, it.pci_bus_id))
-                .unwrap_or_default()
-        })
-        .if_any()
-        .finish(footnote)
+fn program_shares(run: &RunAnalysis) -> Option<Block> {
+    let tables = [time::breakdown(run), time::streams(run)];
+    Block::fold("Where the time goes", tables.map(|table| table.map(Block::Table)))
 }
 
-fn setting(run: &RunAnalysis) -> Option<Table> {
-    let (setting, launches) = (run.setting(), list(&run.measured.launches));
-    let facts = setting.0.iter().map(|fact| (fact.key, &fact.value));
-    Table::of("Setting", facts.chain([("launches", &launches)]))
-        .text("fact", |(key, _)| key.replace('_', " "))
-        .text("value", |(_, value)| value)
-        .finish("")
+fn rank_by_rank(run: &RunAnalysis, stem: &str) -> Result<Option<Block>> {
+    let chart = chart::ranks(run, stem)?.map(Block::Chart);
+    Ok(Block::fold("Rank by rank", [chart, time::slowest_ranks(run).map(Block::Table)]))
+}
+
+/// The regions, and the call tree as a chart and as a table.
+fn profile(run: &RunAnalysis, stem: &str, runs: usize) -> Result<[Option<Block>; 3]> {
+    Ok([
+        regions::regions(run, runs).map(Block::Table),
+        chart::call_tree(run, stem)?.map(Block::Chart),
+        regions::call_tree(run, runs).map(Block::Tree),
+    ])
 }
