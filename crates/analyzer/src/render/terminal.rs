@@ -3,7 +3,7 @@
 use comfy_table::{
     CellAlignment, ColumnConstraint, ContentArrangement, TableComponent, Width, presets,
 };
-use textwrap::core::Word;
+use textwrap::core::{Word, display_width};
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::page::{Block, Cell, Notes, Page, Table};
@@ -11,6 +11,10 @@ use super::terms::Glossary;
 use crate::words::{count, printable};
 
 const WIDTH: usize = 100;
+/// Before each column of a table.
+const GAP: usize = 2;
+/// The narrowest column that names are fitted into.
+const LEAST_ROOM: usize = 20;
 
 /// All of the page that is no chart.
 pub(crate) fn render(page: &Page) -> String {
@@ -91,19 +95,25 @@ fn underlined(title: &str, line: &str) -> String {
 /// `text` after `lead`, with its later lines indented as far.
 pub(crate) fn wrapped(text: &str, lead: &str) -> String {
     let indent = " ".repeat(lead.len());
-    let options = Options::new(WIDTH)
-        .initial_indent(lead)
-        .subsequent_indent(&indent)
-        .word_separator(WordSeparator::Custom(words))
-        .word_splitter(WordSplitter::NoHyphenation);
-    textwrap::fill(&printable(text), options)
+    textwrap::fill(
+        &printable(text),
+        breaking(WIDTH).initial_indent(lead).subsequent_indent(&indent),
+    )
 }
 
-/// A path too long for a line breaks after a slash, so that no name in it is cut.
+fn breaking<'a>(width: usize) -> Options<'a> {
+    Options::new(width)
+        .word_separator(WordSeparator::Custom(words))
+        .word_splitter(WordSplitter::NoHyphenation)
+}
+
+/// A path too long for a line breaks after a slash, and a long C++ name between its parts, so that
+/// no part is cut.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let parts = line
         .split_inclusive(' ')
-        .flat_map(|word| word.split_inclusive(move |c| c == '/' && word.len() > WIDTH - 10));
+        .flat_map(|word| word.split_inclusive(move |c| c == '/' && word.len() > WIDTH - 10))
+        .flat_map(|word| word.split_inclusive(if word.len() > LEAST_ROOM { "::" } else { " " }));
     Box::new(parts.map(Word::from))
 }
 
@@ -120,7 +130,11 @@ fn notes(notes: &Notes) -> String {
 fn grid(table: &Table, rows: usize) -> String {
     const MAX_INDENT: usize = 12;
     let text = |cell: &Cell| "· ".repeat(cell.depth.min(MAX_INDENT)) + &printable(&cell.text);
-    let rows = || table.rows.iter().take(rows);
+    let rows = table.rows.iter().take(rows);
+    let mut rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().map(text))));
+    let widest = |place: usize| rows.iter().map(|row| display_width(&row[place])).max();
+    let widths = Vec::from_iter((0..table.columns.len()).map(|place| widest(place).unwrap_or(0)));
+    break_names(table, &widths, &mut rows);
     let mut grid = comfy_table::Table::new();
     grid.load_preset(presets::NOTHING)
         .set_style(TableComponent::HeaderLines, '-')
@@ -128,14 +142,25 @@ fn grid(table: &Table, rows: usize) -> String {
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_width(WIDTH as u16)
         .set_header(table.columns.iter().map(|column| &column.title))
-        .add_rows(rows().map(|row| row.iter().map(text)));
-    for (place, (shown, column)) in grid.column_iter_mut().zip(&table.columns).enumerate() {
-        shown.set_padding((2, 0));
+        .add_rows(rows);
+    for ((shown, column), width) in grid.column_iter_mut().zip(&table.columns).zip(widths) {
+        shown.set_padding((GAP as u16, 0));
         if column.numeric {
-            let widest = rows().map(|row| row[place].text.chars().count()).max().unwrap_or(0);
+            let least = Width::Fixed((width + GAP) as u16);
             shown.set_cell_alignment(CellAlignment::Right);
-            shown.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(widest as u16 + 2)));
+            shown.set_constraint(ColumnConstraint::LowerBoundary(least));
         }
     }
     grid.trim_fmt()
+}
+
+/// Fits the widest column into what the others leave. The grid would cut a C++ name anywhere.
+fn break_names(table: &Table, widths: &[usize], rows: &mut [Vec<String>]) {
+    let Some(widest) = (0..widths.len()).max_by_key(|&place| widths[place]) else { return };
+    let others = (0..widths.len()).filter(|&place| place != widest);
+    let taken = others.map(|it| widths[it].max(display_width(&table.columns[it].title)) + GAP);
+    let room = (WIDTH - GAP).saturating_sub(taken.sum());
+    if room >= LEAST_ROOM {
+        rows.iter_mut().for_each(|row| row[widest] = textwrap::fill(&row[widest], breaking(room)));
+    }
 }

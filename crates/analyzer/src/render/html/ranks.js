@@ -35,18 +35,18 @@ function toggleRanks(cell) {
   const series = (place) => groups.map((group) => [group[0], group[1], group[place]]);
   const isGrouped = groups.some(([first, last]) => first < last);
   const chart = element(
-    "td",
-    { colSpan: row.cells.length },
+    "div",
+    {},
     ...rankBars("exclusive time", series(2)),
     ...(groups[0][3] ? rankBars("inclusive time", series(3)) : []),
     ends(`rank ${groups[0][0]}`, isGrouped ? "a bar is the mean of several ranks, and its pale top their maximum" : "", `rank ${groups.at(-1)[1]}`),
   );
-  row.after(element("tr", { className: "by-rank" }, chart));
+  row.after(element("tr", { className: "by-rank" }, element("td", { colSpan: row.cells.length }, chart)));
 }
 
 for (const cell of all("[data-by-rank]")) {
   const name = cell.querySelector(".name");
-  name.replaceChildren(element("button", { title: "Show it rank by rank", onclick: () => toggleRanks(cell) }, name.textContent));
+  name.replaceChildren(element("button", { title: "Show it rank by rank", onclick: () => toggleRanks(cell) }, ...name.childNodes));
 }
 
 for (const footnote of all(".table:has([data-by-rank]) .aside")) {

@@ -1,12 +1,12 @@
 
-// Finds regions by name in every long table and tree. Enter goes from one row to the next.
+// Finds regions and call sites in every long table and tree. Enter goes from one row to the next.
 
 const searchable = all("[data-brief], .tree");
 
 /** Leaves the rows of `table` that hold `query`, with their callers, and returns the former. */
 function filter(table, query) {
   const rows = dataRows(table);
-  const found = rows.filter((row) => query && nameOf(row).includes(query));
+  const found = rows.filter((row) => query && all("td:not(.n)", row).some((cell) => cell.textContent.toLowerCase().includes(query)));
   const kept = new Set(found);
   const callers = [];
   for (const row of table.matches(".tree") ? rows : []) {

@@ -28,7 +28,8 @@ pub(super) fn section(
         waiting::by_call(run).map(Block::Table),
         waiting::table(run).map(Block::Table),
     ];
-    let traffic = [calls::sizes(run).map(Block::Table), chart::traffic(run, stem)?.map(Block::Chart)];
+    let traffic =
+        [calls::sizes(run).map(Block::Table), chart::traffic(run, stem)?.map(Block::Chart)];
     let setting = [setting::facts(run), setting::placement(run)].map(|it| it.map(Block::Table));
     blocks.extend([
         Block::fold("Timeline and waiting", timeline),
@@ -111,7 +112,7 @@ fn of_recording(run: &RunAnalysis, stem: &str, runs: usize) -> Result<Vec<Option
         calls::call_sites(run).map(Block::Table),
         calls::exchanges(run).map(Block::Table),
         notes("Findings", false, run.findings()),
-        time::efficiency(run).map(Block::Table),
+        time::efficiency(run).map(Block::Detail),
         program_shares(run),
         rank_by_rank(run, stem)?,
         Block::fold("Regions and call tree", profile(run, stem, runs)?),

@@ -34,8 +34,8 @@ fn a_recording_of_64_ranks_shows_each_and_more_ranks_form_groups() {
     let Some(mut page) = Chromium::showing(dir.path()) else { return };
     assert_eq!(page.see("['h1', 'figure svg'].every((part) => isOnScreen(shown(part)[0]))"), true);
     page.enter("shown('.search input')[0]", "MPI_Send");
-    assert_eq!(page.see("names('Regions')"), json!(["MPI_Send", "MPI_Sendrecv"]));
     page.see("openAll()");
+    assert_eq!(page.see("names('Regions')"), json!(["MPI_Send", "MPI_Sendrecv"]));
     page.click("saying('.name button', 'MPI_Send')");
     assert_eq!(page.see("shown('.bars div').length"), 64);
     for rank in [5, 63] {
