@@ -68,7 +68,7 @@ fn samples_are_read_or_named(world: &SimpleCommunicator) {
         amgx_rhs.mtx amgx_rhs_doc.mtx system.tar.gz"
         .split(' ')
     {
-        println!("{name}");
+        println!("reading {name}");
         assert_plain(&read(name).unwrap(), 1.0, 11);
     }
     assert_plain(&read("bsr.npz").unwrap(), 1.0, 14);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use profile_format::conditions::WithConditions;
 use profile_format::study::Study;
 
 use crate::launch::{Launch, SPMV_BENCH, documents, scratch, workspace};
@@ -40,10 +41,13 @@ fn the_recording_and_the_saved_matrix_give_the_same_halo() {
         let flags = format!("--backends P2P --rounds 2 --times 1 --out {out} {subject}");
         let stderr = Launch::bench(8, &flags).within(&folder).run().succeeds().stderr;
         let mut messages = Messages::new();
-        for Study { origin, share, .. } in documents(folder.path().join(out)) {
+        let is_warned = stderr.contains("PETSC_VIEWER_NATIVE");
+        for WithConditions { document, conditions } in documents(folder.path().join(out)) {
+            let Study { origin, share, .. } = document;
+            assert_eq!(conditions.matrix_warnings.len(), usize::from(is_warned));
             messages.extend(share.sends.iter().map(|send| (origin.rank, send.peer, send.bytes)));
         }
-        (messages, stderr.contains("PETSC_VIEWER_NATIVE"))
+        (messages, is_warned)
     };
     let recorded = study("recorded", "--pattern haloscope-results");
     assert_eq!(recorded, (faces(), false));

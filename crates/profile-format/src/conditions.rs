@@ -41,6 +41,10 @@ pub struct Conditions {
     /// The time of one `MPI_Allreduce` of one double over all ranks, for each round of a study.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allreduces_s: Vec<f64>,
+    /// What was doubtful in the matrix's files, such as that they give another halo than that of
+    /// the program that saved them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub matrix_warnings: Vec<String>,
     /// The recorded exchange that a study replayed, if it had no matrix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<Replay>,

@@ -25,6 +25,8 @@ pub(crate) enum Warning {
         used_bytes: f64,
         cache_bytes: f64,
     },
+    /// What the benchmark said of the files when it read them.
+    MatrixFiles(Vec<String>),
     DebugBuild,
     OneNode,
     UnlikeLaunches,

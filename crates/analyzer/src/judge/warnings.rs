@@ -19,6 +19,7 @@ pub(super) fn of_conditions(run: &Run) -> Vec<Warning> {
     let setups = run.study.as_ref().map_or(&[][..], |study| &study.setups);
     let mut warnings = Vec::from_iter(run.emulated.then_some(Warning::Emulated));
     for setup in setups {
+        warnings.extend(if_any(setup.matrix_warnings.iter().cloned()).map(Warning::MatrixFiles));
         warnings.extend(placement::warnings(setup).chain(placement::one_node(setup)));
     }
     warnings.extend(unlike_launches(setups));

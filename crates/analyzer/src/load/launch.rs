@@ -31,6 +31,8 @@ pub(crate) struct Launch {
     pub(crate) preparation_s: Option<f64>,
     /// Whether `tune` made it only to choose its finalists.
     pub(crate) is_screening: bool,
+    /// A study's, which are the same on every rank.
+    pub(crate) matrix_warnings: Vec<String>,
     /// The timeline files in the launch's folder. They can be large, so they are left unread.
     pub(crate) timelines: Vec<PathBuf>,
     pub(crate) damage: Vec<Damage>,

@@ -60,6 +60,7 @@ impl RankFile for WithConditions<Study> {
     fn add_to(self, launch: &mut Launch) {
         launch.cpu_waits.extend(Some(self.origin().rank).zip(self.conditions.cpu_wait));
         launch.allreduces_s.insert(self.origin().rank, self.conditions.allreduces_s);
+        launch.matrix_warnings = self.conditions.matrix_warnings;
         launch.replays.extend(self.conditions.replay);
         let preparations_s = launch.preparation_s.into_iter().chain(self.conditions.preparation_s);
         launch.preparation_s = preparations_s.reduce(f64::max);

@@ -43,6 +43,7 @@ pub(super) fn study(launch: &Launch) -> PolarsResult<FormatStudy> {
             ranks: launch.ranks,
             environment: ranks[0].environment.clone(),
             is_set_aside: false,
+            matrix_warnings: Vec::new(),
             places,
         },
         formats,

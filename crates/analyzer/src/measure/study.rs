@@ -56,6 +56,7 @@ fn setup(launch: &Launch, is_set_aside: bool) -> LaunchSetup {
         ranks: launch.ranks,
         environment: launch.studies[0].environment.clone(),
         is_set_aside,
+        matrix_warnings: launch.matrix_warnings.clone(),
         places: launch.studies.iter().map(place).collect(),
     }
 }

@@ -10,6 +10,7 @@ pub(crate) struct LaunchSetup {
     pub(crate) environment: Environment,
     /// Whether its times are left out, because its cores were busy.
     pub(crate) is_set_aside: bool,
+    pub(crate) matrix_warnings: Vec<String>,
     /// The ranks whose files are at hand, in order.
     pub(crate) places: Vec<RankPlace>,
 }

@@ -72,6 +72,9 @@ impl From<&Warning> for Note {
                 "This was a debug build, whose times mean little.",
                 "Build with `--release`.",
             ),
+            Warning::MatrixFiles(ref doubts) => {
+                Self::new("matrix_files", format!("Check the matrix: {}.", doubts.join("; ")), "")
+            }
             Warning::OneNode => Self::new(
                 "one_node",
                 "All ranks shared one node, so this result says nothing of a network.",

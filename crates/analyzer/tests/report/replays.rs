@@ -129,3 +129,9 @@ fn a_study_puts_the_halos_saving_beside_its_allreduce() {
     assert_says(&finding["text"], "MPI_PUT's exchange takes 20.0 µs, and saves");
     assert_says(&finding["advice"], "pipecg");
 }
+
+#[test]
+fn a_matrix_with_another_halo_than_the_programs_is_warned_of() {
+    let run = run_with(&Plan::default(), |it| it.conditions.matrix_warnings = vec!["slabs".into()]);
+    assert_says(&find(&run["warnings"], "kind", "matrix_files")["text"], "slabs");
+}

@@ -58,6 +58,7 @@ pub(super) fn load(
     ];
     let mut conditions = Conditions::default();
     let preparation = matrix.partition_time() + operator.storage().conversion;
+    conditions.matrix_warnings = matrix.warnings().map(str::to_owned).collect();
     conditions.preparation_s = Some(preparation.as_secs_f64());
     Ok((Description { configuration, placement, share, conditions, lines }, matrix, operator))
 }
