@@ -62,15 +62,17 @@ impl Thread {
     #[inline(always)]
     fn site(&self, symbol: &Symbol, caller: usize) -> Option<&'static Site> {
         let function = symbol.function;
-        match self.fortran.get() {
+        let (caller, is_nested) = match self.fortran.get() {
             Some((called, caller)) if ptr::eq(called, function) => {
                 self.fortran.set(None);
-                Some(sites::at(function, caller))
+                (caller, false)
             }
-            _ if !self.is_in_call.get() => Some(sites::at(function, caller)),
-            _ if symbol.is_shifted => None,
-            _ => Some(sites::at(function, caller)).filter(|site| !site.is_in_mpi),
+            _ => (caller, self.is_in_call.get()),
+        };
+        if is_nested && symbol.is_shifted {
+            return None;
         }
+        Some(sites::at(function, caller)).filter(|site| !(is_nested && site.is_in_mpi))
     }
 }
 
@@ -113,7 +115,7 @@ impl Call {
         let thread = Thread::current();
         let site = thread.site(symbol, caller)?;
         let is_nested = thread.is_in_call.replace(true);
-        let entered = site.key.map_or_else(region_recorder::ticks, region_recorder::enter);
+        let entered = enter(site);
         Some(Self { mpi, tracker, site, thread, is_large: symbol.is_large, is_nested, entered })
     }
 
@@ -134,6 +136,7 @@ impl Call {
     }
 
     /// For what must be noted before MPI may give a handle to another thread.
+    #[inline(always)]
     pub(crate) fn track<T>(&self, track: impl FnOnce(&mut Tracker) -> T) -> Option<T> {
         self.lock().map(|mut tracker| track(&mut tracker))
     }
@@ -141,17 +144,13 @@ impl Call {
     /// Leaves the call's region.
     #[inline(always)]
     pub(crate) fn end(self, track: impl FnOnce(&mut Tracker)) {
-        let leave = |bytes| match self.site.key {
-            Some(key) => region_recorder::leave_moving(key, bytes),
-            None => region_recorder::ticks(),
-        };
         match self.lock() {
             Some(mut tracker) => {
                 track(&mut tracker);
-                let left = leave(tracker.sent_bytes);
+                let left = leave(self.site, tracker.sent_bytes);
                 tracker.end_call(self.entered, left);
             }
-            None => _ = leave(0),
+            None => _ = leave(self.site, 0),
         }
         self.thread.is_in_call.set(self.is_nested);
         std::mem::forget(self);
@@ -170,9 +169,27 @@ impl Call {
 
 /// A call ends in this way when the program's error handler throws a C++ exception through it.
 impl Drop for Call {
+    #[inline(always)]
     fn drop(&mut self) {
-        self.site.key.map(region_recorder::leave);
+        leave(self.site, 0);
         self.thread.is_in_call.set(self.is_nested);
+    }
+}
+
+/// Hundreds of wrappers share this and [`leave`]. They take words, so a `Call` stays in registers.
+#[inline(never)]
+fn enter(site: &Site) -> u64 {
+    match site.key {
+        Some(key) => region_recorder::enter(key),
+        None => region_recorder::ticks(),
+    }
+}
+
+#[inline(never)]
+fn leave(site: &Site, bytes: u64) -> u64 {
+    match site.key {
+        Some(key) => region_recorder::leave_moving(key, bytes),
+        None => region_recorder::ticks(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a call starts, and what is left of it until a wait or a test completes it.
 
 use std::ffi::c_int;
+use std::sync::Arc;
 
 use profile_format::timeline::Collective;
 
@@ -27,11 +28,11 @@ pub(crate) enum Operation {
     Send(Known),
     /// Its status will tell the peer and the size.
     Receive(Context),
-    /// Any of a collective and messages. The collective's order is given when it is started.
-    Bundle(Bundle),
+    Bundle(Arc<Bundle>),
 }
 
-#[derive(Clone, Debug, Default)]
+/// Any of a collective and messages. The collective's order is given when it is started.
+#[derive(Debug, Default)]
 pub(crate) struct Bundle {
     pub(crate) collective: Option<(Context, Collective)>,
     pub(crate) sends: Vec<Known>,
@@ -46,16 +47,17 @@ pub(crate) struct Posted {
     pub(crate) site: &'static Site,
 }
 
-/// What is to be done when a request completes.
-#[derive(Debug, Default)]
+/// What is to be done when a request completes. Having nothing to drop keeps it in registers.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pending {
     /// Its last message's place in a set.
     pub(crate) ticket: Option<Ticket>,
     pub(crate) receive: Option<Posted>,
-    /// What the timeline shows only then.
-    pub(crate) marks: Option<Box<Marks>>,
+    /// The key of its [`Marks`] in the tracker.
+    pub(crate) marks: Option<u32>,
 }
 
+/// What the timeline shows only when a request completes.
 #[derive(Debug, Default)]
 pub(crate) struct Marks {
     /// The communicator's number and the collective's order.

@@ -33,18 +33,18 @@ pub(crate) struct Requests<T> {
     free: u32,
 }
 
-impl<T: Default> Requests<T> {
+impl<T: Copy + Default> Requests<T> {
     pub(crate) fn new(added: &'static Counter) -> Self {
         let mut requests = Self { added, buckets: Vec::new(), entries: Vec::new(), free: NONE };
         requests.resize(FIRST_SIZE);
         requests
     }
 
-    /// Hands the value back if there is no room for it.
+    /// Gives nothing if there is no room for it.
     #[inline(always)]
-    pub(crate) fn add(&mut self, handle: Handle, value: T) -> Result<(), T> {
-        if self.free == NONE && self.grow().is_none() {
-            return Err(value);
+    pub(crate) fn add(&mut self, handle: Handle, value: T) -> Option<()> {
+        if self.free == NONE {
+            self.grow()?;
         }
         let (place, bucket) = (self.free, self.bucket(handle));
         let next = std::mem::replace(&mut self.buckets[bucket], place);
@@ -52,7 +52,7 @@ impl<T: Default> Requests<T> {
         self.free = std::mem::replace(&mut entry.next, next);
         (entry.handle, entry.added, entry.value) = (handle, self.added.get(), value);
         self.added.add(1);
-        Ok(())
+        Some(())
     }
 
     /// The request that had this handle when `added` had been added.
@@ -66,7 +66,7 @@ impl<T: Default> Requests<T> {
     pub(crate) fn take(&mut self, handle: Handle, added: u64) -> Option<T> {
         let (newer, place) = self.find(handle, added)?;
         let (bucket, entry) = (self.bucket(handle), &mut self.entries[place as usize]);
-        let (value, older) = (std::mem::take(&mut entry.value), entry.next);
+        let (value, older) = (entry.value, entry.next);
         entry.next = std::mem::replace(&mut self.free, place);
         match self.entries.get_mut(newer as usize) {
             Some(newer) => newer.next = older,

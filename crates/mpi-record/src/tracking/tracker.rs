@@ -41,6 +41,7 @@ pub(crate) struct Tracker {
     pub(crate) matched: FxHashMap<Handle, (Context, u32)>,
     pub(crate) windows: FxHashMap<Handle, Window>,
     pub(crate) sets: Sets,
+    marks: FxHashMap<u32, Marks>,
     traffic: &'static Traffic,
     order: u32,
     // The rest is about the call in hand.
@@ -69,6 +70,7 @@ impl Tracker {
             matched: FxHashMap::default(),
             windows: FxHashMap::default(),
             sets,
+            marks: FxHashMap::default(),
             traffic,
             order: 0,
             site,
@@ -107,17 +109,14 @@ impl Tracker {
     }
 
     #[inline(always)]
-    pub(crate) fn start(&mut self, operation: &Operation, is_blocking: bool) -> Pending {
-        match operation {
-            Operation::Send(message) => {
-                Pending { ticket: self.send(message), ..Pending::default() }
-            }
-            Operation::Receive(context) => {
-                let order = self.next_order();
-                self.post(*context, order)
-            }
-            Operation::Bundle(bundle) => self.start_bundle(bundle, is_blocking),
-        }
+    pub(crate) fn start_send(&mut self, message: Known) -> Pending {
+        Pending { ticket: self.send(message), ..Pending::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn start_receive(&mut self, context: Context) -> Pending {
+        let order = self.next_order();
+        self.post(context, order)
     }
 
     #[inline(always)]
@@ -127,10 +126,10 @@ impl Tracker {
     }
 
     #[inline(always)]
-    pub(crate) fn send(&mut self, message: &Known) -> Option<Ticket> {
+    fn send(&mut self, message: Known) -> Option<Ticket> {
         if let Some(communicator) = message.context.number {
             let envelope = Envelope { communicator, tag: message.tag, order: self.next_order() };
-            let Known { peer, bytes, .. } = *message;
+            let Known { peer, bytes, .. } = message;
             region_recorder::message(Direction::Out, peer, bytes, Some(envelope), self.starts_at());
         }
         self.count(Transfer::Send, message.peer, message.bytes)
@@ -147,7 +146,7 @@ impl Tracker {
         self.sets.add(Member { kind: Kind::new(transfer, peer, self.site.number), bytes, ordinal })
     }
 
-    fn start_bundle(&mut self, bundle: &Bundle, is_blocking: bool) -> Pending {
+    pub(crate) fn start_bundle(&mut self, bundle: &Bundle, is_blocking: bool) -> Pending {
         let (mut marks, mut ticket) = (Marks::default(), None);
         if let Some((context, collective)) = bundle.collective {
             if bundle.sends.is_empty() && bundle.receives.is_empty() {
@@ -161,7 +160,7 @@ impl Tracker {
                 marks.collective = (!is_blocking).then_some((communicator, order));
             }
         }
-        for message in &bundle.sends {
+        for &message in &bundle.sends {
             ticket = self.send(message).or(ticket);
         }
         for message in &bundle.receives {
@@ -171,7 +170,9 @@ impl Tracker {
             }
         }
         let has_marks = marks.collective.is_some() || !marks.receives.is_empty();
-        Pending { ticket, receive: None, marks: has_marks.then(|| Box::new(marks)) }
+        let key = has_marks.then(|| self.next_order());
+        self.marks.extend(key.map(|key| (key, marks)));
+        Pending { ticket, receive: None, marks: key }
     }
 
     /// Keeps what the request `handle` leaves to be done.
@@ -181,10 +182,10 @@ impl Tracker {
         if ticket.is_none() && !is_receive && pending.marks.is_none() {
             return;
         }
-        match (self.requests.add(handle, pending), ticket) {
-            (Ok(()), Some(ticket)) => self.sets.continues(ticket, is_receive),
-            (Err(_), Some(ticket)) if is_receive => self.sets.arrived(ticket, None),
-            _ => {}
+        if self.requests.add(handle, pending).is_none() {
+            self.finish(pending, || None);
+        } else if let Some(ticket) = ticket {
+            self.sets.continues(ticket, is_receive);
         }
     }
 
@@ -201,12 +202,25 @@ impl Tracker {
     #[inline(always)]
     pub(crate) fn finish(&mut self, pending: Pending, arrival: impl FnOnce() -> Option<Arrival>) {
         if let Some(posted) = pending.receive {
-            let arrival = arrival().filter(|arrival| !arrival.is_cancelled);
-            let message = arrival.and_then(|arrival| self.receive(posted, arrival));
-            pending.ticket.inspect(|&ticket| self.sets.arrived(ticket, message));
+            let message = match arrival() {
+                Some(arrival) if !arrival.is_cancelled => self.receive(posted, arrival),
+                _ => None,
+            };
+            if let Some(ticket) = pending.ticket {
+                self.sets.arrived(ticket, message);
+            }
         }
-        if let Some(marks) = pending.marks {
-            mark_completion(&marks);
+        if let Some(key) = pending.marks {
+            self.mark_completion(key);
+        }
+    }
+
+    #[inline(never)]
+    fn mark_completion(&mut self, key: u32) {
+        let Marks { collective, receives } = self.marks.remove(&key).unwrap_or_default();
+        receives.into_iter().for_each(|(message, order)| mark_receive(message, order));
+        if let Some((communicator, order)) = collective {
+            region_recorder::collective_completed(communicator, order);
         }
     }
 
@@ -215,14 +229,14 @@ impl Tracker {
     fn receive(&self, posted: Posted, arrival: Arrival) -> Option<(u32, u64, u64)> {
         let (Posted { context, order, site }, Arrival { tag, bytes, .. }) = (posted, arrival);
         let peer = context.world_rank(arrival.source)?;
-        mark_receive(&Known { context, peer, tag, bytes }, order);
+        mark_receive(Known { context, peer, tag, bytes }, order);
         site.received_bytes.add(bytes);
         Some((peer, bytes, self.traffic.count(Transfer::Receive, peer, bytes)?))
     }
 }
 
 #[inline(always)]
-fn mark_receive(message: &Known, order: u32) {
+fn mark_receive(message: Known, order: u32) {
     if let Some(communicator) = message.context.number {
         let envelope = Envelope { communicator, tag: message.tag, order };
         region_recorder::message(
@@ -232,12 +246,5 @@ fn mark_receive(message: &Known, order: u32) {
             Some(envelope),
             At::Now,
         );
-    }
-}
-
-fn mark_completion(marks: &Marks) {
-    marks.receives.iter().for_each(|(message, order)| mark_receive(message, *order));
-    if let Some((communicator, order)) = marks.collective {
-        region_recorder::collective_completed(communicator, order);
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::losses::Loss;
 use crate::mpi::abi::{Arg, Handle};
-use crate::tracking::operation::{Operation, Pending};
+use crate::tracking::communicators::Context;
+use crate::tracking::operation::{Bundle, Known, Operation, Pending};
 use crate::tracking::tracker::Tracker;
 
 /// What a call sends or receives.
@@ -73,11 +74,28 @@ pub(super) enum Mode {
 
 impl Mode {
     #[inline(always)]
-    pub(super) unsafe fn record(self, tracker: &mut Tracker, operation: Operation) {
+    pub(super) unsafe fn send(self, tracker: &mut Tracker, message: Known) {
         if let Self::Persistent(request) = self {
-            return keep(tracker, tracker.mpi.handle_in(request, 0), operation);
+            return keep(tracker, request, Operation::Send(message));
         }
-        let pending = tracker.start(&operation, matches!(self, Self::Blocking(_)));
+        let pending = tracker.start_send(message);
+        self.follow(tracker, pending);
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn receive(self, tracker: &mut Tracker, context: Context) {
+        if let Self::Persistent(request) = self {
+            return keep(tracker, request, Operation::Receive(context));
+        }
+        let pending = tracker.start_receive(context);
+        self.follow(tracker, pending);
+    }
+
+    pub(super) unsafe fn bundle(self, tracker: &mut Tracker, bundle: Bundle) {
+        if let Self::Persistent(request) = self {
+            return keep(tracker, request, Operation::Bundle(bundle.into()));
+        }
+        let pending = tracker.start_bundle(&bundle, matches!(self, Self::Blocking(_)));
         self.follow(tracker, pending);
     }
 
@@ -94,7 +112,8 @@ impl Mode {
     }
 }
 
-fn keep(tracker: &mut Tracker, request: Handle, operation: Operation) {
+unsafe fn keep(tracker: &mut Tracker, request: Arg, operation: Operation) {
+    let request = tracker.mpi.handle_in(request, 0);
     let table = &mut tracker.persistent;
     let growth = (table.capacity() + 4) * size_of::<(Handle, Operation)>();
     if table.len() < table.capacity() || Loss::Request.unless_room_for(growth).is_some() {

@@ -9,7 +9,7 @@ use super::arguments::{Buffer, Mode};
 use crate::mpi::abi::Arg;
 use crate::mpi::topology::Neighbors;
 use crate::tracking::communicators::Context;
-use crate::tracking::operation::{Bundle, Known, NEIGHBOR_TAG, Operation};
+use crate::tracking::operation::{Bundle, Known, NEIGHBOR_TAG};
 use crate::tracking::tracker::Tracker;
 
 /// This rank's place in a collective.
@@ -88,7 +88,7 @@ pub(super) unsafe fn from_root(
     let place = Place::of(tracker, comm);
     let (sent, received) = place.rooted(tracker, root, sends, (receive_address, receives));
     let bundle = place.bundle(operation, place.world_root(tracker, root), sent, received);
-    mode.record(tracker, Operation::Bundle(bundle));
+    mode.bundle(tracker, bundle);
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are MPI's")]
@@ -105,7 +105,7 @@ pub(super) unsafe fn to_root(
     let place = Place::of(tracker, comm);
     let (received, sent) = place.rooted(tracker, root, receives, (Some(send_address), sends));
     let bundle = place.bundle(operation, place.world_root(tracker, root), sent, received);
-    mode.record(tracker, Operation::Bundle(bundle));
+    mode.bundle(tracker, bundle);
 }
 
 pub(super) unsafe fn among_all(
@@ -124,7 +124,7 @@ pub(super) unsafe fn among_all(
         Buffer::One(..) => receives.block(tracker, place.rank),
         _ => received,
     };
-    mode.record(tracker, Operation::Bundle(place.bundle(operation, None, sent, received)));
+    mode.bundle(tracker, place.bundle(operation, None, sent, received));
 }
 
 /// Its counts are for the rank's own group, in an intercommunicator too.
@@ -137,7 +137,7 @@ pub(super) unsafe fn reduce_scatter(
 ) {
     let place = Place::of(tracker, comm);
     let (sent, received) = (blocks.total(tracker, place.size), blocks.block(tracker, place.rank));
-    mode.record(tracker, Operation::Bundle(place.bundle(operation, None, sent, received)));
+    mode.bundle(tracker, place.bundle(operation, None, sent, received));
 }
 
 pub(super) unsafe fn among_neighbors(
@@ -162,5 +162,5 @@ pub(super) unsafe fn among_neighbors(
     let [sent, received] = [&sends, &receives]
         .map(|messages| messages.iter().map(|message| message.bytes).fold(0, u64::wrapping_add));
     let bundle = place.bundle(timeline::Operation::Neighborhood, None, sent, received);
-    mode.record(tracker, Operation::Bundle(Bundle { sends, receives, ..bundle }));
+    mode.bundle(tracker, Bundle { sends, receives, ..bundle });
 }

@@ -35,9 +35,12 @@ pub(super) unsafe fn complete(
     let count = if requests.0 == 0 { 0 } else { count.int().max(0) as usize };
     // MPI overwrites the handles of those that it completes.
     let mut handles = SmallVec::<[Handle; ON_STACK]>::new();
-    handles.extend((0..count).map(|place| mpi.handle_in(requests, place)));
+    for place in 0..count {
+        handles.push(mpi.handle_in(requests, place));
+    }
     let mut spare = SmallVec::<[Status; ON_STACK]>::new();
-    if statuses == mpi.status_ignore && !matches!(completed, Completed::Any(_)) {
+    if statuses == mpi.status_ignore && count > ON_STACK && !matches!(completed, Completed::Any(_))
+    {
         spare.reserve(count);
     }
     let statuses = mpi.status_or(statuses, spare.as_mut_ptr());
@@ -50,6 +53,7 @@ pub(super) unsafe fn complete(
     outcome
 }
 
+#[derive(Clone, Copy)]
 struct Waited<'a> {
     handles: &'a [Handle],
     started: u64,
@@ -86,7 +90,7 @@ impl Waited<'_> {
 
     /// A request is over if MPI has freed it. Its message arrived only if its status says so.
     #[cold]
-    unsafe fn settle_after_error(&self, tracker: &mut Tracker, completed: Completed, error: c_int) {
+    unsafe fn settle_after_error(self, tracker: &mut Tracker, completed: Completed, error: c_int) {
         let has_statuses = error == tracker.mpi.error_in_status;
         if has_statuses && matches!(completed, Completed::Several(..)) {
             return self.settle(tracker, completed, true);

@@ -1,6 +1,7 @@
 //! Sends, receives, matching probes and the starts of persistent requests.
 
 use std::ffi::c_int;
+use std::sync::Arc;
 
 use super::arguments::{Buffer, Mode};
 use crate::call::Call;
@@ -28,7 +29,7 @@ pub(super) unsafe fn send(
     mode: Mode,
 ) {
     if let Some(message) = known(tracker, (buffer, dest, tag), comm) {
-        mode.record(tracker, Operation::Send(message));
+        mode.send(tracker, message);
     }
 }
 
@@ -36,14 +37,14 @@ pub(super) unsafe fn send(
 pub(super) unsafe fn receive(tracker: &mut Tracker, source: Arg, comm: Arg, mode: Mode) {
     if source.int() >= 0 || source.int() == tracker.mpi.any_source {
         let context = tracker.communicators.context(tracker.mpi.handle(comm));
-        mode.record(tracker, Operation::Receive(context));
+        mode.receive(tracker, context);
     }
 }
 
 /// Its status says nothing, and its size must be the sender's.
 pub(super) unsafe fn receive_partitions(tracker: &mut Tracker, from: Half, comm: Arg, mode: Mode) {
     let receives = Vec::from_iter(known(tracker, from, comm));
-    mode.record(tracker, Operation::Bundle(Bundle { receives, ..Bundle::default() }));
+    mode.bundle(tracker, Bundle { receives, ..Bundle::default() });
 }
 
 #[inline(always)]
@@ -60,7 +61,7 @@ pub(super) unsafe fn send_receive(
     }
     // MPICH 4.0 leaves the status of `MPI_Isendrecv` empty, so the arguments must do.
     let [sends, receives] = [to, from].map(|half| Vec::from_iter(known(tracker, half, comm)));
-    mode.record(tracker, Operation::Bundle(Bundle { collective: None, sends, receives }));
+    mode.bundle(tracker, Bundle { collective: None, sends, receives });
 }
 
 /// A probe takes the message, so the receive's place in the order is the probe's.
@@ -96,13 +97,22 @@ pub(super) unsafe fn receive_matched(
 }
 
 pub(super) unsafe fn start(tracker: &mut Tracker, count: Arg, requests: Arg) {
-    let persistent = std::mem::take(&mut tracker.persistent);
     for place in 0..count.int().max(0) as usize {
         let request = tracker.mpi.handle_in(requests, place);
-        if let Some(operation) = persistent.get(&request) {
-            let pending = tracker.start(operation, false);
-            tracker.defer(request, pending);
+        match tracker.persistent.get(&request) {
+            Some(&Operation::Send(message)) => {
+                let pending = tracker.start_send(message);
+                tracker.defer(request, pending);
+            }
+            Some(&Operation::Receive(context)) => {
+                let pending = tracker.start_receive(context);
+                tracker.defer(request, pending);
+            }
+            Some(Operation::Bundle(bundle)) => {
+                let pending = tracker.start_bundle(&Arc::clone(bundle), false);
+                tracker.defer(request, pending);
+            }
+            None => {}
         }
     }
-    tracker.persistent = persistent;
 }
