@@ -11,13 +11,16 @@ use crate::table::{Action, Export, Function, When};
 
 pub(crate) fn source(functions: &[Function], architecture: &str) -> String {
     let (mut rows, mut symbols, mut assembly) = (Vec::new(), Vec::new(), String::new());
-    let mut targets = BTreeSet::new();
+    let (mut targets, mut wrappers) = (BTreeSet::new(), Vec::new());
     for (number, function) in functions.iter().enumerate() {
         rows.push(row(number, function));
         let (c, fortran) = (function.name.to_lowercase(), fortran_name(function.fortran_arity()));
         for (target, exports) in [(c, function.c_exports()), (fortran, function.fortran_exports())]
         {
             for export in exports {
+                if export.name == format!("MPI_{}", function.name) {
+                    wrappers.push(c_wrapper(function, symbols.len()));
+                }
                 assembly += &stub(architecture, &export.name, symbols.len(), &target);
                 symbols.push(symbol(number, &export));
             }
@@ -31,7 +34,7 @@ pub(crate) fn source(functions: &[Function], architecture: &str) -> String {
         format!("std::arch::global_asm!({assembly:?}, {});", Vec::from_iter(targets).join(", ")),
     ]
     .into_iter()
-    .chain(functions.iter().map(c_wrapper))
+    .chain(wrappers)
     .chain(arities.into_iter().map(fortran_wrapper))
     .collect::<Vec<_>>()
     .join("\n")
@@ -85,7 +88,8 @@ fn signature(name: &str, parameters: &[String], returns: &str) -> String {
     )
 }
 
-fn c_wrapper(function: &Function) -> String {
+/// `ordinary` is the number of its `MPI_` name.
+fn c_wrapper(function: &Function, ordinary: usize) -> String {
     let signature = signature(&function.name.to_lowercase(), &function.parameters, "-> c_int");
     let counts = Vec::from_iter(function.counts().cloned()).join(", ");
     let next = format!("next({})", function.parameters.join(", "));
@@ -121,14 +125,47 @@ fn c_wrapper(function: &Function) -> String {
             }
         }
     };
+    let if_missing = match function.has_count_arrays() {
+        true => narrowed_call(function, &counts, ordinary),
+        false => "symbol.refuse()".to_owned(),
+    };
     format!(
         "{signature}
-            let Some(next) = symbol.next([{counts}]) else {{ return symbol.refuse() }};
+            let Some(next) = symbol.next([{counts}]) else {{ return {if_missing} }};
             let next = transmute::<NonNull<c_void>, Next>(next);
             let Some(call) = {begin} else {{ return {next} }};
             {status}
             {body}
         }}"
+    )
+}
+
+/// Calls the wrapper again, under its ordinary name.
+fn narrowed_call(function: &Function, counts: &str, ordinary: usize) -> String {
+    let name = function.name.to_lowercase();
+    let entries = match () {
+        () if name.contains("neighbor") => "Neighbors",
+        () if name.contains("reduce_scatter") => "OwnGroup",
+        () if function.has("root") => "AtRoot(root)",
+        () => "Partners(sendbuf)",
+    };
+    // This function's displacements are addresses in both forms.
+    let has_int_displs = !name.contains("neighbor_alltoallw");
+    let is_array =
+        |it: &&String| it.ends_with("counts") || has_int_displs && it.ends_with("displs");
+    let arrays = Vec::from_iter(function.parameters.iter().filter(is_array).cloned());
+    let sides = String::from_iter(arrays.iter().map(|array| {
+        let is_sending = array.starts_with('s') || !function.has("recvcounts");
+        format!("narrowing::Array::{}({array}),", if is_sending { "Sending" } else { "Receiving" })
+    }));
+    let request = if function.has("request") { "Some(request)" } else { "None" };
+    format!(
+        "symbol.is_large.then(|| narrowing::call(
+            &[{counts}], [{sides}], narrowing::Entries::{entries}, comm, {request},
+            |[{}]| {name}(f64::from_bits(caller as u64), f64::from_bits({ordinary}), {}),
+        )).flatten().unwrap_or_else(|| symbol.refuse())",
+        arrays.join(", "),
+        function.parameters.join(", ")
     )
 }
 

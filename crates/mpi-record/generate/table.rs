@@ -81,7 +81,7 @@ impl Function {
         self.parameters.iter().filter(|name| name.ends_with("count") || *name == "disp_unit")
     }
 
-    fn has_count_arrays(&self) -> bool {
+    pub(crate) fn has_count_arrays(&self) -> bool {
         self.parameters.iter().any(|name| name.ends_with("counts"))
     }
 

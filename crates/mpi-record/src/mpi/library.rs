@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::mem::transmute;
 use std::ops::Deref;
 use std::ptr::NonNull;
+use std::sync::OnceLock;
 
 use super::abi::{Abi, Arg, Handle, Status};
 use crate::process::objects;
@@ -68,7 +69,12 @@ impl Deref for Mpi {
 
 impl Mpi {
     /// It may be called before MPI has started. The error names the library.
-    pub(crate) fn identify() -> Result<Self, String> {
+    pub(crate) fn identify() -> Result<&'static Self, &'static String> {
+        static IDENTIFIED: OnceLock<Result<Mpi, String>> = OnceLock::new();
+        IDENTIFIED.get_or_init(Self::from_version).as_ref()
+    }
+
+    fn from_version() -> Result<Self, String> {
         let version = text(|buffer, length| ask!(c"PMPI_Get_library_version", buffer, length))
             .ok_or("an MPI without the profiling interface of MPI 3")?;
         let first_clause = version.split(['\n', ',']).next().unwrap_or_default();

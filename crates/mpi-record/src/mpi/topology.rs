@@ -15,21 +15,28 @@ pub(crate) struct Neighbors {
 
 impl Neighbors {
     pub(crate) fn of(abi: &Abi, comm: Handle, rank: u32) -> Option<Self> {
-        let mut topology = 0;
-        ask!(c"PMPI_Topo_test", comm, &mut topology)?;
-        if topology == abi.cartesian {
-            let destinations = blocks(&on_grid(comm)?);
+        let [mut sources, destinations] = ranks(abi, comm, rank)?.map(|ranks| blocks(&ranks));
+        if kind(comm)? == abi.cartesian {
             // What is sent downwards arrives from above. The order matters where both are one rank.
-            let mut sources = destinations.clone();
             sources.sort_by_key(|(place, _)| place ^ 1);
-            return Some(Self { sources, destinations });
         }
-        let [sources, destinations] = match topology == abi.graph {
-            true => in_graph(comm, rank as c_int).map(|ranks| [ranks.clone(), ranks])?,
-            false => in_distributed_graph(comm)?,
-        };
-        Some(Self { sources: blocks(&sources), destinations: blocks(&destinations) })
+        Some(Self { sources, destinations })
     }
+}
+
+/// The source of each block that is received, and the destination of each that is sent.
+pub(crate) fn ranks(abi: &Abi, comm: Handle, rank: u32) -> Option<[Vec<c_int>; 2]> {
+    let both_ways = |ranks: Vec<c_int>| [ranks.clone(), ranks];
+    match kind(comm)? {
+        kind if kind == abi.cartesian => on_grid(comm).map(both_ways),
+        kind if kind == abi.graph => in_graph(comm, rank as c_int).map(both_ways),
+        _ => in_distributed_graph(comm),
+    }
+}
+
+fn kind(comm: Handle) -> Option<c_int> {
+    let mut kind = 0;
+    ask!(c"PMPI_Topo_test", comm, &mut kind).map(|()| kind)
 }
 
 fn blocks(ranks: &[c_int]) -> Vec<(usize, c_int)> {

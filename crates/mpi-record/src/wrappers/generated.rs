@@ -13,7 +13,9 @@ use profile_format::timeline::Operation::*;
 use super::arguments::Buffer::*;
 use super::arguments::Mode;
 use super::completion::Completed::*;
-use super::{collective, completion, file, lifetime, management, one_sided, point_to_point};
+use super::{
+    collective, completion, file, lifetime, management, narrowing, one_sided, point_to_point,
+};
 use crate::call::{Call, from_fortran};
 use crate::function::Function;
 use crate::mpi::abi::{Arg, Status};

@@ -1,9 +1,9 @@
 //! The start and the end of MPI, which are those of the recording.
 
 use std::ffi::c_int;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Mutex, OnceLock};
 
 use job_env::Launcher;
 use profile_format::details::RegionKind;
@@ -34,14 +34,13 @@ pub(super) enum Start {
 
 pub(super) fn begin(symbol: &Symbol, caller: usize) -> Option<Start> {
     static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
-    static MPI: OnceLock<Mpi> = OnceLock::new();
     if HAS_BEGUN.swap(true, Relaxed) {
         return Call::begin(symbol, caller).map(Start::Further);
     }
     unrecorded::note_that_mpi_started();
-    let mpi = Mpi::identify().map_err(|name| refuse(&name)).ok()?;
+    let mpi = Mpi::identify().map_err(|name| refuse(name)).ok()?;
     recording::begin().then_some(())?;
-    Some(Start::First(MPI.get_or_init(|| mpi), call::first_site(symbol, caller)?))
+    Some(Start::First(mpi, call::first_site(symbol, caller)?))
 }
 
 fn refuse(library: &str) {

@@ -15,5 +15,6 @@ mod file;
 mod generated;
 mod lifetime;
 mod management;
+mod narrowing;
 mod one_sided;
 mod point_to_point;

@@ -64,6 +64,28 @@ fn every_call_counts_once_at_its_line_with_its_bytes() {
     recorded.assert_analyzer_agrees();
 }
 
+/// MPICH has these functions, and on Open MPI the ordinary ones stand in for them.
+#[test]
+fn large_count_forms_count_under_the_ordinary_names() {
+    let folder = scratch();
+    run_quietly(launch(&folder).ranks(2).arg(MPI_RECORD).arg(c_program("large_counts")));
+    let recorded = Recorded::whole(&folder, 2);
+    for (call, ints) in [
+        ("MPI_Gatherv", (2, 3)),
+        ("MPI_Ialltoallv", (3, 4)),
+        ("MPI_Neighbor_alltoallv", (2, 2)),
+        ("MPI_Reduce_scatter", (3, 2)),
+        ("MPI_Bcast", (2, 0)),
+    ] {
+        let [site] = recorded.sites(1, call)[..] else { panic!("{call} has one call site") };
+        assert_eq!(
+            (site.visits, (site.sent_bytes / 4, site.received_bytes / 4)),
+            (1, ints),
+            "{call}"
+        );
+    }
+}
+
 #[test]
 fn threads_that_call_at_once_lose_nothing() {
     let folder = scratch();
