@@ -7,6 +7,8 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use region_recorder::ThisThread;
+
 use crate::function::Function;
 use crate::mpi::library::Mpi;
 use crate::sites::{self, Site};
@@ -40,13 +42,16 @@ pub(crate) fn running() -> Option<&'static Running> {
 }
 
 struct Thread {
+    recorder: Cell<Option<ThisThread>>,
     is_in_call: Cell<bool>,
     /// The Fortran call whose binding has not reached the C function yet, and where it returns to.
     fortran: Cell<Option<(&'static Function, usize)>>,
 }
 
 thread_local! {
-    static THREAD: Thread = const { Thread { is_in_call: Cell::new(false), fortran: Cell::new(None) } };
+    static THREAD: Thread = const {
+        Thread { recorder: Cell::new(None), is_in_call: Cell::new(false), fortran: Cell::new(None) }
+    };
 }
 
 impl Thread {
@@ -55,6 +60,29 @@ impl Thread {
     fn current() -> &'static Self {
         // SAFETY: it has no destructor, and the reference cannot leave its thread.
         THREAD.with(|thread| unsafe { &*ptr::from_ref(thread) })
+    }
+
+    /// Hundreds of wrappers share this and `leave`. They take words, so a `Call` stays in registers.
+    #[inline(never)]
+    fn enter(&self, site: &Site) -> u64 {
+        match (site.key, self.recorder.get()) {
+            (Some(key), Some(recorder)) => recorder.enter(key),
+            _ => self.enter_first_or_excluded(site),
+        }
+    }
+
+    #[inline(never)]
+    fn enter_first_or_excluded(&self, site: &Site) -> u64 {
+        self.recorder.set(Some(ThisThread::get()));
+        site.key.map_or_else(region_recorder::ticks, region_recorder::enter)
+    }
+
+    #[inline(never)]
+    fn leave(&self, site: &Site, bytes: u64) -> u64 {
+        match (site.key, self.recorder.get()) {
+            (Some(key), Some(recorder)) => recorder.leave_moving(key, bytes),
+            _ => region_recorder::ticks(),
+        }
     }
 
     /// The site to record a call at. MPI's calls of its own functions have none, and neither has a
@@ -115,7 +143,7 @@ impl Call {
         let thread = Thread::current();
         let site = thread.site(symbol, caller)?;
         let is_nested = thread.is_in_call.replace(true);
-        let entered = enter(site);
+        let entered = thread.enter(site);
         Some(Self { mpi, tracker, site, thread, is_large: symbol.is_large, is_nested, entered })
     }
 
@@ -147,10 +175,10 @@ impl Call {
         match self.lock() {
             Some(mut tracker) => {
                 track(&mut tracker);
-                let left = leave(self.site, tracker.sent_bytes);
+                let left = self.thread.leave(self.site, tracker.sent_bytes);
                 tracker.end_call(self.entered, left);
             }
-            None => _ = leave(self.site, 0),
+            None => _ = self.thread.leave(self.site, 0),
         }
         self.thread.is_in_call.set(self.is_nested);
         std::mem::forget(self);
@@ -171,25 +199,8 @@ impl Call {
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
-        leave(self.site, 0);
+        self.thread.leave(self.site, 0);
         self.thread.is_in_call.set(self.is_nested);
-    }
-}
-
-/// Hundreds of wrappers share this and [`leave`]. They take words, so a `Call` stays in registers.
-#[inline(never)]
-fn enter(site: &Site) -> u64 {
-    match site.key {
-        Some(key) => region_recorder::enter(key),
-        None => region_recorder::ticks(),
-    }
-}
-
-#[inline(never)]
-fn leave(site: &Site, bytes: u64) -> u64 {
-    match site.key {
-        Some(key) => region_recorder::leave_moving(key, bytes),
-        None => region_recorder::ticks(),
     }
 }
 

@@ -77,4 +77,5 @@ pub use section::{SiteTotal, Totals};
 pub use settings::Settings;
 pub use signals::save_before_exit;
 pub use table::{Table, spread};
+pub use threads::ThisThread;
 pub use visits::{enter, innermost, leave, leave_moving, leave_with, ticks};

@@ -13,7 +13,7 @@ use crate::key::At;
 use crate::recorder::{RECORDER, Recorder};
 use crate::state::{self, State};
 use crate::sync::lock;
-use crate::threads::{quickly, with_call_stack};
+use crate::threads::{ThisThread, with_call_stack};
 
 /// A mark has 24 bits for a communicator.
 const MAX_COMMUNICATORS: u32 = (1 << 24) - 1;
@@ -75,7 +75,9 @@ fn with_timeline() -> Option<&'static Recorder> {
 
 #[inline(always)]
 fn mark(mark: Mark, at: At) {
-    if !state::is_quick() || quickly(|stack| stack.mark_quickly(mark, at)).is_none() {
+    if !state::is_quick()
+        || ThisThread::get().quickly(|stack| stack.mark_quickly(mark, at)).is_none()
+    {
         mark_slowly(mark, at);
     }
 }

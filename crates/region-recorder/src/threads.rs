@@ -44,13 +44,27 @@ fn is_main_thread() -> bool {
     unsafe { libc::gettid() as u32 == std::process::id() }
 }
 
-/// Tries `step`, which calls nothing, on this thread's call stack if it has one.
-#[inline(always)]
-pub(crate) fn quickly<T>(step: impl FnOnce(&mut CallStack) -> Option<T>) -> Option<T> {
-    let stack = CALL_STACK.take()?;
-    let outcome = step(stack);
-    CALL_STACK.set(Some(stack));
-    outcome
+/// A thread's way to its call stack. In a shared library, finding a thread-local value takes a
+/// call, which an adapter saves by keeping this. It cannot leave its thread.
+#[derive(Clone, Copy)]
+pub struct ThisThread(&'static Cell<Option<&'static mut CallStack>>);
+
+impl ThisThread {
+    /// The calling thread's.
+    #[inline(always)]
+    pub fn get() -> Self {
+        // SAFETY: the value has no destructor, so it lasts as long as its thread.
+        CALL_STACK.with(|place| Self(unsafe { &*std::ptr::from_ref(place) }))
+    }
+
+    /// Tries `step`, which calls nothing, on its call stack if it has one.
+    #[inline(always)]
+    pub(crate) fn quickly<T>(self, step: impl FnOnce(&mut CallStack) -> Option<T>) -> Option<T> {
+        let stack = self.0.take()?;
+        let outcome = step(stack);
+        self.0.set(Some(stack));
+        outcome
+    }
 }
 
 /// Runs `work` on this thread's call stack, or says why it cannot have one.

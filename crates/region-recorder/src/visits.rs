@@ -9,35 +9,33 @@ use crate::definitions::Definitions;
 use crate::key::{Attachment, Key, Moved};
 use crate::recorder::RECORDER;
 use crate::state::{self, State};
-use crate::threads::{quickly, with_call_stack};
+use crate::threads::{ThisThread, with_call_stack};
 use crate::{guest, late};
 
 /// Begins a visit on this thread. On a call path that has been seen before, this takes no lock
 /// and allocates nothing. Outside a recording, and during a pause, it records nothing.
 #[inline(always)]
 pub fn enter(key: Key) -> u64 {
-    let quick = state::is_quick().then(|| quickly(|stack| stack.enter_quickly(key)));
-    quick.flatten().unwrap_or_else(|| enter_slowly(key))
+    ThisThread::get().enter(key)
 }
 
 /// Ends this thread's innermost visit of `key`, if it is in one.
 #[inline(always)]
 pub fn leave(key: Key) -> u64 {
-    leave_quickly(key, Moved::Nothing).unwrap_or_else(|| leave_slowly_alone(key))
+    ThisThread::get().leave_quickly(key, Moved::Nothing).unwrap_or_else(|| leave_slowly_alone(key))
 }
 
 /// Like [`leave`], and adds `bytes` to the call path in the profile.
 #[inline(always)]
 pub fn leave_moving(key: Key, bytes: u64) -> u64 {
-    leave_quickly(key, Moved::Bytes(bytes))
-        .unwrap_or_else(|| leave_slowly(key, Moved::Bytes(bytes)))
+    ThisThread::get().leave_moving(key, bytes)
 }
 
 /// Like [`leave_moving`], and the timeline keeps the attachment too.
 #[inline(always)]
 pub fn leave_with(key: Key, attachment: Attachment) -> u64 {
     let moved = Moved::Attached(attachment);
-    leave_quickly(key, moved).unwrap_or_else(|| leave_slowly(key, moved))
+    ThisThread::get().leave_quickly(key, moved).unwrap_or_else(|| leave_slowly(key, moved))
 }
 
 /// The profile's clock, which stands still in a pause. [`Totals::tick_s`](crate::Totals::tick_s)
@@ -52,12 +50,31 @@ pub fn ticks() -> u64 {
 
 /// The key that this thread entered last and has not left.
 pub fn innermost() -> Option<Key> {
-    guest::host().map_or_else(|| quickly(|stack| stack.innermost()), |host| (host.innermost)())
+    guest::host().map_or_else(
+        || ThisThread::get().quickly(|stack| stack.innermost()),
+        |host| (host.innermost)(),
+    )
 }
 
-#[inline(always)]
-fn leave_quickly(key: Key, moved: Moved) -> Option<u64> {
-    state::is_quick().then(|| quickly(|stack| stack.leave_quickly(key, moved)))?
+impl ThisThread {
+    /// As [`enter`].
+    #[inline(always)]
+    pub fn enter(self, key: Key) -> u64 {
+        let quick = state::is_quick().then(|| self.quickly(|stack| stack.enter_quickly(key)));
+        quick.flatten().unwrap_or_else(|| enter_slowly(key))
+    }
+
+    /// As [`leave_moving`].
+    #[inline(always)]
+    pub fn leave_moving(self, key: Key, bytes: u64) -> u64 {
+        self.leave_quickly(key, Moved::Bytes(bytes))
+            .unwrap_or_else(|| leave_slowly_moving(key, bytes))
+    }
+
+    #[inline(always)]
+    fn leave_quickly(self, key: Key, moved: Moved) -> Option<u64> {
+        state::is_quick().then(|| self.quickly(|stack| stack.leave_quickly(key, moved)))?
+    }
 }
 
 #[inline(never)]
@@ -83,10 +100,15 @@ fn enter_slowly(key: Key) -> u64 {
     0
 }
 
-/// With one argument, the hot path can jump here and needs no room on the stack.
+/// With only words for arguments, the hot path can jump to these two and needs no room on the stack.
 #[inline(never)]
 fn leave_slowly_alone(key: Key) -> u64 {
     leave_slowly(key, Moved::Nothing)
+}
+
+#[inline(never)]
+fn leave_slowly_moving(key: Key, bytes: u64) -> u64 {
+    leave_slowly(key, Moved::Bytes(bytes))
 }
 
 #[inline(never)]

@@ -86,6 +86,7 @@ impl Communicators {
     }
 
     /// One that no wrapped call has made, such as `MPI_COMM_SELF`, is described on its first use.
+    #[inline]
     pub(crate) fn get(&mut self, comm: Handle) -> &mut Communicator {
         if !self.known.contains_key(&comm) {
             self.add_formed(comm, &self.mpi.communicator_name(comm));

@@ -228,6 +228,7 @@ impl Exchanges {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn add(&mut self, repetition: &mut Repetition) {
         let (signature, bytes) = repetition.signature();
         let is_same = |sums: &&Sums| sums.signature == signature && sums.last_bytes.get() == bytes;

@@ -210,6 +210,7 @@ impl Sets {
         (self.started, self.completed) = (0, 0);
     }
 
+    #[inline(never)]
     fn end_set(&mut self, place: usize, site: u32) {
         let set = &mut self.under_way[place];
         let repetition = &mut set.repetition;

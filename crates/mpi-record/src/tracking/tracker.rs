@@ -85,15 +85,30 @@ impl Tracker {
         (self.site, self.is_large, self.sent_bytes) = (site, is_large, 0);
     }
 
+    #[inline(never)]
     pub(crate) fn end_call(&mut self, entered: u64, left: u64) {
         // A call in a pause has no times.
         let entered = if entered == 0 { left } else { entered };
         self.site.sent_bytes.add(self.sent_bytes);
-        if let Some(window) = self.opens.take().and_then(|window| self.windows.get_mut(&window)) {
-            window.opening += left.saturating_sub(entered);
+        if self.opens.is_some() {
+            self.add_opening(left.saturating_sub(entered));
         }
         let is_wait = self.site.function.role == Some(Role::Wait);
         self.sets.end_call(self.site.number, is_wait, entered, left);
+    }
+
+    #[cold]
+    fn add_opening(&mut self, ticks: u64) {
+        if let Some(window) = self.opens.take().and_then(|window| self.windows.get_mut(&window)) {
+            window.opening += ticks;
+        }
+    }
+
+    /// The bytes of a collective that has no messages of its own.
+    #[inline(always)]
+    pub(crate) fn count_collective(&mut self, sent: u64, received: u64) {
+        self.sent_bytes = self.sent_bytes.wrapping_add(sent);
+        self.site.received_bytes.add(received);
     }
 
     /// Where on the timeline the call in hand starts things. An excluded call has no entry.
@@ -150,8 +165,7 @@ impl Tracker {
         let (mut marks, mut ticket) = (Marks::default(), None);
         if let Some((context, collective)) = bundle.collective {
             if bundle.sends.is_empty() && bundle.receives.is_empty() {
-                self.sent_bytes = self.sent_bytes.wrapping_add(collective.sent);
-                self.site.received_bytes.add(collective.received);
+                self.count_collective(collective.sent, collective.received);
             }
             if let Some(communicator) = context.number {
                 let order = self.communicators.next_collective(communicator);
@@ -171,7 +185,9 @@ impl Tracker {
         }
         let has_marks = marks.collective.is_some() || !marks.receives.is_empty();
         let key = has_marks.then(|| self.next_order());
-        self.marks.extend(key.map(|key| (key, marks)));
+        if let Some(key) = key {
+            self.marks.insert(key, marks);
+        }
         Pending { ticket, receive: None, marks: key }
     }
 

@@ -24,6 +24,7 @@ struct Place {
 }
 
 impl Place {
+    #[inline(always)]
     fn of(tracker: &mut Tracker, comm: Arg) -> Self {
         let comm = tracker.communicators.get(tracker.mpi.handle(comm));
         Self {
@@ -68,6 +69,24 @@ impl Place {
         Bundle { collective: Some((self.context, it)), ..Bundle::default() }
     }
 
+    /// Without a timeline there are only the bytes to count, unless the request is persistent.
+    #[inline(always)]
+    unsafe fn record(
+        self,
+        tracker: &mut Tracker,
+        operation: timeline::Operation,
+        root: Option<u32>,
+        (sent, received): (u64, u64),
+        mode: Mode,
+    ) {
+        match (self.context.number, mode) {
+            (None, Mode::Blocking(_) | Mode::Nonblocking(_)) => {
+                tracker.count_collective(sent, received)
+            }
+            _ => mode.bundle(tracker, self.bundle(operation, root, sent, received)),
+        }
+    }
+
     fn world_root(self, tracker: &Tracker, root: Arg) -> Option<u32> {
         let is_this_rank = root.int() == tracker.mpi.root;
         is_this_rank.then_some(tracker.rank).or(self.context.world_rank(root.int()))
@@ -87,8 +106,8 @@ pub(super) unsafe fn from_root(
 ) {
     let place = Place::of(tracker, comm);
     let (sent, received) = place.rooted(tracker, root, sends, (receive_address, receives));
-    let bundle = place.bundle(operation, place.world_root(tracker, root), sent, received);
-    mode.bundle(tracker, bundle);
+    let root = place.world_root(tracker, root);
+    place.record(tracker, operation, root, (sent, received), mode);
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are MPI's")]
@@ -104,8 +123,8 @@ pub(super) unsafe fn to_root(
 ) {
     let place = Place::of(tracker, comm);
     let (received, sent) = place.rooted(tracker, root, receives, (Some(send_address), sends));
-    let bundle = place.bundle(operation, place.world_root(tracker, root), sent, received);
-    mode.bundle(tracker, bundle);
+    let root = place.world_root(tracker, root);
+    place.record(tracker, operation, root, (sent, received), mode);
 }
 
 pub(super) unsafe fn among_all(
@@ -124,7 +143,7 @@ pub(super) unsafe fn among_all(
         Buffer::One(..) => receives.block(tracker, place.rank),
         _ => received,
     };
-    mode.bundle(tracker, place.bundle(operation, None, sent, received));
+    place.record(tracker, operation, None, (sent, received), mode);
 }
 
 /// Its counts are for the rank's own group, in an intercommunicator too.
@@ -137,7 +156,7 @@ pub(super) unsafe fn reduce_scatter(
 ) {
     let place = Place::of(tracker, comm);
     let (sent, received) = (blocks.total(tracker, place.size), blocks.block(tracker, place.rank));
-    mode.bundle(tracker, place.bundle(operation, None, sent, received));
+    place.record(tracker, operation, None, (sent, received), mode);
 }
 
 pub(super) unsafe fn among_neighbors(
