@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <mpi.h>
+#include <stddef.h>
 
 #define WEAK __attribute__((weak)) int
 typedef const MPI_Count* Counts;
