@@ -38,7 +38,8 @@ impl MpiCalls {
 }
 
 /// One call instruction in the program. The same one has the same `call`, `object` and `offset` on
-/// every rank. It displays as its place, such as `exchange (halo.c:41)`.
+/// every rank. It displays as its place, such as `exchange (halo.c:41)`. With `{:#}`, a
+/// function without a line stands alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -80,6 +81,9 @@ impl fmt::Display for CallSite {
             _ => format!("{}+{:#x}", last_part(&self.object), self.offset),
         };
         match &self.function {
+            Some(function) if f.alternate() && self.line.is_none() => {
+                Plain(without_parameters(function)).fmt(f)
+            }
             Some(function) => write!(f, "{} ({place})", Plain(without_parameters(function))),
             None => f.write_str(&place),
         }

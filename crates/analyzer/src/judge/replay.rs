@@ -76,8 +76,10 @@ pub(super) fn verdict(evidence: Evidence, verdicts: &BackendVerdicts) -> Option<
     let timed = |name| Some((name, verdicts.backend(name)?.exchange_s?));
     let (current, exchange_s) = timed(nearest).or(timed(BASELINE))?;
     // The replay's ranks arrive together, so its exchange holds no imbalance.
-    let transfer_s = (recorded.count as f64 * exchange_s).min(recorded.ceiling_s);
-    let judge = Judge { evidence, recorded, current, transfer_s };
+    let replayed_s = recorded.count as f64 * exchange_s;
+    let transfer_s = replayed_s.min(recorded.ceiling_s);
+    let scale = ratio(transfer_s, replayed_s).unwrap_or(0.0);
+    let judge = Judge { evidence, recorded, current, transfer_s, scale };
     let others = verdicts.timed().filter(|backend| backend.name != current);
     let mut rewrites = Vec::from_iter(others.filter_map(|backend| judge.rewrite(backend)));
     // Several may reach the ceiling, and then the faster exchange is the better one.
@@ -105,6 +107,8 @@ struct Judge<'a> {
     recorded: &'a RecordedExchange,
     current: &'static str,
     transfer_s: f64,
+    /// Where the program's exchange is cheaper than the replayed one, a gain likely is too.
+    scale: f64,
 }
 
 impl Judge<'_> {
@@ -116,16 +120,18 @@ impl Judge<'_> {
             (count as f64 * gain_s).min(self.transfer_s)
                 - break_even.extra_setup_s.unwrap_or(0.0).max(0.0)
         };
-        let saving_s = over_the_run(break_even.gain_s?);
+        let saving_s = over_the_run(self.scale * break_even.gain_s?);
         // Times that waited for a core bound nothing.
         let interval = break_even.gain_interval_s.filter(|_| !self.evidence.is_contended);
+        let widened =
+            |it: Interval| [it.low.min(self.scale * it.low), it.high.max(self.scale * it.high)];
         let most_s = interval.map_or(self.transfer_s, |it| over_the_run(it.high).max(0.0));
         Some(Rewrite {
             name: backend.name.clone(),
             saving_s,
             saving_share: ratio(saving_s, run_s)?,
             share_interval: interval.map(|it| {
-                let [low, high] = [it.low, it.high].map(|gain_s| over_the_run(gain_s) / run_s);
+                let [low, high] = widened(it).map(|gain_s| over_the_run(gain_s) / run_s);
                 Interval { low, high }
             }),
             most_s,

@@ -45,7 +45,6 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<FullProfile>> {
             origin: Origin { rank: process.rank, host: process.host.clone(), ..Origin::default() },
             program: anchor.creator.clone(),
             complete: true,
-            regions: regions.clone(),
             ..Profile::default()
         });
         let is_stream = location.kind == "gpu" || location.kind.starts_with("accelerator");
@@ -56,7 +55,20 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<FullProfile>> {
         });
     }
     ensure!(!profiles.is_empty(), "it has no threads");
+    profiles.values_mut().for_each(|profile| keep_visited(profile, &regions));
     Ok(profiles.into_values().map(|profile| FullProfile { profile, details: None }).collect())
+}
+
+/// Gives `profile` those of `all` regions that its paths name. A copy of all for every process
+/// could be thousands of times as large as the file.
+fn keep_visited(profile: &mut Profile, all: &[Region]) {
+    let mut places = HashMap::new();
+    for path in profile.locations.iter_mut().flat_map(|location| &mut location.paths) {
+        path.region = *places.entry(path.region).or_insert_with(|| {
+            profile.regions.push(all[path.region as usize].clone());
+            profile.regions.len() as u32 - 1
+        });
+    }
 }
 
 /// For each location group, the group of its process: a GPU context belongs to its creator.

@@ -82,6 +82,7 @@ fn unmeasured(site: &CallSite, parts: &Parts) -> CallSiteTime {
     CallSiteTime {
         call,
         place: site.to_string(),
+        brief_place: format!("{site:#}"),
         function,
         file,
         line,

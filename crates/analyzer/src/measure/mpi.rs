@@ -65,6 +65,7 @@ fn exchange(joined: ProgramExchange, number: usize, whole_s: Option<f64>) -> Rep
     RepeatedExchange {
         number,
         place: call_sites.first().map(ToString::to_string).unwrap_or_default(),
+        brief_place: call_sites.first().map(|site| format!("{site:#}")).unwrap_or_default(),
         calls: calls.cloned().collect(),
         count: *count,
         ranks_taking_part: ranks.len(),
@@ -80,11 +81,14 @@ fn exchange(joined: ProgramExchange, number: usize, whole_s: Option<f64>) -> Rep
     }
 }
 
+/// `mpi-record` words its own limits, such as that on the messages of one set.
 fn may_lack_exchanges(launch: &Launch) -> bool {
     let details = launch.profiles.iter().flat_map(|full| &full.details);
     let mut warnings = details.flat_map(|details| &details.warnings);
     launch.mpi_calls().count() < launch.ranks as usize
-        || warnings.any(|warning| matches!(warning.cause, Cause::SectionMemory { .. }))
+        || warnings.any(|warning| {
+            matches!(warning.cause, Cause::SectionMemory { .. } | Cause::Adapter { .. })
+        })
 }
 
 fn launches_differ(launches: &[&Launch]) -> bool {

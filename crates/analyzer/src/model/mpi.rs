@@ -16,7 +16,7 @@ pub(crate) struct MpiProfile {
     pub(crate) sizes: Vec<SizeClass>,
     /// The costliest first.
     pub(crate) exchanges: Vec<RepeatedExchange>,
-    /// Whether a missing rank or a full table may hide exchanges, or parts of them.
+    /// Whether a missing rank or a limit of the recorder may hide exchanges, or parts of them.
     pub(crate) may_lack_exchanges: bool,
     /// Whether the launches that finished called other MPI functions, or sent other amounts.
     pub(crate) launches_differ: bool,
@@ -28,6 +28,8 @@ pub(crate) struct CallSiteTime {
     pub(crate) call: String,
     /// Such as `exchange (halo.c:41)`.
     pub(crate) place: String,
+    #[serde(skip)]
+    pub(crate) brief_place: String,
     pub(crate) function: Option<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
@@ -62,6 +64,8 @@ pub(crate) struct RepeatedExchange {
     /// What `spmv-bench --exchange` takes.
     pub(crate) number: usize,
     pub(crate) place: String,
+    #[serde(skip)]
+    pub(crate) brief_place: String,
     pub(crate) calls: Vec<String>,
     pub(crate) count: u64,
     pub(crate) ranks_taking_part: usize,

@@ -15,9 +15,9 @@ pub(super) fn note(finding: &ExchangeFinding) -> Note {
         ExchangeFinding::NothingRepeats => none(
             "Nothing repeats: no set of messages ran twice, so the program has no exchange to replay.",
         ),
-        ExchangeFinding::Unknown => {
-            none("No repeated exchange was found, but part of the recording is missing.")
-        }
+        ExchangeFinding::Unknown => none(
+            "No repeated exchange was found, but the recording may lack some: see its warnings.",
+        ),
         ExchangeFinding::Found { exchanges, ref place, count: times, share, all_share } => {
             let taking = |share: Option<f64>, verb| {
                 share.map(|it| format!("{verb} {} of the run", percent(it))).unwrap_or_default()

@@ -132,8 +132,8 @@ impl From<&Finding> for Note {
     }
 }
 
-const GIVE_ROLES: &str =
-    "Put each call that communicates in a span with the field `role = \"communication\"`.";
+const GIVE_ROLES: &str = "Run an MPI program under `mpi-record`, or put each call that communicates in a span with the \
+     field `role = \"communication\"`.";
 
 fn advice(remedy: Remedy) -> &'static str {
     match remedy {

@@ -26,7 +26,7 @@ pub(super) fn sentences(recorded: &RecordedExchange, verdict: &ReplayVerdict) ->
     };
     let calls_share = recorded.calls_s / run_s;
     text += &format!(
-        " It ran this exchange {}, and its mean rank spent {} of the run in those calls.",
+        " The program ran this exchange {}, and the mean rank spent {} of the run in it.",
         count(*times, "time"),
         percent(calls_share)
     );

@@ -103,7 +103,7 @@ fn petsc(backend: &str) -> &'static str {
         }
         _ => {
             "no `-sf_type` does this. For a matrix's product our plug-in does, with `-mat_type \
-             haloscope -mat_haloscope_options backend=SHARED`."
+             haloscope -mat_haloscope_options backend=SHARED` once `-dll_append` has loaded it."
         }
     }
 }

@@ -91,17 +91,21 @@ fn cubex_with(store: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
         [[10.0, 10.0, 0.5], [6.0, 6.0, 0.0], [1.0, 1.0, 0.5], [2.0, 2.0, 0.0]]
             .map(|row| row.map(f64::to_bits)),
     );
-    let mut tar = tar::Builder::new(Vec::new());
-    for (name, bytes) in [
+    tar_of(&[
         ("7.index", &index),
         ("7.data", &visits),
         ("0.index", &index),
         ("0.data", &time),
         ("anchor.xml", &gzip.finish().unwrap()),
-    ] {
+    ])
+}
+
+fn tar_of(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut tar = tar::Builder::new(Vec::new());
+    for &(name, bytes) in members {
         let mut header = tar::Header::new_ustar();
         header.set_size(bytes.len() as u64);
-        tar.append_data(&mut header, name, &bytes[..]).unwrap();
+        tar.append_data(&mut header, name, bytes).unwrap();
     }
     tar.into_inner().unwrap()
 }
@@ -203,6 +207,23 @@ fn damaged_compressed_data_is_refused() {
         let said = complaint(&mut analyzer("report", dir.path()), 1);
         assert!(said.contains("compressed data is damaged"), "{said}");
     }
+}
+
+#[test]
+fn a_metric_that_would_inflate_past_the_limit_is_refused_unread() {
+    // 12,000 call nodes on as many threads have 1.07 GiB of values.
+    let threads = String::from_iter((0..12_000).map(|id| format!(r#"<location Id="{id}"/>"#)));
+    let anchor = format!(
+        r#"<cube><metric id="0"><uniq_name>visits</uniq_name><dtype>UINT64</dtype></metric>
+        <region id="0"><name>main</name></region>{}<locationgroup>{threads}</locationgroup></cube>"#,
+        r#"<cnode calleeId="0"/>"#.repeat(12_000)
+    );
+    let dense_index = b"CUBEX.INDEX\0\0\0\x01\0\0\0";
+    let members =
+        [("anchor.xml", anchor.as_bytes()), ("0.index", dense_index), ("0.data", b"ZCUBEX.DATA")];
+    let dir = scratch();
+    write(dir.path().join("profile.cubex"), tar_of(&members));
+    assert!(complaint(&mut analyzer("report", dir.path()), 1).contains("the limit of 1 GiB"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::fs;
 use profile_format::conditions::CpuWait;
 use profile_format::mpi_calls::Volume;
 use profile_format::profile::Location;
+use profile_format::warning::{Cause, Warning};
 use serde_json::json;
 
 use crate::mpi_profile::{Rank, save_recording, two_levels};
@@ -69,7 +70,7 @@ fn exchanges_are_listed_with_the_costliest_first() {
 }
 
 #[test]
-fn where_nothing_repeats_it_says_so_unless_a_rank_is_missing() {
+fn where_nothing_repeats_it_says_so_unless_the_recording_has_gaps() {
     let dir = scratch();
     let said =
         || find(&report(dir.path())["runs"][0]["findings"], "kind", "no_exchange")["text"].clone();
@@ -77,7 +78,11 @@ fn where_nothing_repeats_it_says_so_unless_a_rank_is_missing() {
     assert_says(&said(), "Nothing repeats");
     assert_says(&report(dir.path())["answer"], "takes 0.0% of the mean rank's 10.0 s");
     fs::remove_file(dir.path().join("2ranks/first/rank-00001.profile.json")).unwrap();
-    assert_says(&said(), "part of the recording is missing");
+    assert_says(&said(), "may lack some");
+    let message = "A set had too many messages.".to_owned();
+    let warning = Warning { cause: Cause::Adapter { message }, count: 1 };
+    save_recording(dir.path(), "first", 2, |it| it.details.warnings.push(warning.clone()));
+    assert_says(&said(), "may lack some");
 }
 
 #[test]

@@ -68,6 +68,14 @@ fn the_verdict_is_a_share_of_the_programs_run_with_the_calls_to_use() {
 }
 
 #[test]
+fn a_program_whose_exchange_is_cheaper_than_the_replayed_one_saves_less() {
+    let run = replayed(|_, it| it.calls_s = 0.2);
+    let put = named(&run["replay"]["rewrites"], "MPI_PUT");
+    assert_near(&put["saving_share"], 0.025, 0.03);
+    assert_near(&put["most_share"], 0.05, 0.06);
+}
+
+#[test]
 fn waiting_for_a_late_rank_is_no_saving() {
     // Rank 1 is hardly ever in MPI, and rank 0 waits for it for most of the run.
     let run = replayed(|rank, it| {

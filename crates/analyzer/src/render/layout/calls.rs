@@ -19,11 +19,11 @@ pub(super) fn call_sites(run: &RunAnalysis) -> Option<Table> {
         footnote += " File I/O counts as the program's own work.";
     }
     if sites.iter().take(5).any(|site| site.line.is_none()) {
-        footnote += " A call has a line only if its program or library was built with -g.";
+        footnote += " A call has a line only if its program or library was built with -g; call_sites.csv has its offset.";
     }
     Table::of_first(MOST_ROWS, "The call sites that cost most", sites)
         .text("call", |site| &site.call)
-        .text("from", |site| &site.place)
+        .text("from", |site| &site.brief_place)
         .numbers("of the run", percent, |site| site.share)
         .with_bars()
         .if_any()
@@ -46,7 +46,7 @@ pub(super) fn exchanges(run: &RunAnalysis) -> Option<Table> {
         if mpi.may_lack_exchanges { " Some may be missing, in whole or in part." } else { "" };
     Table::of_first(MOST_ROWS, "Repeated exchanges", &mpi.exchanges)
         .numbers("no.", whole, |exchange| exchange.number as f64)
-        .text("from", |exchange| &exchange.place)
+        .text("from", |exchange| &exchange.brief_place)
         .numbers("of the run", percent, |exchange| exchange.share)
         .with_bars()
         .if_any()
