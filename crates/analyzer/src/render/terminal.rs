@@ -64,7 +64,7 @@ impl Printer {
         };
         let terms = match block {
             Block::Table(rows) if self.is_brief => {
-                self.glossary.read_heads(rows);
+                self.glossary.read_table(rows);
                 self.glossary.take()
             }
             _ => self.glossary.after(block),

@@ -18,7 +18,7 @@ const TERMS: &[Term] = &[
     ),
     ("break-even", "The products after which a gain has paid for its set-up, with an interval."),
     ("unresolved", "The samples cannot tell which side is faster."),
-    ("tied", "Its launches cannot be told apart from the fastest configuration's."),
+    ("tied", "The samples cannot tell it apart from the fastest."),
     ("unchecked", "It has too few launches to be told apart from the fastest configuration."),
     ("screened", "spmv-bench tune dropped it after a few short launches, so its time is rough."),
     ("cold", "A backend's first opening in a launch. Later ones are warm."),
@@ -28,10 +28,14 @@ const TERMS: &[Term] = &[
     ("exclusive", "A region's time without what it calls."),
     ("no role", "Time in regions that the program marks as neither compute nor communication."),
     ("outside regions", "Time in which a rank was in no recorded region. It counts as own work."),
+    ("outside MPI", "Time in which a rank was in no MPI call or marked region: its compute."),
     ("own work", "The time in which a rank waits for no other."),
     ("load balance", "The mean rank's own work over the slowest rank's."),
     ("comm. efficiency", "The slowest rank's own work over the run time."),
-    ("parallel efficiency", "Load balance times comm. efficiency, as the POP project defines it."),
+    (
+        "parallel efficiency",
+        "The share of the run in which the mean rank waits for no other (POP).",
+    ),
     ("call site", "One place in the program from which it calls MPI."),
     ("late sender", "The part of a wait in which the message had not been sent yet."),
 ];
@@ -59,7 +63,7 @@ impl Glossary {
             Block::Text(text) => self.read(text),
             Block::Notes(notes) => notes.items.iter().for_each(|(text, _)| self.read(text)),
             Block::Table(table) | Block::Detail(table) | Block::Tree(table) => {
-                self.read_heads(table);
+                self.read_table(table);
                 self.read(&table.footnote);
             }
             Block::Chart(chart) => self.read_chart(chart),
@@ -73,9 +77,15 @@ impl Glossary {
         }
     }
 
-    pub(super) fn read_heads(&mut self, table: &Table) {
+    /// All but its footnote.
+    pub(super) fn read_table(&mut self, table: &Table) {
         self.read(&table.title);
         table.columns.iter().for_each(|column| self.read(&column.title));
+        // Such as a verdict. Other cells may hold the user's names.
+        let cells = table.rows.iter().flat_map(|row| row.iter().skip(1));
+        for cell in cells.filter(|cell| TERMS.iter().any(|(term, _)| cell.text == *term)) {
+            self.read(&cell.text);
+        }
     }
 
     fn read_chart(&mut self, chart: &Chart) {

@@ -49,10 +49,13 @@ impl From<&Finding> for Note {
             }
             Finding::PoorOverlap { ref backend, hidden } => Self::new(
                 "overlap",
-                format!(
-                    "Only {} of {backend}'s exchange is hidden behind compute.",
-                    percent(hidden)
-                ),
+                match hidden {
+                    ..0.0005 => format!("None of {backend}'s exchange is hidden behind compute."),
+                    _ => format!(
+                        "Only {} of {backend}'s exchange is hidden behind compute.",
+                        percent(hidden)
+                    ),
+                },
                 "Within a node the ranks copy the data themselves, and across nodes MPI may move it \
                  only inside its calls. Run with `--no-overlap` as well, to see what overlap gains.",
             ),

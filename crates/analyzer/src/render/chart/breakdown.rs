@@ -60,12 +60,18 @@ pub(crate) fn breakdown(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> 
         caption,
     };
     let axis = if is_study { "time a product" } else { "time" };
-    frame.draw(|canvas| draw(canvas, axis, &bars, is_recorded)).map(Some)
+    let name = |it: Category| {
+        if is_recorded || !it.is_communication() { it.name_in(&run.measured) } else { "exposed" }
+    };
+    frame.draw(|canvas| draw(canvas, axis, &bars, name)).map(Some)
 }
 
-fn draw(canvas: &Canvas, axis: &str, bars: &[(&str, Parts)], is_recorded: bool) -> Result<()> {
-    let name =
-        |it: Category| if is_recorded || !it.is_communication() { it.name() } else { "exposed" };
+fn draw(
+    canvas: &Canvas,
+    axis: &str,
+    bars: &[(&str, Parts)],
+    name: impl Fn(Category) -> &'static str,
+) -> Result<()> {
     let is_used =
         |category: &Category| bars.iter().any(|(_, parts)| parts.get(*category).is_some());
     let used = Category::WHOLE.into_iter().filter(is_used);

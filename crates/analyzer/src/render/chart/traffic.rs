@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::Result;
-use paired_stats::ratio;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, Plot, extent};
@@ -56,6 +55,8 @@ pub(crate) fn traffic(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
 
 fn draw(canvas: &Canvas, cells: &Cells, ranks: u32, group: u32) -> Result<()> {
     let sizes = extent(cells.values().copied());
+    // Over less than a factor of ten, the colours would make much of small differences.
+    let sizes = sizes.start.min(sizes.end / 10.0)..sizes.end;
     let top = draw_key(canvas, &sizes)?;
     let side = (80.0 * f64::from(ranks)).min(384.0).min(canvas.right() - LEFT);
     let plot = Plot {
@@ -74,8 +75,7 @@ fn draw(canvas: &Canvas, cells: &Cells, ranks: u32, group: u32) -> Result<()> {
     for (&(from, to), &size) in cells {
         let (low, high) =
             (plot.at(to.into(), (from + group).into()), plot.at((to + group).into(), from.into()));
-        let level = ratio((size / sizes.start).ln(), (sizes.end / sizes.start).ln());
-        let colour = palette::heat(level.unwrap_or(1.0));
+        let colour = palette::heat((size / sizes.start).log(sizes.end / sizes.start));
         canvas.group("", || {
             canvas.hover_text(&[&format!("{} to {}: {}", named(from), named(to), bytes(size))])?;
             canvas.rectangle(low, high, colour)?;
@@ -93,13 +93,9 @@ fn draw(canvas: &Canvas, cells: &Cells, ranks: u32, group: u32) -> Result<()> {
 fn draw_key(canvas: &Canvas, sizes: &Range<f64>) -> Result<f64> {
     const STEPS: u32 = 8;
     let (least, most) = (bytes(sizes.start), bytes(sizes.end));
-    let (first, left) =
-        if least == most { (STEPS, LEFT) } else { (0, LEFT + text_width(&least) + 6.0) };
-    if first == 0 {
-        canvas.label(&least, (left - 6.0, TOP), INK, HPos::Right)?;
-    }
-    let x = |step: u32| left + 14.0 * f64::from(step - first);
-    for step in first..=STEPS {
+    let x = |step: u32| LEFT + text_width(&least) + 6.0 + 14.0 * f64::from(step);
+    canvas.label(&least, (x(0) - 6.0, TOP), INK, HPos::Right)?;
+    for step in 0..=STEPS {
         let colour = palette::heat(f64::from(step) / f64::from(STEPS));
         canvas.rectangle((x(step), TOP - 5.0), (x(step + 1), TOP + 5.0), colour)?;
     }

@@ -9,17 +9,18 @@ use crate::words::{seconds, whole};
 
 const BRIEF_ROWS: usize = 8;
 
+/// `opening` is its answer or, where the page has just given that, the warnings that limit it.
 pub(super) fn section(
     ranking: &RankingAnalysis,
-    answer: Option<Block>,
+    opening: Option<Block>,
     stem: String,
 ) -> anyhow::Result<Section> {
     let time = if ranking.verdicts.products.is_some() { "solve" } else { "product" };
     let table = Table::of("Ranking", ranking.verdicts.rows.iter().zip(&ranking.names))
         .text("configuration", |(_, name)| &name.long)
         .numbers(time, seconds, |(row, _)| row.time.median)
-        .cells("95% interval", |(row, _)| interval(row.time.interval))
-        .cells("times the fastest", |(row, _)| {
+        .figures("95% interval", |(row, _)| interval(row.time.interval))
+        .figures("times the fastest", |(row, _)| {
             Cell::number(row.times_best, |_| times_best(row).unwrap_or_default())
         })
         .numbers("launches", whole, |(row, _)| row.launches as f64)
@@ -27,6 +28,6 @@ pub(super) fn section(
         .brief(BRIEF_ROWS)
         .finish("Each has the backend that its own rounds recommend. With fewer than six launches, the interval of a time speaks for those launches only.");
     let chart = Block::Chart(chart::ranking(ranking, stem)?);
-    let blocks = [answer, Some(chart), table.map(Block::Table)].into_iter().flatten().collect();
+    let blocks = [opening, Some(chart), table.map(Block::Table)].into_iter().flatten().collect();
     Ok(Section { title: format!("Configurations for {}", ranking.subject()), blocks })
 }

@@ -2,7 +2,7 @@
 
 use paired_stats::Standing;
 
-use super::cells::more_in_json;
+use super::cells::{more_in_json, notes};
 use super::{formats, overview, ranking, run};
 use crate::analysis::{Analysis, RunAnalysis};
 use crate::judge::Headline;
@@ -22,7 +22,12 @@ pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
     };
     for (place, it) in analysis.rankings.iter().enumerate() {
         let own = Headline::Ranking(place);
-        add(Some(own), ranking::section(it, answer(own, it.answer()), stems.of_ranking())?);
+        let fastest = &analysis.runs[it.verdicts.rows[0].run];
+        let warnings = || notes("Warnings of the fastest", true, fastest.warnings());
+        add(
+            Some(own),
+            ranking::section(it, answer(own, it.answer()).or_else(warnings), stems.of_ranking())?,
+        );
     }
     let runs = shown_runs(analysis);
     if runs.len() > 1 {

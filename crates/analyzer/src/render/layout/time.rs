@@ -54,8 +54,9 @@ pub(super) fn breakdown(run: &RunAnalysis) -> Option<Table> {
     // One kind alone would repeat the total.
     kinds.truncate(if kinds.len() > 1 { kinds.len() } else { 0 });
     for &category in kinds.iter().chain(&rest) {
-        table = table
-            .numbers(category.name(), percent, |row| parts(row).share_of(parts(row).get(category)));
+        table = table.numbers(category.name_in(&run.measured), percent, |row| {
+            parts(row).share_of(parts(row).get(category))
+        });
     }
     let is_study = run.measured.configuration().is_some();
     let sum = format!("Communication is the sum of {}.", list(kinds.iter().map(|it| it.name())));
