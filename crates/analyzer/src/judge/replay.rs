@@ -17,6 +17,8 @@ pub(crate) struct ReplayVerdict {
     /// waiting for late ranks, or the work of cold caches.
     pub(crate) transfer_s: f64,
     pub(crate) transfer_share: f64,
+    /// As many replayed exchanges as the program ran, with their packing.
+    pub(crate) replayed_s: f64,
     /// The backend that surely saves most.
     pub(crate) best: Option<String>,
     /// The most that any backend may save, for all that the samples show.
@@ -94,6 +96,7 @@ pub(super) fn verdict(evidence: Evidence, verdicts: &BackendVerdicts) -> Option<
         current,
         transfer_s,
         transfer_share: transfer_s / recorded.run_s,
+        replayed_s,
         best: best.map(|rewrite| rewrite.name.clone()),
         most_share: rewrites.iter().map(|rewrite| rewrite.most_share).reduce(f64::max)?,
         reach: best.map_or(reach, |rewrite| rewrite.break_even.reach),

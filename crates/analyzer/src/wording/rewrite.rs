@@ -4,7 +4,7 @@ use super::note::Note;
 use super::replay::NEGLIGIBLE;
 use crate::judge::ReplayVerdict;
 use crate::model::Run;
-use crate::words::{count, list};
+use crate::words::{count, list, seconds};
 
 pub(crate) fn notes(run: &Run, verdict: &ReplayVerdict) -> Vec<Note> {
     let Some(recorded) = run.replay() else { return Vec::new() };
@@ -20,6 +20,16 @@ pub(crate) fn notes(run: &Run, verdict: &ReplayVerdict) -> Vec<Note> {
         text += " The replay starts all messages at once, so it does not show what blocking costs.";
     }
     let mut notes = vec![Note::new("program_calls", text, "")];
+    if verdict.replayed_s > 1.5 * verdict.transfer_s {
+        let [replayed, own] =
+            [verdict.replayed_s, verdict.transfer_s].map(|it| seconds(it / recorded.count as f64));
+        let text = format!(
+            "A replayed exchange takes {replayed} with its packing, but the program's calls hold at \
+             most {own} of transfer. So the savings are scaled down in proportion, and are rough; \
+             their upper bounds are not scaled."
+        );
+        notes.push(Note::new("scaled", text, ""));
+    }
     let leading = verdict.rewrites.first().filter(|it| it.saving_share >= NEGLIGIBLE);
     let (name, mut text) = match (verdict.best(), leading) {
         (Some(best), _) => (&*best.name, format!("{} is these calls", best.name)),

@@ -72,6 +72,7 @@ fn a_program_whose_exchange_is_cheaper_than_the_replayed_one_saves_less() {
     let run = replayed(|_, it| it.calls_s = 0.2);
     let put = named(&run["replay"]["rewrites"], "MPI_PUT");
     assert_near(&put["saving_share"], 0.025, 0.03);
+    assert_says(&find(&run["replay"]["advice"], "kind", "scaled")["text"], "at most 20.0 µs");
     assert_near(&put["most_share"], 0.05, 0.06);
 }
 
