@@ -17,6 +17,7 @@ mod operator;
 mod partition_files;
 mod pattern;
 mod petsc_halo;
+mod plan;
 mod psblas;
 mod recording;
 mod release_1;

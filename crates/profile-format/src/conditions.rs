@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::calibration::Calibration;
 use crate::replay::Replay;
 use crate::study::{Status, Study};
 use crate::{Document, Origin};
@@ -55,6 +56,9 @@ pub struct Conditions {
     /// times here, so these would flatter them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_screening: bool,
+    /// What forecasts rest on. Only rank 0 of a study has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<Calibration>,
 }
 
 /// How long a rank was ready to run while something else had its core.

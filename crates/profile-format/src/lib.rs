@@ -3,6 +3,7 @@
 //! A released type whose fields are all public never changes: new data goes in new types.
 //! `docs/results.md` describes the files.
 
+pub mod calibration;
 pub mod conditions;
 pub mod details;
 mod document;
@@ -12,6 +13,7 @@ pub mod formats;
 mod launch;
 pub mod mpi_calls;
 mod pace;
+pub mod plan;
 pub mod profile;
 pub mod program_exchange;
 pub mod replay;

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{check, convert, doctor, formats, study, sweep, tune};
+use crate::{check, convert, doctor, formats, plan, study, sweep, tune};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,6 +18,7 @@ Examples:
   spmv-bench check --matrix bcsstk16.mtx.gz --json
   spmv-bench formats --generate fem3:40
   spmv-bench sweep --ranks 1,2 --out results -- --dim 60
+  spmv-bench plan --dim 60 --ranks 64,512 --out results
   spmv-bench doctor
   srun spmv-bench --dim 200 --bind auto --seconds 3600
 
@@ -47,6 +48,8 @@ pub(crate) enum Command {
     Formats(formats::Args),
     /// Launches the study with every combination of the listed settings, and resumes where it left off
     Sweep(sweep::Args),
+    /// The halo at rank counts that are not launched, from one process, for the report's forecasts
+    Plan(plan::Args),
     /// Finds out which backends work on this cluster, and what would mend the others
     Doctor(doctor::Args),
     /// Prints a completion script for a shell

@@ -6,6 +6,7 @@ extern crate anstream;
 
 mod allocator;
 mod batch;
+mod calibration;
 mod check;
 mod cli;
 mod convert;
@@ -19,6 +20,7 @@ mod input;
 mod launcher;
 mod memory;
 mod placement;
+mod plan;
 mod products;
 mod ranges;
 mod recorded;
@@ -64,6 +66,9 @@ fn main() -> ExitCode {
         Some(Command::Sweep(args)) => world::alone(sweep::run(&args).map_err(|error| {
             error.downcast().map_or_else(|other| other, |usage| cli::explain(usage).into())
         })),
+        Some(Command::Plan(args)) => {
+            World::run(args.limit.timeout, |world| plan::run(world, &args))
+        }
         Some(Command::Doctor(args)) => doctor::main(&args),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

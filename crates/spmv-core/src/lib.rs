@@ -38,6 +38,7 @@ mod error;
 mod format;
 mod generate;
 mod halo;
+mod halo_plan;
 mod hash;
 mod matrix;
 mod operator;
@@ -55,5 +56,7 @@ pub use format::cpu::CpuFormat;
 pub use format::gpu::GpuFormat;
 pub use generate::Generator;
 pub use halo::{Backend, Halo, Pattern, Window};
+#[doc(hidden)]
+pub use halo_plan::HaloPlan;
 pub use matrix::{Matrix, Partition, ReferenceRow};
 pub use operator::Operator;

@@ -12,7 +12,7 @@ const FLOORS: [&[&str]; 10] = [
     &["format"],
     &["matrix"],
     &["read", "generate"],
-    &["device", "save"],
+    &["device", "halo_plan", "save"],
     &["operator"],
     &["lib"],
 ];

@@ -111,6 +111,11 @@ fn choose_gpu(flags: &DeviceFlags, place: usize, wanted: bool) -> Result<Option<
     Ok(Some((ordinal, bus_id.clone())))
 }
 
+/// The physical cores of this host, whether or not this job may use them.
+pub(crate) fn node_cores() -> u32 {
+    Topology::of_host().cores(&Vec::from_iter(0..host::cpus())).len() as u32
+}
+
 fn confine_to(cpus: &[usize]) -> Result<()> {
     CpuSet::from_iter(cpus.iter().copied()).confine_process()?;
     let allowed = CpuSet::of_thread();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use spmv_core::Backend;
 
@@ -36,6 +37,10 @@ pub(crate) struct Args {
     /// The exchange to replay, as the report numbers them [default: 1, the costliest]
     #[arg(long, value_name = "N", requires = "pattern", value_parser = value_parser!(u32).range(1..))]
     pub(super) exchange: Option<u32>,
+    /// Whether to time messages by size and smaller blocks too, which forecasts rest on [default: TRUE]
+    #[arg(long, value_name = "TRUE|FALSE", value_parser = BoolishValueParser::new(),
+          hide_possible_values = true, conflicts_with_all = ["seconds", "pattern"])]
+    pub(super) calibrate: Option<bool>,
     /// Results go to a new folder under DIR/<N>ranks/ [default: TRACE_DIR, else haloscope-results]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,

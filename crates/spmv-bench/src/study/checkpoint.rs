@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use profile_format::calibration::Calibration;
 use profile_format::conditions::{Conditions, CpuWait, WithConditions};
 use profile_format::study::{BackendOutcome, Round, Status, Study};
 use profile_format::{Plain, SavePace};
@@ -19,8 +20,8 @@ use crate::world::World;
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
 /// More than a trial takes as JSON.
 const TRIAL_BYTES: usize = 256;
-/// Likewise for what a study says of its launch.
-const HEADING_BYTES: usize = 8 << 10;
+/// Likewise for what a study says of its launch, its calibration included.
+const HEADING_BYTES: usize = 16 << 10;
 const LARGEST_RESERVE: usize = 4 << 20;
 
 pub(super) struct Checkpoint {
@@ -75,6 +76,10 @@ impl Checkpoint {
         conditions.allreduces_s.push(allreduce_s);
         conditions.cpu_wait = cpu_wait;
         self.study().rounds.push(round);
+    }
+
+    pub(super) fn add_calibration(&self, calibration: Calibration) {
+        lock(&self.saving).conditions.calibration = Some(calibration);
     }
 
     /// Whether there has been a save.

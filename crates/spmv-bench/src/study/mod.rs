@@ -21,6 +21,7 @@ use profile_format::study::{BackendOutcome, Status, Study};
 use spmv_core::Backend;
 use tracing_regions::Settings;
 
+use crate::calibration::Calibrator;
 use crate::placement::Binding;
 use crate::results::{self, Results};
 use crate::watchdog::{self, Stop};
@@ -36,7 +37,7 @@ use trial::TrialRunner;
 
 /// What is to be done with the backends.
 enum Task<'a> {
-    Time(Box<dyn Subject>),
+    Time(Box<dyn Subject>, Option<Calibrator<'a>>),
     Soak(Box<Soak<'a>>, Duration),
 }
 
@@ -73,7 +74,11 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let on_stop = watchdog::on_stop(move |stop| watched.stop(stop));
     world.agree(watchdog::catch_signals().map_err(Into::into))?;
     let measured = match task {
-        Task::Time(subject) => time(world, args, subject, &checkpoint, settings),
+        Task::Time(subject, calibrator) => time(world, args, subject, &checkpoint, settings)
+            .and_then(|measured| {
+                calibrator.map_or(Ok(()), |it| calibrate(world, args, it, &checkpoint))?;
+                Ok(measured)
+            }),
         Task::Soak(mut soak, length) => {
             let products = soak.run(length, &args.backends(), &checkpoint);
             products.map(|products| (Measured::Soak { products }, Ok(())))
@@ -109,11 +114,11 @@ fn prepare<'a>(
 ) -> Result<(Description, Task<'a>)> {
     if let Some(folder) = &args.pattern {
         let (description, exchange) = on_pattern::load(world, args, binding, folder)?;
-        return Ok((description, Task::Time(Box::new(exchange))));
+        return Ok((description, Task::Time(Box::new(exchange), None)));
     }
-    let (description, matrix, operator) = on_matrix::load(world, args, binding)?;
+    let (description, matrix, operator, calibrator) = on_matrix::load(world, args, binding)?;
     let task = match args.seconds {
-        None => Task::Time(Box::new(VerifiedProducts::new(world, &matrix, operator)?)),
+        None => Task::Time(Box::new(VerifiedProducts::new(world, &matrix, operator)?), calibrator),
         Some(length) => Task::Soak(Box::new(Soak::new(world, &matrix, operator)?), length),
     };
     Ok((description, task))
@@ -137,4 +142,21 @@ fn time(
         results::align_clock(world, recording);
         Ok(Measured::Rounds)
     })
+}
+
+/// Collective. Finishes the calibration with the backends that have worked.
+fn calibrate(
+    world: &World,
+    args: &Args,
+    calibrator: Calibrator<'_>,
+    checkpoint: &Checkpoint,
+) -> Result<()> {
+    checkpoint.save(world);
+    let verified = Vec::from_iter(checkpoint.study().backends.iter().map(|it| it.verified));
+    let backends = args.backends().into_iter().zip(verified).filter(|&(_, verified)| verified);
+    let calibration = calibrator.finish(&Vec::from_iter(backends.map(|(backend, _)| backend)))?;
+    if world.is_root() {
+        checkpoint.add_calibration(calibration);
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use spmv_core::{Backend, Matrix, Operator};
 
 use super::args::Args;
 use super::subject::{Description, Subject, Verification};
+use crate::calibration::Calibrator;
 use crate::engine::{self, Engine};
 use crate::placement::Binding;
 use crate::products::Products;
@@ -17,16 +18,23 @@ use crate::world::World;
 use crate::{input, memory, watchdog};
 
 /// Collective. Loads and converts the matrix.
-pub(super) fn load(
-    world: &World,
+pub(super) fn load<'a>(
+    world: &'a World,
     args: &Args,
     binding: &Binding,
-) -> Result<(Description, Matrix, Operator)> {
+) -> Result<(Description, Matrix, Operator, Option<Calibrator<'a>>)> {
     let engine = Engine::start(world, binding, &args.device, &args.format, &args.halo)?;
     let (matrix, summary) = input::load(world, &args.matrix)?;
     let operator = engine.operator(&matrix, &args.halo)?;
     let placement =
         if args.screening { engine.placement(binding) } else { engine.survey(world, binding) };
+    // Nothing is forecast from these.
+    let is_useless = args.seconds.is_some() || args.screening || engine.is_emulated();
+    let calibrator = args
+        .calibrate
+        .unwrap_or(!is_useless)
+        .then(|| Calibrator::begin(world, &engine, &args.halo, (&matrix, &operator), args.rounds));
+    let calibrator = calibrator.transpose()?;
     watchdog::preparing("while computing the references");
     // A soak needs fewer.
     let vectors = [Products::VECTORS, Verifier::VECTORS_KEPT, Verifier::VECTORS_USED];
@@ -60,7 +68,12 @@ pub(super) fn load(
     let preparation = matrix.partition_time() + operator.storage().conversion;
     conditions.matrix_warnings = matrix.warnings().map(str::to_owned).collect();
     conditions.preparation_s = Some(preparation.as_secs_f64());
-    Ok((Description { configuration, placement, share, conditions, lines }, matrix, operator))
+    Ok((
+        Description { configuration, placement, share, conditions, lines },
+        matrix,
+        operator,
+        calibrator,
+    ))
 }
 
 pub(super) struct VerifiedProducts {

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::block::LocalBlock;
+use super::block_rule::BlockRule;
 use super::entries::{Entries, Entry};
 use super::partition::{Distribution, RowHistogram};
 use crate::comm::Comm;
@@ -30,27 +31,44 @@ pub(crate) fn balance(
     histogram.distribution(comm, cols)
 }
 
-/// This rank's block of the entries that all ranks hold, with repeats summed. Collective.
+/// This rank's block of the entries that all ranks hold, with repeats summed, and the rule by which
+/// [`balance`] splits them. Collective.
 pub(crate) fn assemble_block(
     comm: &Comm,
     distribution: &Distribution,
     entries: Entries,
-) -> Result<LocalBlock> {
-    let rows = assemble(comm, distribution, &entries, f64::add)?;
+) -> Result<(LocalBlock, BlockRule)> {
+    let (mut rows, has_repeats) = sorted_rows(comm, distribution, &entries)?;
     drop(entries);
     release_freed_memory();
-    comm.agree(LocalBlock::split(rows, distribution.columns_of(comm.rank())))
+    let mut rule = BlockRule::Histogram;
+    let block = || {
+        if has_repeats {
+            rule = BlockRule::HistogramWithRepeats(rows.starts.clone());
+            merge_repeats(&mut rows, distribution.row_starts[comm.rank()], f64::add)?;
+        }
+        LocalBlock::split(rows, distribution.columns_of(comm.rank()))
+    };
+    Ok((comm.agree(block())?, rule))
 }
 
 /// This rank's rows, with global columns and with repeats joined by `merge`. Collective.
-///
-/// The entries travel twice, to be counted and to be placed, which spares a second copy of them.
 pub(crate) fn assemble(
     comm: &Comm,
     distribution: &Distribution,
     entries: &Entries,
     merge: fn(f64, f64) -> f64,
 ) -> Result<Csr> {
+    let (mut rows, has_repeats) = sorted_rows(comm, distribution, entries)?;
+    let first_row = distribution.row_starts[comm.rank()];
+    comm.agree(if has_repeats { merge_repeats(&mut rows, first_row, merge) } else { Ok(()) })?;
+    Ok(rows)
+}
+
+/// This rank's rows, with global columns, and whether any repeats a column. Collective.
+///
+/// The entries travel twice, to be counted and to be placed, which spares a second copy of them.
+fn sorted_rows(comm: &Comm, distribution: &Distribution, entries: &Entries) -> Result<(Csr, bool)> {
     let own = distribution.rows_of(comm.rank());
     let threads = Resources::of(comm).cores.min(1 + entries.stored().count() / THREAD_ENTRIES);
     let from_others = |receive: &mut dyn FnMut(&[Entry])| {
@@ -89,10 +107,7 @@ pub(crate) fn assemble(
         repeats.fetch_or(band.sort_rows(), Ordering::Relaxed);
     });
 
-    let mut rows = Csr { cols: distribution.cols() as usize, starts, columns, values };
-    let has_repeats = repeats.into_inner();
-    comm.agree(if has_repeats { merge_repeats(&mut rows, own.start, merge) } else { Ok(()) })?;
-    Ok(rows)
+    Ok((Csr { cols: distribution.cols() as usize, starts, columns, values }, repeats.into_inner()))
 }
 
 fn count(entries: &[Entry], first_row: u64, counts: &mut [usize]) {

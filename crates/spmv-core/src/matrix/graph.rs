@@ -19,8 +19,14 @@ const MAX_SIZE: u64 = Idx::MAX as u64;
 const ENTRY_BYTES: f64 = 48.0;
 const ROW_BYTES: f64 = 120.0;
 
+impl Matrix {
+    pub(crate) fn has_graph(&self) -> bool {
+        self.rows() == self.cols() && self.rows() > 0
+    }
+}
+
 /// The part, one of `ranks`, of each of this rank's rows of a square matrix. Collective.
-pub(super) fn find_parts(matrix: &Matrix, ranks: usize) -> Result<Vec<u32>> {
+pub(crate) fn find_parts(matrix: &Matrix, ranks: usize) -> Result<Vec<u32>> {
     let (comm, rows) = (&matrix.comm, matrix.rows());
     if 2 * matrix.entries() + rows > MAX_SIZE {
         let cause = "the matrix is too large for METIS's 32-bit counts; use the block partition";

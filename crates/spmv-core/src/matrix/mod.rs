@@ -2,10 +2,12 @@
 
 pub(crate) mod assemble;
 mod block;
+pub(crate) mod block_rule;
 mod distributed;
 pub(crate) mod entries;
 mod from_rows;
-mod graph;
+pub(crate) mod graph;
+mod half;
 pub(crate) mod partition;
 pub(crate) mod provenance;
 mod repartition;

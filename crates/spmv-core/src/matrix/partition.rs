@@ -106,7 +106,7 @@ pub(crate) fn part_sizes(owners: &[u32], ranks: usize) -> Vec<u64> {
 }
 
 /// Each row's new number, given the `next` one of each rank. Rows keep their order on a rank.
-pub(super) fn number_by_part(owners: &[u32], mut next: Vec<u64>) -> Result<Vec<u32>> {
+pub(crate) fn number_by_part(owners: &[u32], mut next: Vec<u64>) -> Result<Vec<u32>> {
     let mut numbers = Vec::new();
     reserve(&mut numbers, owners.len())?;
     for &owner in owners {
@@ -168,7 +168,7 @@ impl RowHistogram {
     }
 
     /// Gives each bin to the rank whose share of the weight holds the bin's middle.
-    fn row_starts(&self, ranks: usize) -> Vec<u64> {
+    pub(super) fn row_starts(&self, ranks: usize) -> Vec<u64> {
         let weight = |&entries: &u64| weight(1 << self.shift, entries);
         let total: u128 = self.bins.iter().map(weight).sum();
         let (mut starts, mut before) = (vec![0], 0);

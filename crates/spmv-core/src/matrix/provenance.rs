@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use mpi::collective::SystemOperation;
 
+use super::block_rule::BlockRule;
 use super::distributed::Matrix;
 use super::partition::Distribution;
 use crate::hash::hash_pair;
@@ -13,6 +14,7 @@ pub(crate) struct Provenance {
     pub(crate) partition: String,
     pub(crate) partition_warning: Option<String>,
     pub(crate) partition_time: Duration,
+    pub(crate) block_rule: BlockRule,
     pub(crate) saved: SavedPartition,
     /// About the matrix's files, under any partition.
     pub(crate) file_warning: Option<String>,
@@ -24,6 +26,7 @@ impl Default for Provenance {
             partition: "given".to_owned(),
             partition_warning: None,
             partition_time: Duration::ZERO,
+            block_rule: BlockRule::Histogram,
             saved: SavedPartition::None,
             file_warning: None,
         }

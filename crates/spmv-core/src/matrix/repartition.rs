@@ -30,8 +30,7 @@ impl Matrix {
             }
             _ => partition.to_string(),
         };
-        let is_graph = self.rows() == self.cols() && self.rows() > 0;
-        if partition != Partition::Graph || !is_graph || ranks == 1 {
+        if partition != Partition::Graph || !self.has_graph() || ranks == 1 {
             return Ok(self);
         }
         let start = Instant::now();
@@ -96,7 +95,7 @@ impl Matrix {
         let entries = self.listed(None, |(row, column, value)| Entry { row, column, value })?;
         drop(self.block);
         let mut moved = Self {
-            block: assemble_block(&comm, &distribution, entries)?,
+            block: assemble_block(&comm, &distribution, entries)?.0,
             column_starts: distribution.column_starts,
             row_starts: distribution.row_starts,
             renumbering: None,
@@ -112,7 +111,7 @@ impl Matrix {
     pub(crate) fn in_source_order(&self) -> Result<Self> {
         let entries = self.listed(None, |(row, column, value)| Entry { row, column, value })?;
         let distribution = balance(&self.comm, (self.rows(), self.cols()), &entries)?;
-        let block = assemble_block(&self.comm, &distribution, entries)?;
+        let (block, _) = assemble_block(&self.comm, &distribution, entries)?;
         Ok(Self::new(Rc::clone(&self.comm), distribution, block))
     }
 

@@ -14,6 +14,7 @@ use super::source::Source;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
+use crate::matrix::block_rule::BlockRule;
 use crate::matrix::partition::{Distribution, block_start};
 use crate::matrix::{BlockBuilder, LocalBlock};
 use crate::resources::{Resources, STORED_ENTRY_BYTES, reserve};
@@ -181,7 +182,8 @@ pub(super) fn read(comm: Rc<Comm>, source: &Source, progress: Progress) -> Resul
     let block =
         comm.agree(file.block(distribution.rows_of(rank), distribution.columns_of(rank), tick))?;
 
-    let matrix = Matrix::new(comm, distribution, block);
+    let mut matrix = Matrix::new(comm, distribution, block);
+    matrix.provenance.block_rule = BlockRule::Bisection;
     if matrix.checksum() != checksum {
         return Err(Error::input("damaged: the entries do not match the checksum"));
     }

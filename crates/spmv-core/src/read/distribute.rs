@@ -52,8 +52,19 @@ pub(super) fn distribute(
         );
         comm.agree(upper.map_or(Ok(()), |(place, &entry)| Err(locate(place, entry, &cause))))?;
     }
-    let block = assemble_block(&comm, &distribution, entries)?;
-    Ok(Matrix::new(comm, distribution, block))
+    assembled(comm, distribution, entries)
+}
+
+/// Moves the entries to their owners under `distribution`. Collective.
+pub(super) fn assembled(
+    comm: Rc<Comm>,
+    distribution: Distribution,
+    entries: Entries,
+) -> Result<Matrix> {
+    let (block, block_rule) = assemble_block(&comm, &distribution, entries)?;
+    let mut matrix = Matrix::new(comm, distribution, block);
+    matrix.provenance.block_rule = block_rule;
+    Ok(matrix)
 }
 
 /// Like [`distribute`], for a file without symmetry, in which no entry can be at fault any more.

@@ -8,14 +8,13 @@ mod piece;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::distribute::{admit, distribute_general};
+use super::distribute::{admit, assembled, distribute_general};
 use super::listing::{Body, Listing};
 use super::shape::Shape;
 use super::share::{Progress, Share};
 use super::source::Source;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
-use crate::matrix::assemble::assemble_block;
 use crate::matrix::entries::{Batch, Entries};
 use crate::matrix::partition::{Distribution, even_share, starts_of};
 use crate::matrix::provenance::SavedPartition;
@@ -143,6 +142,5 @@ fn parse(piece: &Piece, shape: Shape, share: Share, tick: &(dyn Fn() + Sync)) ->
 
 fn as_saved(comm: Rc<Comm>, saved: Distribution, batches: Vec<Batch>) -> Result<Matrix> {
     let saved = Distribution::new(saved.row_starts, saved.column_starts)?;
-    let block = assemble_block(&comm, &saved, Entries { batches, mirror: None })?;
-    Ok(Matrix::new(comm, saved, block))
+    assembled(comm, saved, Entries { batches, mirror: None })
 }
