@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::judge::{self, FormatVerdicts, Headline, MatrixRanking, Verdicts};
+use crate::judge::{self, Forecasts, FormatVerdicts, Headline, MatrixRanking, Verdicts};
 use crate::load::{self, Damage};
 use crate::measure::{self, Measurements};
 use crate::model::{FormatStudy, Run};
@@ -21,6 +21,8 @@ pub(crate) struct Analysis {
     pub(crate) runs: Vec<RunAnalysis>,
     pub(crate) formats: Vec<FormatAnalysis>,
     pub(crate) rankings: Vec<RankingAnalysis>,
+    /// For each plan, those of at least one configuration. The first is the one to go by.
+    pub(crate) forecasts: Vec<Vec<Forecasts>>,
     pub(crate) damage: Vec<Damage>,
 }
 
@@ -46,8 +48,12 @@ pub(crate) struct RankingAnalysis {
 
 impl Analysis {
     pub(crate) fn of(results: &Path, products: Option<u64>) -> anyhow::Result<Self> {
-        let Measurements { runs, formats, damage } =
-            measure::measurements(&load::results(results)?)?;
+        let results = load::results(results)?;
+        let Measurements { runs, formats, damage } = measure::measurements(&results)?;
+        let planned = measure::planned_sizes(results.plans);
+        let measured = measure::measured_sizes(&results.launches, &planned)?;
+        let forecasts = judge::forecasts(&planned, &measured, products);
+        drop(results.launches);
 
         let verdicts = Vec::from_iter(runs.iter().map(|run| Verdicts::of(run, products)));
         let formats =
@@ -77,9 +83,11 @@ impl Analysis {
             Some(Headline::Run(place)) => runs[place].answer(),
             Some(Headline::Formats(place)) => formats[place].answer(),
             Some(Headline::Ranking(place)) => rankings[place].answer(),
-            None => String::new(),
+            None => {
+                forecasts.first().map(|it| wording::forecast_answer(&it[0])).unwrap_or_default()
+            }
         };
-        Ok(Self { answer, headline, products, runs, formats, rankings, damage })
+        Ok(Self { answer, headline, products, runs, formats, rankings, forecasts, damage })
     }
 
     pub(crate) fn is_complete(&self) -> bool {

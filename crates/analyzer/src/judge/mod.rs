@@ -7,6 +7,7 @@ mod choice;
 mod efficiency;
 mod exchanges;
 mod findings;
+mod forecast;
 mod formats;
 mod overview;
 mod placement;
@@ -25,6 +26,10 @@ pub(crate) use choice::{Choice, Keep, Lead, Leaning, OpenSaving, Switch};
 pub(crate) use efficiency::{Bandwidth, Efficiency, SlowRank};
 pub(crate) use exchanges::ExchangeFinding;
 pub(crate) use findings::{Finding, Remedy};
+pub(crate) use forecast::{
+    BackendForecast, Caveat, Forecast, Forecasts, Gap, PAYING_SPEEDUP, PlannedSize, ScalingLimit,
+    forecasts,
+};
 pub(crate) use formats::{Format, FormatVerdicts};
 pub(crate) use overview::{Headline, headline};
 pub(crate) use program::{Communication, Costliest, ProgramSummary};

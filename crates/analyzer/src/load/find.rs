@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use profile_format::Document;
 use profile_format::formats::Comparison;
+use profile_format::plan::Plan;
 use profile_format::profile::Profile;
 use profile_format::study::Study;
 use profile_format::timeline::Timeline;
@@ -18,6 +19,7 @@ pub(super) struct Files {
     pub(super) studies: Vec<PathBuf>,
     pub(super) profiles: Vec<PathBuf>,
     pub(super) comparisons: Vec<PathBuf>,
+    pub(super) plans: Vec<PathBuf>,
     pub(super) timelines: Vec<PathBuf>,
     pub(super) printouts: Vec<PathBuf>,
     /// Whatever else a job may have printed to, and so may hold a printout.
@@ -57,6 +59,7 @@ impl Files {
             _ if Study::is_named(path) => Some(&mut self.studies),
             _ if Profile::is_named(path) => Some(&mut self.profiles),
             _ if Comparison::is_named(path) => Some(&mut self.comparisons),
+            _ if Plan::is_named(path) => Some(&mut self.plans),
             _ if Timeline::is_named(path) => Some(&mut self.timelines),
             name if name.ends_with(".cubex") => Some(&mut self.cubes),
             "run.out" => Some(&mut self.printouts),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use profile_format::calibration::Calibration;
 use profile_format::conditions::CpuWait;
 use profile_format::details::FullProfile;
 use profile_format::formats::Comparison;
@@ -33,6 +34,7 @@ pub(crate) struct Launch {
     pub(crate) is_screening: bool,
     /// A study's, which are the same on every rank.
     pub(crate) matrix_warnings: Vec<String>,
+    pub(crate) calibration: Option<Calibration>,
     /// The timeline files in the launch's folder. They can be large, so they are left unread.
     pub(crate) timelines: Vec<PathBuf>,
     pub(crate) damage: Vec<Damage>,

@@ -10,6 +10,7 @@ mod foreign;
 mod gather;
 mod launch;
 mod line_prefix;
+mod plans;
 mod psblas;
 mod rank_file;
 mod timelines;
@@ -17,6 +18,7 @@ mod timelines;
 use std::path::Path;
 
 use anyhow::bail;
+use profile_format::plan::Plan;
 
 pub(crate) use damage::{Damage, Harm};
 pub(crate) use foreign::Foreign;
@@ -30,6 +32,8 @@ pub(crate) struct Results {
     pub(crate) launches: Vec<Launch>,
     /// What PSBLAS and Score-P left.
     pub(crate) foreign: Vec<Foreign>,
+    /// The oldest first.
+    pub(crate) plans: Vec<Plan>,
     /// The damage that belongs to no single launch.
     pub(crate) damage: Vec<Damage>,
 }
@@ -47,7 +51,8 @@ pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
     let files = find::files(root, &mut damage)?;
     let launches = gather::launches(&files, &mut damage);
     let foreign = foreign::load(&files, &launches, &mut damage);
-    if launches.is_empty() && foreign.is_empty() {
+    let plans = plans::load(&files.plans, &mut damage);
+    if launches.is_empty() && foreign.is_empty() && plans.is_empty() {
         let line =
             |damage: &Damage| format!("\n  {}", crate::words::printable(&damage.to_string()));
         let named: String = damage.iter().take(20).map(line).collect();
@@ -58,5 +63,5 @@ pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
             root.display()
         );
     }
-    Ok(Results { launches, foreign, damage })
+    Ok(Results { launches, foreign, plans, damage })
 }

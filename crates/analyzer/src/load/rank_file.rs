@@ -65,6 +65,7 @@ impl RankFile for WithConditions<Study> {
         let preparations_s = launch.preparation_s.into_iter().chain(self.conditions.preparation_s);
         launch.preparation_s = preparations_s.reduce(f64::max);
         launch.is_screening |= self.conditions.is_screening;
+        launch.calibration = launch.calibration.take().or(self.conditions.calibration);
         launch.studies.push(self.document);
     }
 }

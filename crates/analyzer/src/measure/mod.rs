@@ -17,6 +17,7 @@ mod rank_times;
 mod region_ranks;
 mod replay;
 mod runs;
+mod scaling;
 mod study;
 mod timeline;
 mod timings;
@@ -25,3 +26,4 @@ mod waiting;
 mod waits;
 
 pub(crate) use runs::{Measurements, measurements};
+pub(crate) use scaling::{measured_sizes, planned_sizes};

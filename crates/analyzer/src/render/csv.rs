@@ -14,13 +14,17 @@ type Row = Map<String, Value>;
 
 /// Writes each table that has rows. Returns the file names of all tables that a report can have.
 pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'static str>> {
-    let ReportJson { runs, formats, rankings, damage, .. } = &ReportJson::from(analysis);
+    let ReportJson { runs, formats, rankings, forecasts, damage, .. } = &ReportJson::from(analysis);
     let formats = formats.iter().flat_map(|comparison| {
         let context = json!({
             "matrix": comparison.matrix, "ranks": comparison.ranks, "launch": comparison.launch,
             "complete": comparison.complete, "emulated": comparison.emulated,
         });
         rows(context, comparison.formats)
+    });
+    let forecasts = forecasts.iter().flat_map(|size| {
+        let context = json!({ "forecast": size.name, "ranks": size.ranks, "nodes": size.nodes });
+        rows(context, size.backends)
     });
     let measured = runs.iter().zip(&analysis.runs);
     let samples = measured.flat_map(|(run, it)| rows(context(run), &samples(&it.measured)));
@@ -57,6 +61,7 @@ pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'
         rows(context, &it.configurations)
     });
     save("ranking.csv", ranked.collect())?;
+    save("forecasts.csv", forecasts.collect())?;
     save("damage.csv", rows(json!({}), damage))?;
     save_numbers(&folder.join(TRAFFIC), runs, |run| run.traffic)?;
     save_numbers(&folder.join(EXCHANGE_MESSAGES), runs, |run| &run.exchange_messages)?;

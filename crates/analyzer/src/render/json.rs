@@ -7,6 +7,7 @@ use profile_format::program_exchange::PairMessage;
 use profile_format::study::Gpu;
 use serde::Serialize;
 
+use super::forecast_json::{self, ForecastJson};
 use super::ranking_json::RankingJson;
 use crate::analysis::{Analysis, FormatAnalysis, JSON_VERSION, RunAnalysis};
 use crate::judge::{Backend, Bandwidth, Efficiency, Format, ReplayVerdict, SlowRank};
@@ -36,6 +37,7 @@ pub(crate) struct ReportJson<'a> {
     pub(super) runs: Vec<RunJson<'a>>,
     pub(super) formats: Vec<FormatsJson<'a>>,
     pub(super) rankings: Vec<RankingJson<'a>>,
+    pub(super) forecasts: Vec<ForecastJson<'a>>,
     pub(super) damage: &'a [Damage],
 }
 
@@ -131,6 +133,7 @@ pub(super) struct FormatsJson<'a> {
 
 impl<'a> From<&'a Analysis> for ReportJson<'a> {
     fn from(analysis: &'a Analysis) -> Self {
+        let forecasts = analysis.forecasts.iter().flatten();
         Self {
             version: JSON_VERSION,
             answer: &analysis.answer,
@@ -140,6 +143,7 @@ impl<'a> From<&'a Analysis> for ReportJson<'a> {
             runs: analysis.runs.iter().map(run).collect(),
             formats: analysis.formats.iter().map(formats).collect(),
             rankings: analysis.rankings.iter().map(|it| RankingJson::of(it, analysis)).collect(),
+            forecasts: forecasts.flat_map(forecast_json::entries).collect(),
             damage: &analysis.damage,
         }
     }

@@ -4,6 +4,7 @@
 mod chart;
 mod csv;
 mod files;
+mod forecast_json;
 mod html;
 pub(crate) mod json;
 mod layout;

@@ -7,6 +7,7 @@ mod category;
 mod choice;
 mod exchanges;
 mod findings;
+mod forecast;
 mod names;
 mod note;
 mod program;
@@ -18,6 +19,9 @@ mod waiting;
 mod warnings;
 
 pub(crate) use answer::{format_answer, run_answer, solve_answer};
+pub(crate) use forecast::{
+    forecast_answer, forecast_basis, forecast_name, gap_reason, paying_rule,
+};
 pub(crate) use names::{format_title, run_names, run_title, series_title};
 pub(crate) use note::Note;
 pub(crate) use rewrite::notes as rewrite_notes;

@@ -17,9 +17,10 @@ const OF_A_RUN: &[&str] = &[
 ];
 const SCALING: &str = "scaling";
 const RANKING: &str = "ranking";
+const FORECAST: &str = "forecast";
 const FORMATS: &str = "formats";
 /// The charts that belong to no run.
-const ALONE: &[&str] = &[SCALING, RANKING, FORMATS];
+const ALONE: &[&str] = &[SCALING, RANKING, FORECAST, FORMATS];
 
 /// Hands out beginnings of file names, each only once.
 #[derive(Default)]
@@ -32,6 +33,10 @@ impl Stems {
 
     pub(crate) fn of_scaling(&mut self) -> String {
         self.unique(SCALING.to_owned())
+    }
+
+    pub(crate) fn of_forecast(&mut self) -> String {
+        self.unique(FORECAST.to_owned())
     }
 
     pub(crate) fn of_formats(&mut self) -> String {

@@ -14,10 +14,14 @@ use crate::words::{NOT_MEASURED, list, time_interval, whole};
 /// The most phases or regions that a table shows.
 pub(super) const ROWS: usize = 20;
 
-/// A backend's name with its colour, or a phase's name without one.
+/// A backend's name with its colour.
+pub(super) fn backend(name: &str) -> Cell {
+    Cell { colour: Some(palette::css(palette::backend(name))), ..Cell::text(name) }
+}
+
+/// That, or a phase's name without a colour.
 pub(super) fn named(run: &RunAnalysis, name: &str) -> Cell {
-    let colour = run.verdicts.study.backend(name).map(|_| palette::css(palette::backend(name)));
-    Cell { colour, ..Cell::text(name) }
+    if run.verdicts.study.backend(name).is_some() { backend(name) } else { Cell::text(name) }
 }
 
 /// The title of a column of [`named`] cells.

@@ -3,6 +3,7 @@
 mod backends;
 mod calls;
 mod cells;
+mod forecasts;
 mod formats;
 mod overview;
 mod ranking;

@@ -3,14 +3,14 @@
 use paired_stats::Standing;
 
 use super::cells::{more_in_json, notes};
-use super::{formats, overview, ranking, run};
+use super::{forecasts, formats, overview, ranking, run};
 use crate::analysis::{Analysis, RunAnalysis};
 use crate::judge::Headline;
 use crate::load::Damage;
 use crate::render::chart::Stems;
 use crate::render::page::{Block, Notes, Page, Section};
 
-/// The section of the headline comes first, then the rankings, the overview and all the others.
+/// The section of the headline comes first, then the forecasts, rankings, overview and the rest.
 pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
     // The page has just given the leading section's answer.
     let leads = |headline| analysis.headline == Some(headline);
@@ -40,6 +40,10 @@ pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
     for (place, it) in analysis.formats.iter().enumerate() {
         let own = Headline::Formats(place);
         add(Some(own), formats::section(it, answer(own, it.answer()), stems.of_formats())?);
+    }
+    let first = usize::from(analysis.headline.is_some());
+    for (place, plan) in (first..).zip(&analysis.forecasts) {
+        sections.insert(place, forecasts::section(plan, place == 0, stems.of_forecast())?);
     }
     add_damage(&mut sections, &analysis.damage);
     Ok(Page { answer: analysis.answer.clone(), sections })
