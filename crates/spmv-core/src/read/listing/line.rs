@@ -94,6 +94,9 @@ impl Listing {
 fn rank_in(line: &[u8], ranks: u32) -> Result<Option<u64>, String> {
     let mut words = data_words(line).take_while(|word| !word.starts_with(b"#"));
     let Some(word) = words.next() else { return Ok(None) };
+    // A spreadsheet may quote its one column, or end it with a separator.
+    let word = word.strip_suffix(b",").or(word.strip_suffix(b";")).unwrap_or(word);
+    let word = word.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(word);
     let Some(rank) = number::count(word).filter(|_| words.next().is_none()) else {
         return Err(format!(
             "expected one rank, a whole number from 0, but found {}",
