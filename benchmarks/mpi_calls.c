@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define WORLD MPI_COMM_WORLD
 enum { BATCHES = 101, TURNS = 1000 };
@@ -33,27 +32,27 @@ static void sendrecv(void) { MPI_Sendrecv(&out, 1, MPI_DOUBLE, 0, 0, &in, 1, MPI
 
 static void allreduce(void) { MPI_Allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, WORLD); }
 
-static int compare(const void* a, const void* b) { return (*(double*)a > *(double*)b) - (*(double*)a < *(double*)b); }
-
-static void print_median(const char* name, void (*turn)(void), int calls) {
-    double times[BATCHES];
+// A neighbour on the core's other hardware thread slows a whole process by half, for seconds at a
+// time, so only the fastest batches of two processes can be compared.
+static void print_fastest(const char* name, void (*turn)(void), int calls) {
+    double fastest = 1;
     for (int batch = 0; batch < BATCHES; batch++) {
         const double began = MPI_Wtime();
         for (int n = 0; n < TURNS; n++) turn();
-        times[batch] = MPI_Wtime() - began;
+        const double time = MPI_Wtime() - began;
+        if (time < fastest) fastest = time;
     }
-    qsort(times, BATCHES, sizeof *times, compare);
-    printf("%s: %.2f\n", name, times[BATCHES / 2] * 1e9 / TURNS / calls);
+    printf("%s: %.2f\n", name, fastest * 1e9 / TURNS / calls);
 }
 
 int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
     MPI_Recv_init(&in, 1, MPI_DOUBLE, 0, 0, WORLD, &persistent[0]);
     MPI_Send_init(&out, 1, MPI_DOUBLE, 0, 0, WORLD, &persistent[1]);
-    print_median("Irecv, Isend, Waitall", nonblocking, 3);
-    print_median("Irecv, Send, Wait", send_and_wait, 3);
-    print_median("Start, Start, Waitall", restarted, 3);
-    print_median("Sendrecv", sendrecv, 1);
-    print_median("Allreduce", allreduce, 1);
+    print_fastest("Irecv, Isend, Waitall", nonblocking, 3);
+    print_fastest("Irecv, Send, Wait", send_and_wait, 3);
+    print_fastest("Start, Start, Waitall", restarted, 3);
+    print_fastest("Sendrecv", sendrecv, 1);
+    print_fastest("Allreduce", allreduce, 1);
     return MPI_Finalize();
 }

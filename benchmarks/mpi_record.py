@@ -71,7 +71,7 @@ def time_calls(recorder: str, rounds: int) -> None:
     )
     print("|---|--:|--:|--:|--:|--:|--:|")
     for loop, by_tool in times.items():
-        bare, eztrace, *ours = (statistics.median(by_tool[tool]) for tool in tools)
+        bare, eztrace, *ours = (min(by_tool[tool]) for tool in tools)
         added = " | ".join(
             f"{ns - bare:.0f} | {(ns - bare) / (eztrace - bare):.2f}" for ns in ours
         )

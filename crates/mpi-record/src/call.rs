@@ -67,14 +67,16 @@ impl Thread {
     fn enter(&self, site: &Site) -> u64 {
         match (site.key, self.recorder.get()) {
             (Some(key), Some(recorder)) => recorder.enter(key),
-            _ => self.enter_first_or_excluded(site),
+            (Some(_), None) => self.enter_first(site),
+            (None, _) => region_recorder::ticks(),
         }
     }
 
+    #[cold]
     #[inline(never)]
-    fn enter_first_or_excluded(&self, site: &Site) -> u64 {
+    fn enter_first(&self, site: &Site) -> u64 {
         self.recorder.set(Some(ThisThread::get()));
-        site.key.map_or_else(region_recorder::ticks, region_recorder::enter)
+        self.enter(site)
     }
 
     #[inline(never)]

@@ -70,7 +70,7 @@ fn functions<'a, 'b>(file: &'b object::File<'a>) -> Vec<object::Symbol<'a, 'b>> 
     let is_function = |symbol: &object::Symbol<'_, '_>| symbol.kind() == SymbolKind::Text;
     let mut functions =
         Vec::from_iter(file.symbols().chain(file.dynamic_symbols()).filter(is_function));
-    functions.sort_by_key(|symbol| (symbol.address(), symbol.size()));
+    functions.sort_by_cached_key(|symbol| (symbol.address(), symbol.size()));
     functions
 }
 

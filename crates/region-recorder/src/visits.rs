@@ -60,8 +60,15 @@ impl ThisThread {
     /// As [`enter`].
     #[inline(always)]
     pub fn enter(self, key: Key) -> u64 {
-        let quick = state::is_quick().then(|| self.quickly(|stack| stack.enter_quickly(key)));
-        quick.flatten().unwrap_or_else(|| enter_slowly(key))
+        if state::is_quick()
+            && let Some(ticks) = self.quickly(
+                #[inline(always)]
+                |stack| stack.enter_quickly(key),
+            )
+        {
+            return ticks;
+        }
+        enter_slowly(key)
     }
 
     /// As [`leave_moving`].
@@ -73,7 +80,11 @@ impl ThisThread {
 
     #[inline(always)]
     fn leave_quickly(self, key: Key, moved: Moved) -> Option<u64> {
-        state::is_quick().then(|| self.quickly(|stack| stack.leave_quickly(key, moved)))?
+        state::is_quick().then_some(())?;
+        self.quickly(
+            #[inline(always)]
+            |stack| stack.leave_quickly(key, moved),
+        )
     }
 }
 
