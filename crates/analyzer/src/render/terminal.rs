@@ -8,11 +8,13 @@ use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::page::{Block, Cell, Notes, Page, Table};
 use super::terms::Glossary;
-use crate::words::{count, printable};
+use crate::words::{count, printable, shortened};
 
 const WIDTH: usize = 100;
 /// Before each column of a table.
 const GAP: usize = 2;
+/// The letters that the brief report keeps of a name.
+const BRIEF_NAME: usize = 100;
 /// The narrowest column that names are fitted into.
 const LEAST_ROOM: usize = 20;
 
@@ -82,7 +84,10 @@ impl Printer {
             rows => format!("And {}.", count(rows, "more row")),
         };
         let below = (!below.is_empty()).then(|| wrapped(&below, "  "));
-        let parts = [wrapped(&table.title, ""), grid(table, shown)];
+        let parts = [
+            wrapped(&table.title, ""),
+            grid(table, shown, if self.is_brief { BRIEF_NAME } else { usize::MAX }),
+        ];
         Vec::from_iter(parts.into_iter().chain(below)).join("\n")
     }
 }
@@ -126,10 +131,12 @@ fn notes(notes: &Notes) -> String {
     Vec::from_iter([notes.title.to_owned()].into_iter().chain(items)).join("\n")
 }
 
-/// The first `rows` of `table`. Only text wraps, so that a number keeps its unit.
-fn grid(table: &Table, rows: usize) -> String {
+/// The first `rows` of `table`, with cells of at most `letters`. A number never wraps.
+fn grid(table: &Table, rows: usize, letters: usize) -> String {
     const MAX_INDENT: usize = 12;
-    let text = |cell: &Cell| "· ".repeat(cell.depth.min(MAX_INDENT)) + &printable(&cell.text);
+    let text = |cell: &Cell| {
+        "· ".repeat(cell.depth.min(MAX_INDENT)) + &printable(&shortened(&cell.text, letters))
+    };
     let rows = table.rows.iter().take(rows);
     let mut rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().map(text))));
     let widest = |place: usize| rows.iter().map(|row| display_width(&row[place])).max();

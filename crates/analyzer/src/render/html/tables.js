@@ -84,14 +84,15 @@ for (const table of all("[data-brief]")) {
   refold(table);
 }
 
-// A tree starts with the way to its longest paths open: the first child at each level.
+// A tree starts with the way to its longest paths open: the first caller at each level.
 for (const table of all(".tree")) {
-  let isOnLongestPath = true;
+  let nextLevel = 0;
   for (const row of dataRows(table)) {
-    const hasChildren = depth(row.nextElementSibling) > depth(row);
-    isOnLongestPath &&= hasChildren;
-    if (!hasChildren) continue;
-    const toggle = element("button", { ariaLabel: "Fold or unfold", ariaExpanded: isOnLongestPath });
+    if (depth(row) < nextLevel) nextLevel = Infinity;
+    if (depth(row.nextElementSibling) <= depth(row)) continue;
+    const isOpen = depth(row) === nextLevel;
+    if (isOpen) nextLevel += 1;
+    const toggle = element("button", { ariaLabel: "Fold or unfold", ariaExpanded: isOpen });
     toggle.onclick = () => ((toggle.ariaExpanded = toggle.ariaExpanded === "false"), refold(table));
     row.cells[0].prepend(toggle);
   }

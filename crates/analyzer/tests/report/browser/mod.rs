@@ -61,11 +61,11 @@ fn a_study_leads_with_its_answer_and_answers_for_any_solve() {
         "(async () => {
             const link = shown('figcaption a')[0], href = link.getAttribute('href');
             link.onclick();
-            return [href, await (await fetch(link.href)).text()];
+            return [href, link.download, await (await fetch(link.href)).text()];
         })()",
     );
-    assert_eq!(saved[0], "2ranks-differences.svg");
-    assert_eq!(saved[1], file.replace("&apos;", "'"));
+    assert_eq!([&saved[0], &saved[1]], ["2ranks-differences.svg"; 2]);
+    assert_eq!(saved[2], file.replace("&apos;", "'"));
 
     page.assert_readable_everywhere();
     let dark = json!({ "features": [{ "name": "prefers-color-scheme", "value": "dark" }] });
