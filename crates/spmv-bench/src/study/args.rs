@@ -39,7 +39,7 @@ pub(crate) struct Args {
     pub(super) exchange: Option<u32>,
     /// Whether to time messages by size and smaller blocks too, which forecasts rest on [default: TRUE]
     #[arg(long, value_name = "TRUE|FALSE", value_parser = BoolishValueParser::new(),
-          hide_possible_values = true, conflicts_with_all = ["seconds", "pattern"])]
+          hide_possible_values = true)]
     pub(super) calibrate: Option<bool>,
     /// Results go to a new folder under DIR/<N>ranks/ [default: TRACE_DIR, else haloscope-results]
     #[arg(long, value_name = "DIR")]
