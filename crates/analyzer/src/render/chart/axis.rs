@@ -68,7 +68,7 @@ impl Axis {
         let start = range.start.clamp(1e-12, 1e15);
         let range = start..range.end.clamp(1.01 * start, 1e16);
         let steps: &[f64] = match range.end / range.start {
-            ..5.0 => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
+            ..8.0 => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
             ..300.0 => &[1.0, 2.0, 5.0],
             _ => &[1.0],
         };

@@ -84,6 +84,8 @@ for (const table of all("[data-brief]")) {
   refold(table);
 }
 
+document.documentElement.classList.remove("loading");
+
 // A tree starts with the way to its longest paths open: the first caller at each level.
 for (const table of all(".tree")) {
   let nextLevel = 0;
