@@ -39,17 +39,22 @@ pub(crate) unsafe trait Buffers {
 /// Plain host memory. It is held by pointer, since MPI writes to it behind the compiler's back.
 pub(super) struct HostBuffers([*mut [f64]; 2]);
 
+/// Each buffer starts on a cache line. `malloc` puts a large one 16 bytes into a page and Open MPI a
+/// window 8, and on AMD's Zen a `memcpy` to just past its source's place in a page is ten times slower.
+const LINE_BYTES: usize = 64;
+/// What a buffer may have to skip for that.
+const SPARE_VALUES: usize = LINE_BYTES / size_of::<f64>();
+
 impl HostBuffers {
     /// Filled with NaN, so that a value that never arrives shows.
     pub(super) fn new(pattern: &Pattern) -> Result<Self> {
         let filled = |len: usize| -> Result<Box<[f64]>> {
             let mut values = Vec::new();
-            reserve(&mut values, len)?;
-            values.resize(len, f64::NAN);
+            reserve(&mut values, len + SPARE_VALUES)?;
+            values.resize(len + SPARE_VALUES, f64::NAN);
             Ok(values.into())
         };
-        // MPI wants a real address even where it reads nothing.
-        let both = [filled(pattern.send_len().max(1))?, filled(pattern.receive_len().max(1))?];
+        let both = [filled(pattern.send_len())?, filled(pattern.receive_len())?];
         Ok(Self(both.map(|values| ptr::from_mut(Box::leak(values)))))
     }
 }
@@ -57,11 +62,14 @@ impl HostBuffers {
 // SAFETY: the allocations are freed only by `drop`.
 unsafe impl Buffers for HostBuffers {
     fn pointers(&self) -> Pointers {
-        Pointers { send: self.0[0].cast(), receive: self.0[1].cast() }
+        let [send, receive] = self
+            .0
+            .map(|values| values.cast::<f64>().map_addr(|it| it.next_multiple_of(LINE_BYTES)));
+        Pointers { send, receive }
     }
 
     fn lengths(&self) -> [usize; 2] {
-        self.0.map(|values| values.len())
+        self.0.map(|values| values.len() - SPARE_VALUES)
     }
 }
 
