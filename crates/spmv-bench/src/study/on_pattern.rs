@@ -108,17 +108,25 @@ impl ReplayedExchange {
     fn exchange(&mut self, compute: Duration) -> spmv_core::Result<()> {
         let pack = || info_span!(target: "halo", "pack", role = "pack").entered();
         let region = pack();
-        self.halo.outgoing()?.copy_from_slice(&self.source);
+        copy(&self.source, self.halo.outgoing()?);
         drop(region);
         self.halo.start()?;
         spin(if self.overlap { compute } else { Duration::ZERO });
         self.halo.finish()?;
         let region = pack();
-        black_box(&mut self.destination).copy_from_slice(self.halo.incoming()?);
+        copy(self.halo.incoming()?, &mut self.destination);
         drop(region);
         spin(if self.overlap { Duration::ZERO } else { compute });
         Ok(())
     }
+}
+
+/// A loop, as in a program that packs. The speed of `memcpy` would vary tenfold with where a backend's
+/// buffer happens to lie in its page.
+fn copy(from: &[f64], to: &mut [f64]) {
+    // Adding this changes no bit, but the compiler cannot know that and call `memcpy` after all.
+    let nothing = black_box(-0.0);
+    black_box(to).iter_mut().zip(from).for_each(|(to, from)| *to = from + nothing);
 }
 
 /// Keeps the core busy, as the program's compute did.
