@@ -68,7 +68,7 @@ pub(super) struct StudyFlags(pub(super) Vec<String>);
 impl StudyFlags {
     fn declared() -> Vec<Arg> {
         /// What `tune` sets itself, and what makes no sense in a search.
-        const OTHERS: [&str; 16] = [
+        const OTHERS: [&str; 15] = [
             "threads",
             "partition",
             "cpu",
@@ -81,7 +81,6 @@ impl StudyFlags {
             "launch",
             "screening",
             "cpu_map",
-            "force_direct",
             "seconds",
             "pattern",
             "exchange",

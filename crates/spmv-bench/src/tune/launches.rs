@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use profile_format::Plain;
 use serde::{Deserialize, Serialize};
-use spmv_core::Backend;
+use spmv_core::{Backend, Staging};
 
 use super::args::Args;
 use super::search::{Launch, Outcome, Search, Stage};
@@ -127,7 +127,11 @@ impl<'a> Launches<'a> {
 
     /// The command that runs the study in one configuration.
     pub(super) fn command(&self, variant: &Variant, backends: &[Backend]) -> Result<Command> {
-        let job = Job::new([&self.job.inputs.flags[..], &variant.flags()].concat())?;
+        // The study refuses this flag under any other staging.
+        let applies =
+            |flag: &&String| *flag != "--force-direct" || variant.staging == Some(Staging::Direct);
+        let shared = self.job.inputs.flags.iter().filter(applies).cloned();
+        let job = Job::new(shared.chain(variant.flags()).collect())?;
         job.command(&self.launcher, variant.layout, backends)
     }
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use spmv_core::{Backend, GpuOptions};
+use spmv_core::{Backend, GpuOptions, Staging};
 
 use crate::batch::{DeviceFormat, Variant};
 use crate::{shell, study};
@@ -52,6 +52,10 @@ impl Paste {
                 if halo.chunk_bytes != GpuOptions::default().chunk_bytes {
                     rust.push(format!("options.chunk_bytes = {};", halo.chunk_bytes));
                     options.push(format!("chunk_bytes={}", halo.chunk_bytes));
+                }
+                if halo.force_direct && staging == Staging::Direct {
+                    rust.push("options.force_direct = true;".to_owned());
+                    options.push("force_direct=true".to_owned());
                 }
                 let gpu = "&Gpu::for_rank(&world)?";
                 rust.push(format!("let mut a = Operator::on_gpu(&matrix, {gpu}, options)?;"));

@@ -19,8 +19,15 @@ pub(super) fn text(answer: &Answer, out: &Path) -> String {
         ),
         String::new(),
         table(answer).trim_fmt(),
-        String::new(),
     ];
+    let is_paired = |it: &Timed| it.variant == answer.best().variant && it.against_best.is_some();
+    if answer.defaults.as_ref().is_some_and(is_paired) {
+        lines.push(
+            "Backends are compared round by round, so their ratio is not that of the medians."
+                .into(),
+        );
+    }
+    lines.push(String::new());
     lines.extend(
         answer
             .troubles
@@ -131,7 +138,7 @@ fn ties(answer: &Answer) -> Vec<String> {
         ties.push(format!("The screening did not rule out {others}, led by {first}."));
     }
     if ties.is_empty() {
-        ties.push("Nothing else that was tried.".to_owned());
+        ties.push("No other finalist.".to_owned());
     }
     ties
 }

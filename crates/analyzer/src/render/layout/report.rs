@@ -29,9 +29,13 @@ pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
             ranking::section(it, answer(own, it.answer()).or_else(warnings), stems.of_ranking())?,
         );
     }
-    let runs = shown_runs(analysis);
+    let mut runs = shown_runs(analysis);
     if runs.len() > 1 {
         add(None, overview::section(&Vec::from_iter(runs.iter().map(|&(_, run)| run)))?);
+    }
+    if let Some(Headline::Ranking(leading)) = analysis.headline {
+        let rows = &analysis.rankings[leading].verdicts.rows;
+        runs.sort_by_key(|&(place, _)| rows.iter().take_while(|row| row.run != place).count());
     }
     for (place, run) in runs {
         let (own, stem) = (Headline::Run(place), stems.of_run(run.measured.ranks));
@@ -49,7 +53,7 @@ pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
     Ok(Page { answer: analysis.answer.clone(), sections })
 }
 
-/// With their places. What `tune` dropped early has its row in the ranking, and nothing more to say.
+/// With their places. What `tune` dropped early has only its row there.
 fn shown_runs(analysis: &Analysis) -> Vec<(usize, &RunAnalysis)> {
     let rows = || analysis.rankings.iter().flat_map(|ranking| &ranking.verdicts.rows);
     let is_dropped = |place, run: &RunAnalysis| {

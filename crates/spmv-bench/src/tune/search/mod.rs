@@ -21,6 +21,8 @@ const SCREENING_SHARE: f64 = 0.5;
 const MOST_FINALISTS: usize = 4;
 /// More would hardly narrow an interval.
 const MOST_FINAL_LAUNCHES: usize = 30;
+/// How much longer a final launch takes than one that screens.
+const FINAL_COST: f64 = 1.5;
 /// If so many launches fail before any succeeds, the cause is no configuration.
 const MOST_FRUITLESS_LAUNCHES: usize = 4;
 
@@ -105,6 +107,7 @@ impl Search {
         if screening.time_s(DEFAULTS).is_some() {
             finalists.insert(finalists.len().min(1), DEFAULTS);
         }
+        finalists.extend(screening.reserves());
         without_repeats(finalists).into_iter().take(self.seats()).collect()
     }
 
@@ -173,9 +176,6 @@ impl Search {
         self.finalists().into_iter().enumerate().filter_map(turn).min().map(|(.., it)| it)
     }
 }
-
-/// How much longer a final launch takes than one that screens.
-const FINAL_COST: f64 = 1.25;
 
 /// The launches of `candidate` whose times count, each with its fastest backend's.
 pub(super) fn counted(launches: &[Launch], candidate: usize) -> Vec<(&LaunchTimes, f64)> {

@@ -3,7 +3,7 @@
 //! It changes one setting of the leader at a time, and passes over a candidate with a setting that
 //! has lost clearly elsewhere. Then it launches the close ones again until few enough are left.
 
-use super::{Launch, Outcome, counted};
+use super::{DEFAULTS, Launch, Outcome, counted};
 use crate::batch::Variant;
 
 /// A neighbour of the leader is passed over if its settings have lost by this factor elsewhere.
@@ -12,6 +12,8 @@ const HOPELESS_NEIGHBOUR: f64 = 1.6;
 const HOPELESS: f64 = 1.12;
 /// How far behind the leader a single launch may be by bad luck.
 const BAD_LUCK: f64 = 0.4;
+/// With time to spare, one that is up to this many times as slow gets a second launch all the same.
+const SECOND_CHANCE: f64 = 3.0;
 const MOST_LAUNCHES: usize = 8;
 const SETTINGS: usize = 4;
 
@@ -54,28 +56,44 @@ impl<'a> Screening<'a> {
         let launches = |candidate: &&usize| self.records[**candidate].launches;
         // The defaults have a seat however slow they are.
         let open_seats =
-            seats - usize::from(!contenders[..seats.min(contenders.len())].contains(&0));
+            seats - usize::from(!contenders[..seats.min(contenders.len())].contains(&DEFAULTS));
         let again = (contenders.len() > open_seats).then(|| contenders.iter().min_by_key(launches));
         let again = again.flatten().filter(|it| launches(it) < MOST_LAUNCHES).copied();
         let second_launches = contenders.iter().take(2 * seats).filter(|it| launches(it) == 1);
         let may_explore = affordable >= 1.0 + second_launches.count() as f64;
-        match self.untried(leader) {
-            Some((candidate, changes)) if changes <= 1 || may_explore => Some(candidate),
-            untried => again.or(untried.map(|(candidate, _)| candidate)),
-        }
+        let (near, far) = match self.untried(leader) {
+            Some((candidate, ..=1)) => (Some(candidate), None),
+            other => (None, other.map(|(candidate, _)| candidate)),
+        };
+        let explore = || far.or_else(|| self.second_chance(leader));
+        near.or_else(|| explore().filter(|_| may_explore)).or(again).or(far)
     }
 
-    /// Those that were timed and are no clear losers, the fastest first.
-    pub(in crate::tune) fn contenders(&self) -> Vec<usize> {
+    /// Those that were timed, the fastest first.
+    fn order(&self) -> Vec<(usize, f64)> {
         let timed = (0..self.records.len()).filter_map(|it| Some((it, self.time_s(it)?)));
         let mut order = Vec::from_iter(timed);
         order.sort_by(|a, b| a.1.total_cmp(&b.1));
+        order
+    }
+
+    /// Those of them that are no clear losers.
+    pub(in crate::tune) fn contenders(&self) -> Vec<usize> {
+        let order = self.order();
         let leader_s = order.first().map_or(0.0, |&(_, time_s)| time_s);
         let is_close = |&candidate: &usize| {
             let times_s = &self.records[candidate].times_s;
             times_s[0] <= leader_s * (1.0 + BAD_LUCK / times_s.len().pow(2) as f64)
         };
         order.into_iter().map(|(candidate, _)| candidate).filter(is_close).collect()
+    }
+
+    /// Who fills the seats that the contenders leave free. A few launches on a noisy machine may have
+    /// been unfair to them, and even a clear lead over the runner-up is to be shown by fresh ones.
+    pub(super) fn reserves(&self) -> Vec<usize> {
+        let order = self.order();
+        let near = order.iter().filter(|(_, time_s)| *time_s <= order[0].1 * (1.0 + BAD_LUCK));
+        near.chain(order.get(1)).map(|&(candidate, _)| candidate).collect()
     }
 
     /// The lower median, since mishaps only ever slow a launch down.
@@ -91,6 +109,14 @@ impl<'a> Screening<'a> {
     /// Whether the budget left a candidate untried that might have won.
     pub(in crate::tune) fn is_cut_short(&self) -> bool {
         self.contenders().first().is_some_and(|&leader| self.untried(leader).is_some())
+    }
+
+    /// The fastest of those that were launched only once, in case that launch had a mishap.
+    fn second_chance(&self, leader: usize) -> Option<usize> {
+        let limit_s = SECOND_CHANCE * self.time_s(leader)?;
+        let once = (0..self.records.len()).filter(|&it| self.records[it].launches == 1);
+        let timed = once.filter_map(|it| Some((it, self.time_s(it).filter(|&it| it <= limit_s)?)));
+        timed.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(candidate, _)| candidate)
     }
 
     /// The most promising candidate that has no time yet, and how many settings of the leader's it
@@ -113,7 +139,7 @@ impl<'a> Screening<'a> {
             let (changes, loss) = (settings.clone().count(), settings.map(least_loss).product());
             let limit = if changes <= 1 { HOPELESS_NEIGHBOUR } else { HOPELESS };
             // The defaults are needed for comparison.
-            (loss <= limit || place == super::DEFAULTS).then_some((place, changes, loss))
+            (loss <= limit || place == DEFAULTS).then_some((place, changes, loss))
         };
         let promising = self.candidates.iter().enumerate().filter_map(promise);
         let best = promising.min_by(|a, b| a.1.cmp(&b.1).then(f64::total_cmp(&a.2, &b.2)));

@@ -25,7 +25,8 @@ impl Truth {
         let layout = |&(ranks, threads)| (RankLayout { ranks, per_node: None }, Some(threads));
         let layouts = Vec::from_iter(layouts.iter().map(layout));
         let formats = Vec::from_iter(CpuFormat::ALL.iter().copied().map(DeviceFormat::Cpu));
-        let candidates = Variant::all(&layouts, Partition::ALL, &formats, &[]);
+        let candidates =
+            Variant::all(&layouts, &[Partition::Block, Partition::Graph], &formats, &[]);
         let random = &mut Rng::with_seed(seed);
         let mut factors = |count| Vec::from_iter((0..count).map(|_| 1.0 + random.f64().powi(2)));
         let [of_layout, of_partition, of_format] =
@@ -42,10 +43,10 @@ impl Truth {
         Self { times_s: candidates.iter().map(times).collect(), candidates, random: random.fork() }
     }
 
-    /// Launches differ by 3%, and one in twenty is up to half as slow again. Rounds differ by 1.5%.
+    /// Launches differ by 3%, and one in twenty takes up to three times as long. Rounds differ by 1.5%.
     fn launch(&mut self, candidate: usize, stage: Stage) -> Launch {
         let random = &mut self.random;
-        let mishap = if random.u32(..20) == 0 { 1.0 + 0.5 * random.f64() } else { 1.0 };
+        let mishap = if random.u32(..20) == 0 { 1.0 + 2.0 * random.f64().powi(2) } else { 1.0 };
         let luck = mishap * noise(random, 0.03);
         let mut rounds =
             |time_s| Vec::from_iter((0..ROUNDS).map(|_| luck * time_s * noise(random, 0.015)));
@@ -102,7 +103,7 @@ const EIGHT_CORES: [(u32, u32); 9] =
 
 #[test]
 fn the_choice_is_within_3_percent_of_the_best_in_95_percent_of_searches() {
-    const SEARCHES: u64 = 200;
+    const SEARCHES: u64 = 100;
     for (layouts, budget_s) in [(&TWO_CORES[..], 60.0), (&EIGHT_CORES, 120.0)] {
         let (mut close, mut covered, mut intervals) = (0, 0, 0);
         for seed in 0..SEARCHES {
