@@ -70,7 +70,7 @@ fn another_commands_flag_is_not_taken_for_a_misspelling() {
         let ended = Launch::new().arg(SPMV_BENCH).words(arguments).run();
         assert!(!ended.stderr.contains("--seconds"), "{}", ended.stderr);
         assert!(ended.stderr.contains("analyzer report DIR --json"), "{}", ended.stderr);
-        ended.fails(2, "'--json' is a flag of check, formats,");
+        ended.fails(2, "'--json' is a flag of tune, check, formats,");
     }
 }
 

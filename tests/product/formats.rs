@@ -25,8 +25,9 @@ fn every_cpu_format_is_timed_and_reaches_the_report() {
     for key in ["product_s", "convert_s", "bytes", "gflops"] {
         assert!(column(&report, key).iter().all(|value| value.as_f64().unwrap() > 0.0), "{key}");
     }
-    let Some(report) = analyzer("report r") else { return };
-    assert!(report.within(&folder).run().succeeds().stdout.contains("HDIA"));
+    let Some(analyzer) = analyzer("report r --json") else { return };
+    let analyzed = &analyzer.within(&folder).run().json()["formats"][0];
+    assert_eq!(column(analyzed, "break_even"), column(&report, "break_even"));
 }
 
 #[test]

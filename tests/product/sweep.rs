@@ -95,6 +95,7 @@ fn wrong_flags_are_refused_before_any_launch() {
     let with =
         |launcher, flags| sweep(launcher, "--ranks 1 --out r --", &folder).words(flags).run();
     with("true", "--dum 4").fails(2, "--dum");
+    with("true", "--dim 4 --cpu_fmt CSR,AUTO").fails(2, "sweep before its '--'");
     with("true", "").fails(2, "name a matrix");
     with("true", "--dim 4 --out s").fails(2, "goes before --");
     with("true", "check --dim 4").fails(2, "unexpected argument 'check'");

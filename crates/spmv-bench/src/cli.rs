@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::batch::ListFlags;
 use crate::{check, convert, doctor, formats, plan, study, sweep, tune};
 
 const EXAMPLES: &str = "\
@@ -73,8 +74,27 @@ fn with_lower_case_name(argument: OsString) -> OsString {
     OsString::from_vec(bytes)
 }
 
+/// Replaces tips that would mislead.
+pub(crate) fn explain(usage: clap::Error) -> clap::Error {
+    explain_list(explain_flag(usage))
+}
+
+/// A list is no misspelling of its first value.
+fn explain_list(mut usage: clap::Error) -> clap::Error {
+    let text = |kind| usage.get(kind).map(ToString::to_string).unwrap_or_default();
+    let (flag, value) = (text(ContextKind::InvalidArg), text(ContextKind::InvalidValue));
+    let lists = <ListFlags as clap::Args>::augment_args(clap::Command::new("lists"));
+    let name = flag.trim_start_matches('-').split(' ').next();
+    if value.contains(',') && lists.get_arguments().any(|it| it.get_long() == name) {
+        let tip = "only tune and sweep take a list here, and sweep before its '--'";
+        usage.remove(ContextKind::SuggestedValue);
+        usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    usage
+}
+
 /// A flag of another command is no misspelling, so the tip names the commands that take it.
-pub(crate) fn explain(mut usage: clap::Error) -> clap::Error {
+fn explain_flag(mut usage: clap::Error) -> clap::Error {
     let (ErrorKind::UnknownArgument, Some(ContextValue::String(flag))) =
         (usage.kind(), usage.get(ContextKind::InvalidArg))
     else {

@@ -68,7 +68,7 @@ pub(super) struct StudyFlags(pub(super) Vec<String>);
 impl StudyFlags {
     fn declared() -> Vec<Arg> {
         /// What `tune` sets itself, and what makes no sense in a search.
-        const OTHERS: [&str; 15] = [
+        const OTHERS: [&str; 16] = [
             "threads",
             "partition",
             "cpu",
@@ -78,6 +78,7 @@ impl StudyFlags {
             "timeout",
             "rounds",
             "seed",
+            "calibrate",
             "launch",
             "screening",
             "cpu_map",
@@ -96,7 +97,11 @@ impl StudyFlags {
 
 impl clap::Args for StudyFlags {
     fn augment_args(command: Command) -> Command {
-        command.args(Self::declared())
+        let under_heading = |flag: Arg| match flag.get_help_heading() {
+            Some(_) => flag,
+            None => flag.help_heading("Study"),
+        };
+        command.args(Self::declared().into_iter().map(under_heading))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

@@ -113,6 +113,10 @@ impl<'a> Launches<'a> {
             (self.command(&variant, &backends)?, results::new_launch_name());
         command.arg(format!("--rounds={rounds}")).arg(format!("--seed={}", search.launches.len()));
         command.args((stage == Stage::Screening).then_some("--screening"));
+        // One calibration a finalist is enough for forecasts.
+        let is_calibrated =
+            search.stages().1.iter().any(|it| it.candidate == candidate && it.times().is_some());
+        command.args(is_calibrated.then_some("--calibrate=FALSE"));
         command.arg(format!("--launch={launch}")).arg("--out").arg(&self.args.out);
 
         let (ranks, configuration) = (variant.layout.ranks, variant.to_string());
