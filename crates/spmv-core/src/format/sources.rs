@@ -3,11 +3,12 @@
 //! A block whose values are the numbers of its entries is converted like any other. Each stored
 //! value then says which entry belongs in its place.
 
+use super::buffer::Buffer;
 use crate::csr::Csr;
 use crate::error::{Error, Result};
 
-/// What [`numbered`] and [`Sources`] take for each entry, beside the layout.
-pub(crate) const NUMBERING_BYTES: f64 = 20.0;
+/// What [`numbered`] and [`sources`] take for each entry, beside the layout.
+pub(crate) const NUMBERING_BYTES: f64 = 24.0;
 
 /// Refuses a block whose entries 32 bits cannot number.
 pub(crate) fn check_numbering(csr: &Csr) -> Result<()> {
@@ -28,18 +29,16 @@ pub(crate) fn numbered(csr: &Csr) -> Csr {
     }
 }
 
-/// The entry that each place of one array of a layout holds.
-pub(crate) struct Sources(Vec<u32>);
+/// The entry that each place of one array of a layout holds, from the array as a [`numbered`] block
+/// left it. Padding gets an entry past any last one.
+pub(crate) fn sources(numbers: &[f64]) -> Buffer<u32> {
+    let mut sources = Buffer::zeroed(numbers.len());
+    sources.iter_mut().zip(numbers).for_each(|(to, &number)| *to = (number as u32).wrapping_sub(1));
+    sources
+}
 
-impl Sources {
-    /// From the array as a [`numbered`] block left it. Padding gets an entry past any last one.
-    pub(crate) fn of(numbers: &[f64]) -> Self {
-        Self(numbers.iter().map(|&number| (number as u32).wrapping_sub(1)).collect())
-    }
-
-    pub(crate) fn gather(&self, values: &[f64], stored: &mut [f64]) {
-        for (place, &entry) in stored.iter_mut().zip(&self.0) {
-            *place = *values.get(entry as usize).unwrap_or(&0.0);
-        }
-    }
+/// What belongs in a place whose source is `entry`.
+#[inline(always)]
+pub(crate) fn value_of(values: &[f64], entry: u32) -> f64 {
+    *values.get(entry as usize).unwrap_or(&0.0)
 }

@@ -6,8 +6,9 @@ use crate::csr::Csr;
 use crate::cuda::queue;
 use crate::device::interface::Storage;
 use crate::error::Result;
+use crate::format::buffer::Buffer;
 use crate::format::gpu::{self, AdaptiveCsr, GpuFormat, GpuLayout, Kernels};
-use crate::format::sources::{NUMBERING_BYTES, Sources, check_numbering, numbered};
+use crate::format::sources::{NUMBERING_BYTES, check_numbering, numbered, sources, value_of};
 use crate::matrix::Matrix;
 use crate::resources::Resources;
 
@@ -16,7 +17,7 @@ pub(super) struct GpuBlocks {
     pub(super) ghost: Option<AdaptiveCsr>,
     format: GpuFormat,
     /// For each array of the owned block, from the first new values on.
-    sources: Option<Vec<Sources>>,
+    sources: Option<Vec<Buffer<u32>>>,
 }
 
 impl GpuBlocks {
@@ -55,9 +56,8 @@ impl GpuBlocks {
         let mut upload = || {
             let sources = self.sources.iter().flatten();
             for (array, sources) in self.owned.values_mut().into_iter().zip(sources) {
-                let mut stored = vec![0.0; array.len()];
-                sources.gather(&block.owned.values, &mut stored);
-                array.write(&stored)?;
+                let value = |&entry| value_of(&block.owned.values, entry);
+                array.write(&Vec::from_iter(sources.iter().map(value)))?;
             }
             let mut arrays = self.ghost.iter_mut().flat_map(AdaptiveCsr::values_mut);
             arrays.try_for_each(|array| array.write(&block.ghost.values))
@@ -67,11 +67,16 @@ impl GpuBlocks {
         ))
     }
 
-    fn find_sources(&self, csr: &Csr, kernels: &Kernels, host: Resources) -> Result<Vec<Sources>> {
+    fn find_sources(
+        &self,
+        csr: &Csr,
+        kernels: &Kernels,
+        host: Resources,
+    ) -> Result<Vec<Buffer<u32>>> {
         check_numbering(csr)?;
         host.admit_conversion(self.format.name(), NUMBERING_BYTES * csr.entries() as f64)?;
         // No format of the GPU depends on the values, so this is laid out as the block is.
         let (mut twin, _) = gpu::convert(kernels, &numbered(csr), self.format, host)?;
-        twin.values_mut().into_iter().map(|array| Ok(Sources::of(&array.to_vec()?))).collect()
+        twin.values_mut().into_iter().map(|array| Ok(sources(&array.to_vec()?))).collect()
     }
 }

@@ -1,41 +1,68 @@
 //! New values for a segment whose pattern stays.
 
 use super::segment::Segment;
+use super::simd::fetch_line;
 use super::symmetry::all_pairs;
 use crate::csr::Csr;
-use crate::format::sources::Sources;
+use crate::format::buffer::Buffer;
+use crate::format::sources::{sources, value_of};
 
-/// Where a segment's values come from.
-pub(super) struct Refill {
-    sources: Vec<Sources>,
-    /// Under half storage, the entries that are stored as one.
-    pairs: Vec<[u32; 2]>,
+/// How many entries ahead the new values are prefetched. A layout reads them in nearly their own
+/// order, but not nearly enough for the hardware to see it.
+const AHEAD: usize = 2048;
+
+/// Where a segment's values come from, for each of its arrays.
+pub(super) struct Refill(Vec<ArrayRefill>);
+
+struct ArrayRefill {
+    sources: Buffer<u32>,
+    /// Under half storage, the entry that must equal each source.
+    images: Option<Buffer<u32>>,
 }
 
 impl Refill {
     /// For a segment that was converted from `numbered`.
     pub(super) fn new(segment: &mut Segment, numbered: &Csr) -> Self {
-        let mut pairs = Vec::new();
-        if segment.is_folded {
-            pairs.reserve(numbered.span(segment.rows.clone()).len() / 2);
+        let entries = numbered.span(segment.rows.clone());
+        let image_of = segment.is_folded.then(|| {
+            let mut image_of = Vec::from_iter(entries.start as u32..entries.end as u32);
             all_pairs(numbered, segment.rows.clone(), |entry, image| {
-                pairs.push([entry as u32, image as u32]);
+                image_of.swap(entry - entries.start, image - entries.start);
                 true
             });
-        }
-        let sources = segment.values_mut().into_iter().map(|numbers| Sources::of(numbers));
-        Self { sources: sources.collect(), pairs }
+            image_of
+        });
+        let array = |numbers: &mut [f64]| {
+            let sources = sources(numbers);
+            let images = image_of.as_ref().map(|image_of| {
+                let mut images = Buffer::copy_of(&sources);
+                for entry in images.iter_mut() {
+                    *entry = *image_of.get(*entry as usize - entries.start).unwrap_or(entry);
+                }
+                images
+            });
+            ArrayRefill { sources, images }
+        };
+        Self(segment.values_mut().into_iter().map(array).collect())
     }
 
-    /// Stores the block's `values`, unless half storage cannot hold them.
+    /// Stores the block's `values`, and says whether half storage could hold them.
     pub(super) fn apply(&self, segment: &mut Segment, values: &[f64]) -> bool {
-        let bits = |entry: u32| values[entry as usize].to_bits();
-        if self.pairs.iter().any(|&[entry, image]| bits(entry) != bits(image)) {
-            return false;
+        let read = |entry: u32| {
+            fetch_line::<false>(values.as_ptr().wrapping_add(entry as usize + AHEAD).cast());
+            value_of(values, entry)
+        };
+        let mut differences = 0;
+        for (array, stored) in self.0.iter().zip(segment.values_mut()) {
+            let places = stored.iter_mut().zip(array.sources.iter());
+            match &array.images {
+                None => places.for_each(|(place, &entry)| *place = read(entry)),
+                Some(images) => places.zip(images.iter()).for_each(|((place, &entry), &image)| {
+                    *place = read(entry);
+                    differences |= place.to_bits() ^ value_of(values, image).to_bits();
+                }),
+            }
         }
-        for (sources, stored) in self.sources.iter().zip(segment.values_mut()) {
-            sources.gather(values, stored);
-        }
-        true
+        differences == 0
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::sell::Sell;
+use super::sell::{Sell, sigma};
 use super::slices::{LANES, SlicePlan, Slices};
 use crate::csr::Csr;
 use crate::format::buffer::Buffer;
@@ -12,10 +12,10 @@ use crate::format::cpu::simd::{Index, Lanes, Simd, first, prefetch, prefetch_far
 
 /// Shorter rows, as those of triangles, send their images to so few places that the writes queue up.
 const LEAST_ROW_LENGTH: usize = 10;
+const SIGMA: usize = sigma(true);
 
 struct FoldedSell<I> {
     first_row: usize,
-    sigma: usize,
     diagonal: Buffer<f64>,
     /// The entries below the diagonal, which also stand for their mirror images.
     lower: Slices<I>,
@@ -34,7 +34,7 @@ pub(super) fn would_pay(csr: &Csr, rows: Range<usize>) -> bool {
 }
 
 /// For a symmetric block of rows for which folding [`would_pay`].
-pub(super) fn segment(csr: &Csr, rows: Range<usize>, sigma: usize) -> Segment {
+pub(super) fn segment(csr: &Csr, rows: Range<usize>) -> Segment {
     let (mut lower, mut outside) = (Csr::new(csr.cols), Csr::new(csr.cols));
     let mut diagonal = Buffer::zeroed(rows.len());
     for (row, diagonal) in rows.clone().zip(diagonal.iter_mut()) {
@@ -46,14 +46,14 @@ pub(super) fn segment(csr: &Csr, rows: Range<usize>, sigma: usize) -> Segment {
         lower.push_row((start..own).map(entry));
         outside.push_row((0..start).chain(end..columns.len()).map(entry));
     }
-    let [plan, outside] = [&lower, &outside].map(|part| SlicePlan::new(part, 0..rows.len(), sigma));
-    let (first_row, outside) = (rows.start, Sell::new(outside));
+    let [plan, outside] = [&lower, &outside].map(|part| SlicePlan::new(part, 0..rows.len(), SIGMA));
+    let (first_row, outside) = (rows.start, Sell::new(outside, false));
     if plan.is_narrow() {
         let lower = plan.store::<u16>();
-        Segment::new(FoldedSell { first_row, sigma, diagonal, lower, outside }, csr, rows)
+        Segment::new(FoldedSell { first_row, diagonal, lower, outside }, csr, rows)
     } else {
         let lower = plan.store::<u32>();
-        Segment::new(FoldedSell { first_row, sigma, diagonal, lower, outside }, csr, rows)
+        Segment::new(FoldedSell { first_row, diagonal, lower, outside }, csr, rows)
     }
 }
 
@@ -95,14 +95,14 @@ impl<I: Index> Layout for FoldedSell<I> {
                 prefetch(slice, 1);
                 let group = slice.group as usize;
                 if started <= group {
-                    let end = rows.min(group + self.sigma);
+                    let end = rows.min(group + SIGMA);
                     self.start_rows::<S>(operands, started..end, y);
                     started = end;
                 }
                 let own = S::X8::gather(x.add(self.first_row + group), slice.rows.as_ptr());
                 let (own, mut sums) = (own.mul(Lanes::splat(operands.alpha)), S::X8::splat(0.0));
                 for _ in 0..slice.steps {
-                    let (step, mut images) = (steps.read::<S>(), [0.0; LANES]);
+                    let (step, mut images) = (steps.read::<S, true>(), [0.0; LANES]);
                     sums = step.add_terms(sums, x);
                     step.values.mul(own).keep(step.mask).store(images.as_mut_ptr());
                     let y = y.wrapping_add(step.base).wrapping_sub(self.first_row);

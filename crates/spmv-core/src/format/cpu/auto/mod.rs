@@ -80,17 +80,15 @@ impl Choice {
     ) -> Segment {
         let is_symmetric = || symmetry::is_symmetric(csr, values, rows.clone());
         let (all, is_uncached) = (rows.clone(), csr.entries() >= thresholds.least_uncached);
-        // Sorting more rows pads less, but makes their reads of x lie further apart.
-        let sigma = if is_uncached { 128 } else { 256 };
         match self {
             Self::Diagonals => {
                 Segment::new(Diagonals::new(csr, all, is_uncached && is_symmetric()), csr, rows)
             }
             Self::Bcsr => Segment::new(VariableBcsr::new(csr, all, is_symmetric()), csr, rows),
             Self::Sell if is_uncached && is_symmetric() && folded_sell::would_pay(csr, all) => {
-                folded_sell::segment(csr, rows, sigma)
+                folded_sell::segment(csr, rows)
             }
-            Self::Sell => sell::segment(csr, rows, sigma),
+            Self::Sell => sell::segment(csr, rows, is_uncached),
             Self::Tiles => Segment::new(Tiles::new(csr, rows.clone()), csr, rows),
         }
     }

@@ -15,24 +15,59 @@ const ROWS_AHEAD: usize = 1024;
 pub(super) struct Sell<I> {
     first_row: usize,
     has_empty_rows: bool,
+    is_uncached: bool,
     stored: Slices<I>,
 }
 
-/// Sorts each `sigma` rows by length.
-pub(super) fn segment(csr: &Csr, rows: Range<usize>, sigma: usize) -> Segment {
-    let plan = SlicePlan::new(csr, rows.clone(), sigma);
+/// How many rows are sorted by length. More pad less, but their reads of x lie further apart.
+pub(super) const fn sigma(is_uncached: bool) -> usize {
+    if is_uncached { 128 } else { 256 }
+}
+
+pub(super) fn segment(csr: &Csr, rows: Range<usize>, is_uncached: bool) -> Segment {
+    let plan = SlicePlan::new(csr, rows.clone(), sigma(is_uncached));
     match plan.is_narrow() {
-        true => Segment::new(Sell::<u16>::new(plan), csr, rows),
-        false => Segment::new(Sell::<u32>::new(plan), csr, rows),
+        true => Segment::new(Sell::<u16>::new(plan, is_uncached), csr, rows),
+        false => Segment::new(Sell::<u32>::new(plan, is_uncached), csr, rows),
     }
 }
 
 impl<I: Index> Sell<I> {
-    pub(super) fn new(plan: SlicePlan) -> Self {
-        Self {
-            first_row: plan.first_row,
-            has_empty_rows: plan.has_empty_rows,
-            stored: plan.store(),
+    pub(super) fn new(plan: SlicePlan, is_uncached: bool) -> Self {
+        let SlicePlan { first_row, has_empty_rows, .. } = plan;
+        Self { first_row, has_empty_rows, is_uncached, stored: plan.store() }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Layout::multiply`].
+    #[inline(always)]
+    unsafe fn multiply_slices<S: Simd, const UNCACHED: bool>(
+        &self,
+        operands: Operands,
+        y: &mut [f64],
+    ) {
+        let (mut steps, x, y) = (self.stored.steps(), operands.x.as_ptr(), y.as_mut_ptr());
+        for (index, slice) in self.stored.slices.iter().enumerate() {
+            operands.progress.advance(LANES * slice.steps as usize);
+            if UNCACHED {
+                // Sorting hides the order of x and y from the hardware's prefetcher.
+                let later_row = LANES * index + ROWS_AHEAD;
+                fetch_line::<false>(
+                    x.wrapping_add(slice.last_column as usize + COLUMNS_AHEAD).cast(),
+                );
+                fetch_line::<false>(x.wrapping_add(self.first_row + later_row).cast());
+                fetch_line::<false>(y.wrapping_add(later_row).cast());
+                prefetch(slice, 1);
+            }
+            // SAFETY: the caller's, and the slice has so many steps.
+            unsafe {
+                let mut sums = S::X8::splat(0.0);
+                for _ in 0..slice.steps {
+                    sums = steps.read::<S, UNCACHED>().add_terms(sums, x);
+                }
+                slice.finish(operands, sums, y);
+            }
         }
     }
 }
@@ -44,22 +79,11 @@ impl<I: Index> Layout for Sell<I> {
             operands.scale(y);
             operands.beta = 1.0;
         }
-        let (mut steps, x, y) = (self.stored.steps(), operands.x.as_ptr(), y.as_mut_ptr());
-        for (index, slice) in self.stored.slices.iter().enumerate() {
-            operands.progress.advance(LANES * slice.steps as usize);
-            // Sorting hides the order of x and y from the hardware's prefetcher.
-            let later_row = LANES * index + ROWS_AHEAD;
-            fetch_line::<false>(x.wrapping_add(slice.last_column as usize + COLUMNS_AHEAD).cast());
-            fetch_line::<false>(x.wrapping_add(self.first_row + later_row).cast());
-            fetch_line::<false>(y.wrapping_add(later_row).cast());
-            prefetch(slice, 1);
-            // SAFETY: the caller's, and the slice has so many steps.
-            unsafe {
-                let mut sums = S::X8::splat(0.0);
-                for _ in 0..slice.steps {
-                    sums = steps.read::<S>().add_terms(sums, x);
-                }
-                slice.finish(operands, sums, y);
+        // SAFETY: the caller's.
+        unsafe {
+            match self.is_uncached {
+                true => self.multiply_slices::<S, true>(operands, y),
+                false => self.multiply_slices::<S, false>(operands, y),
             }
         }
     }

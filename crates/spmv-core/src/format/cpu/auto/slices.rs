@@ -10,7 +10,7 @@ use std::ops::Range;
 use crate::csr::Csr;
 use crate::format::buffer::Buffer;
 use crate::format::cpu::layout::Operands;
-use crate::format::cpu::simd::{Index, Lanes, Mask, Simd, fetch_line, first};
+use crate::format::cpu::simd::{Index, Lanes, Mask, Simd, fetch_line, first, prefetch};
 use crate::format::hack::pieces;
 
 pub(super) const LANES: usize = 8;
@@ -230,13 +230,17 @@ impl<I: Index> StepReader<I> {
     ///
     /// A step is left, and the CPU has the instructions of `S`.
     #[inline(always)]
-    pub(super) unsafe fn read<S: Simd>(&mut self) -> Step<I, S::X8> {
-        /// The misses on x take the first-level cache's queue, so the matrix goes to the second.
+    pub(super) unsafe fn read<S: Simd, const UNCACHED: bool>(&mut self) -> Step<I, S::X8> {
         const STEPS_AHEAD: usize = 64;
         let Self { header, columns, values } = *self;
-        fetch_line::<false>(values.wrapping_add(LANES * STEPS_AHEAD).cast());
-        fetch_line::<false>(columns.wrapping_add(LANES * STEPS_AHEAD).cast());
-        fetch_line::<true>(header.wrapping_add(2 * STEPS_AHEAD).cast());
+        if UNCACHED {
+            // The misses on x fill the first-level cache's queue, so the matrix goes to the second.
+            fetch_line::<false>(values.wrapping_add(LANES * STEPS_AHEAD).cast());
+            fetch_line::<false>(columns.wrapping_add(LANES * STEPS_AHEAD).cast());
+            fetch_line::<true>(header.wrapping_add(2 * STEPS_AHEAD).cast());
+        } else {
+            prefetch(values, LANES);
+        }
         // SAFETY: each step has a header, and eight columns and values.
         unsafe {
             *self = Self {
