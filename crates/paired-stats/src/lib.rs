@@ -2,6 +2,8 @@
 //! statistics, which assume no distribution, the paired comparison of a challenger with a
 //! baseline, and the ranking of configurations.
 //!
+//! This crate serves Haloscope's other crates, and its interface may change with them.
+//!
 //! ```
 //! use paired_stats::{Pair, PairedComparison, Verdict};
 //!

@@ -1,15 +1,18 @@
 //! New values for a segment whose pattern stays.
 
 use super::segment::Segment;
-use super::simd::fetch_line;
+use super::simd::{fetch_line, prefetch_far};
 use super::symmetry::all_pairs;
 use crate::csr::Csr;
-use crate::format::buffer::Buffer;
+use crate::format::buffer::{Buffer, CACHE_LINE};
 use crate::format::sources::{sources, value_of};
 
+const LINE: usize = CACHE_LINE / size_of::<f64>();
 /// How many entries ahead the new values are prefetched. A layout reads them in nearly their own
 /// order, but not nearly enough for the hardware to see it.
-const AHEAD: usize = 2048;
+const ENTRIES_AHEAD: usize = 2048;
+/// Mirror images lie a bandwidth back, so each is prefetched by itself, this many places ahead.
+const IMAGES_AHEAD: usize = 192;
 
 /// Where a segment's values come from, for each of its arrays.
 pub(super) struct Refill(Vec<ArrayRefill>);
@@ -48,19 +51,25 @@ impl Refill {
 
     /// Stores the block's `values`, and says whether half storage could hold them.
     pub(super) fn apply(&self, segment: &mut Segment, values: &[f64]) -> bool {
-        let read = |entry: u32| {
-            fetch_line::<false>(values.as_ptr().wrapping_add(entry as usize + AHEAD).cast());
-            value_of(values, entry)
-        };
+        let fetch = |entry: usize| fetch_line::<false>(values.as_ptr().wrapping_add(entry).cast());
         let mut differences = 0;
         for (array, stored) in self.0.iter().zip(segment.values_mut()) {
-            let places = stored.iter_mut().zip(array.sources.iter());
-            match &array.images {
-                None => places.for_each(|(place, &entry)| *place = read(entry)),
-                Some(images) => places.zip(images.iter()).for_each(|((place, &entry), &image)| {
-                    *place = read(entry);
-                    differences |= place.to_bits() ^ value_of(values, image).to_bits();
-                }),
+            let (sources, images) = (&array.sources[..], array.images.as_deref());
+            for (index, (place, &entry)) in stored.iter_mut().zip(sources).enumerate() {
+                if index % LINE == 0 {
+                    prefetch_far(place, LINE);
+                    prefetch_far(&sources[index], LINE);
+                    prefetch_far(
+                        images.unwrap_or(sources).as_ptr().wrapping_add(index + IMAGES_AHEAD),
+                        LINE,
+                    );
+                }
+                fetch(entry as usize + ENTRIES_AHEAD);
+                *place = value_of(values, entry);
+                if let Some(images) = images {
+                    fetch(*images.get(index + IMAGES_AHEAD).unwrap_or(&0) as usize);
+                    differences |= place.to_bits() ^ value_of(values, images[index]).to_bits();
+                }
             }
         }
         differences == 0
