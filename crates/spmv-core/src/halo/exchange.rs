@@ -213,7 +213,7 @@ impl Halo {
         Ok(self.exchange.insert(p2p))
     }
 
-    /// Lets MPI move the messages on, without waiting. Call it every few tens of microseconds between
+    /// Lets MPI move the messages on, without waiting. Call it a few times a millisecond between
     /// [`start`](Self::start) and [`finish`](Self::finish): on many networks, a message above the
     /// eager limit moves only inside MPI's calls. It does nothing when nothing is under way.
     pub fn progress(&mut self) -> Result<()> {

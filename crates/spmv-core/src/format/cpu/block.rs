@@ -129,7 +129,7 @@ impl CpuMatrix {
         assert!(self.refill(&csr.values, pool), "the layouts were chosen for these values");
     }
 
-    /// `y = αAx + βy`. The calling thread calls `poll` every few tens of microseconds.
+    /// `y = αAx + βy`. The calling thread calls `poll` now and then.
     pub(crate) fn multiply(
         &self,
         pool: &ThreadPool,

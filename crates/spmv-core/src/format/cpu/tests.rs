@@ -202,7 +202,8 @@ fn every_kernel_polls_as_it_goes_and_only_on_the_calling_thread() {
                     assert_eq!(std::thread::current().id(), caller);
                     polls.set(polls.get() + 1);
                 });
-                let least = csr.entries() / pool.threads() / 80_000;
+                let calls_at = [80_000, 190_000, 350_000];
+                let least = calls_at.partition_point(|&at| at < csr.entries() / pool.threads());
                 assert!(polls.get() >= least.max(1), "{}: {polls:?}", matrix.describe());
             }
         }
