@@ -1,9 +1,10 @@
 //! Which configuration to use, in words.
 
-use paired_stats::{Interval, Standing};
+use paired_stats::{Interval, Reach, Standing};
 use profile_format::study::Configuration;
 
 use super::answer::limits;
+use super::choice;
 use crate::judge::{MatrixRanking, RankedRun, SetAside};
 use crate::model::Run;
 use crate::words::{count, figure, seconds, time_interval};
@@ -50,15 +51,17 @@ pub(crate) fn row_names(ranking: &MatrixRanking, runs: &[&Run]) -> Vec<RowName> 
 
 pub(crate) fn ranking_answer(ranking: &MatrixRanking, matrix: &str, names: &[RowName]) -> String {
     let compared = ranking.rows.iter().filter(|row| row.times_best.is_some()).count();
-    let (best, configurations) = (&ranking.rows[0], count(compared, "configuration"));
+    let (best, name) = (&ranking.rows[0], &names[0].long);
     let interval = best.time.interval.map(|it| format!(" ({})", time_interval(it)));
-    let mut sentences = vec![format!(
-        "The fastest of {configurations} for {matrix} is {}: {} takes {}{}.",
-        names[0].long,
-        work(ranking),
-        seconds(best.time.median),
-        interval.unwrap_or_default()
-    )];
+    let time = seconds(best.time.median) + &interval.unwrap_or_default();
+    let lead = match compared {
+        1 => format!("The configurations for {matrix} cannot be ranked. With {name},"),
+        _ => format!("The fastest of {} for {matrix} is {name}:", count(compared, "configuration")),
+    };
+    let mut sentences = vec![format!("{lead} {} takes {time}.", work(ranking))];
+    if compared == 1 && best.launches == 1 {
+        sentences.push(choice::reach(Reach::OneLaunch, 1));
+    }
     let named = |standing| {
         let rows = ranking.rows.iter().zip(names);
         Vec::from_iter(rows.filter(|(row, _)| row.standing == Ok(standing)))

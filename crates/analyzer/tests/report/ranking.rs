@@ -58,6 +58,17 @@ fn the_fastest_leads_and_neither_screening_nor_busy_launches_compete() {
 }
 
 #[test]
+fn the_only_run_that_had_its_cores_is_not_called_the_fastest() {
+    let dir = scratch();
+    let wait = CpuWait { elapsed_s: 2.0, waited_s: 1.0 };
+    launch(dir.path(), "CSR", 190e-6, 1, |it| it.is_screening = true);
+    launch(dir.path(), "AUTO", 90e-6, 1, |it| it.cpu_wait = Some(wait));
+    let answer = &report(dir.path())["answer"];
+    assert_says(answer, "cannot be ranked");
+    assert_says(answer, "one launch only");
+}
+
+#[test]
 fn single_launches_are_ordered_but_not_told_apart_and_a_solve_counts_conversion() {
     let dir = scratch();
     launch(dir.path(), "AUTO", 90e-6, 1, |it| it.preparation_s = Some(0.2));
