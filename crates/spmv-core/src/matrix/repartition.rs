@@ -1,7 +1,7 @@
 //! Moves rows to any ranks, and back.
 
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mpi::collective::SystemOperation;
 use mpi::traits::CommunicatorCollectives;
@@ -11,13 +11,48 @@ use super::distributed::{Matrix, Renumbering};
 use super::entries::{Entries, Entry};
 use super::graph::find_parts;
 use super::partition::{Distribution, Partition, number_by_part, owner, part_sizes, starts_of};
+use super::provenance::Provenance;
 use super::value_order::ValueOrder;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
+use crate::hash::hash_pair;
 use crate::resources::{reserve, zeros};
 use crate::router::Router;
 
 impl Matrix {
+    /// The partition that the rows are in, for a report.
+    ///
+    /// | Name | Partition |
+    /// |---|---|
+    /// | `block`, `graph` | That [`Partition`](crate::Partition). |
+    /// | `saved (1a2b3c4d)` | The one that the matrix's files keep, with a hash of every row's rank. |
+    /// | `A.part (1a2b3c4d)` | That of a [partition file](Self::with_partition_file), with the same hash. |
+    /// | `given` | That of the rows which the caller gave. |
+    pub fn partition_name(&self) -> &str {
+        &self.provenance.partition
+    }
+
+    /// How long this rank took to find the graph partition and to move its rows. It is zero under
+    /// any other partition.
+    pub fn partition_time(&self) -> Duration {
+        self.provenance.partition_time
+    }
+
+    /// What a user should be told about the files that the matrix came from, such as that its halo
+    /// is not that of the program that saved it. They are the same on every rank.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        let Provenance { file_warning, partition_warning, .. } = &self.provenance;
+        file_warning.as_deref().into_iter().chain(partition_warning.as_deref())
+    }
+
+    /// A name for the partition that gives this rank's rows to `owners`. The hash keeps a report
+    /// from pooling the launches of two partitions with one name. Collective.
+    pub(crate) fn hashed_name(&self, name: &str, owners: &[u32]) -> String {
+        let pairs = self.row_ids().zip(owners);
+        let own = pairs.fold(0, |all, (row, &owner)| all ^ hash_pair(row, owner.into()));
+        format!("{name} ({:08x})", self.comm.reduce(own, SystemOperation::bitwise_xor()) as u32)
+    }
+
     /// Moves the rows from where their source put them to where `partition` wants them. Collective.
     pub(crate) fn partitioned(mut self, partition: Partition) -> Result<Self> {
         let ranks = self.comm.size();

@@ -1,6 +1,6 @@
 //! Finds the matrix in a SuiteSparse archive, among the files packed beside it.
 
-use std::io::{self, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use super::errors::{quoted, unreadable};
@@ -8,21 +8,23 @@ use super::format::FileFormat;
 use super::lines::Reader;
 use super::listing::Body;
 use super::market::MarketHeader;
+use super::member::Member;
+use super::source::Source;
 use crate::error::{Error, Result};
 
-pub(super) fn is_tar(head: &[u8]) -> bool {
-    head.get(257..262) == Some(b"ustar")
-}
-
-/// A file's place in an archive.
-pub(super) struct Member {
-    offset: u64,
-    pub(super) size: u64,
+/// The file at `path` or, if that is a tar archive, the matrix in it.
+pub(super) fn open_matrix(path: &Path) -> Result<Source> {
+    let source = Source::open(path)?;
+    let (head, inflated) = source.inflated().map_err(unreadable)?;
+    if head.get(257..262) != Some(b"ustar") {
+        return Ok(source);
+    }
+    source.narrowed_to(find_matrix(inflated)?)
 }
 
 /// `NAME/NAME.mtx` or `NAME/NAME.rb`, or else the archive's only matrix, beside any right-hand
 /// sides.
-pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
+fn find_matrix(archive: Reader) -> Result<Member> {
     let (mut sparse, mut dense, mut archive) = (Vec::new(), Vec::new(), tar::Archive::new(archive));
     for file in archive.entries().map_err(unreadable)? {
         let mut file = file.map_err(unreadable)?;
@@ -58,28 +60,5 @@ pub(super) fn find_matrix(archive: Reader) -> Result<Member> {
              NAME/NAME.mtx or NAME/NAME.rb; unpack it and give one of them"
         ))),
         _ => Err(Error::input("the archive holds no Matrix Market or Harwell-Boeing file")),
-    }
-}
-
-impl Member {
-    /// This file's bytes, given the archive's.
-    pub(super) fn within(&self, mut archive: Reader) -> io::Result<impl Read + Send + use<>> {
-        io::copy(&mut archive.by_ref().take(self.offset), &mut io::sink())?;
-        Ok(MemberReader(archive.take(self.size)))
-    }
-}
-
-struct MemberReader(io::Take<Reader>);
-
-impl Read for MemberReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.0.limit() == 0 {
-            // Only gzip's last bytes tell whether the earlier ones were damaged.
-            return io::copy(self.0.get_mut(), &mut io::sink()).map(|_| 0);
-        }
-        match self.0.read(buffer)? {
-            0 if !buffer.is_empty() => Err(io::Error::other("the archive is truncated")),
-            count => Ok(count),
-        }
     }
 }

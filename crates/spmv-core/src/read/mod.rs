@@ -14,6 +14,7 @@ mod hypre;
 mod lines;
 mod listing;
 mod market;
+mod member;
 mod natural_order;
 mod npz;
 mod number;
@@ -39,7 +40,6 @@ pub(crate) use binary::BinaryHeader;
 use errors::in_file;
 use format::FileFormat;
 use share::Progress;
-use source::Source;
 
 impl Matrix {
     /// Reads a matrix file that every rank can open. Collective.
@@ -96,7 +96,7 @@ fn read_in_order(
     partition: Partition,
     progress: Progress,
 ) -> Result<Matrix> {
-    let source = comm.agree(Source::open(&hypre::piece_or_file(path)))?;
+    let source = comm.agree(archive::open_matrix(&hypre::piece_or_file(path)))?;
     let matrix = match comm.agree(FileFormat::of(&source.head))? {
         FileFormat::Market => text::read_market(comm, &source, progress),
         FileFormat::HarwellBoeing => text::read_harwell_boeing(comm, &source, progress),

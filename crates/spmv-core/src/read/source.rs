@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::bufread::MultiGzDecoder;
 
-use super::archive;
 use super::errors::{is_binary, unreadable};
 use super::lines::Reader;
+use super::member::Member;
 use crate::error::{Error, Result};
 
 /// Enough to tell every format by.
@@ -37,7 +37,7 @@ pub(super) struct Source {
     /// How much of the content readers may take.
     allowance: Arc<AtomicU64>,
     /// Where the matrix lies in an archive.
-    member: Option<archive::Member>,
+    member: Option<Member>,
 }
 
 impl Source {
@@ -47,7 +47,7 @@ impl Source {
             let what = if metadata.is_dir() { "a folder" } else { "a pipe or a device" };
             return Err(Error::input(format!("this is {what}, not a file that ranks can share")));
         }
-        let mut source = Self {
+        let source = Self {
             path: path.to_owned(),
             size: metadata.len(),
             head: Vec::new(),
@@ -56,13 +56,18 @@ impl Source {
             allowance: Arc::new(SPARE_BYTES.into()),
             member: None,
         };
-        let (head, inflated) = source.inflated().map_err(unreadable)?;
-        if archive::is_tar(&head) {
-            source.member = Some(archive::find_matrix(inflated)?);
-        }
-        source.head = source.content().and_then(peek).map_err(unreadable)?.0;
-        source.is_plain = source.head == source.at(0).and_then(peek).map_err(unreadable)?.0;
-        Ok(source)
+        source.with_head()
+    }
+
+    /// One file of this archive.
+    pub(super) fn narrowed_to(self, member: Member) -> Result<Self> {
+        Self { member: Some(member), ..self }.with_head()
+    }
+
+    fn with_head(mut self) -> Result<Self> {
+        self.head = self.content().and_then(peek).map_err(unreadable)?.0;
+        self.is_plain = self.head == self.at(0).and_then(peek).map_err(unreadable)?.0;
+        Ok(self)
     }
 
     /// The content from its start, with text as UTF-8 in lines that end in LF or CRLF.
@@ -121,7 +126,8 @@ impl Source {
         self.member.as_ref().map_or(by_size, |member| member.size.min(by_size))
     }
 
-    fn inflated(&self) -> io::Result<(Vec<u8>, Reader)> {
+    /// The first bytes and all the bytes of the file, out of its compression only.
+    pub(super) fn inflated(&self) -> io::Result<(Vec<u8>, Reader)> {
         let (mut head, mut reader) = peek(self.at(0)?)?;
         // A web server may compress a compressed file once more.
         for _ in 0..2 {

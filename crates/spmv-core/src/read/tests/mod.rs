@@ -10,7 +10,6 @@ use std::io::Write;
 use super::format::FileFormat;
 use super::lines::Lines;
 use super::share::Share;
-use super::source::Source;
 use super::{harwell_boeing, listing, market};
 use crate::error::Result;
 use crate::matrix::entries::{Batch, Entries, Entry};
@@ -25,7 +24,7 @@ const BANNER: &str = "%%MatrixMarket matrix coordinate real general\n";
 fn read_split(file: impl AsRef<[u8]>, ranks: usize, chunk_bytes: u64) -> Result<Values> {
     let mut on_disk = tempfile::NamedTempFile::new().unwrap();
     on_disk.write_all(file.as_ref()).unwrap();
-    let source = Source::open(on_disk.path())?;
+    let source = super::archive::open_matrix(on_disk.path())?;
     let mut stored = Vec::new();
     let shape = if FileFormat::of(&source.head)? == FileFormat::Market {
         let header = market::MarketHeader::parse(source.content().unwrap())?.listing;
