@@ -41,6 +41,8 @@ pub struct Replay {
     pub allreduces: u64,
     /// Its time in those calls, with any waiting for other ranks.
     pub allreduces_s: f64,
+    /// Whether this rank waited for its core in the recorded run, which distorts the times above.
+    pub was_busy: bool,
     /// How the replay's ranks share hosts otherwise than the recorded ones, if they do.
     pub other_placement: Option<String>,
 }

@@ -43,6 +43,7 @@ struct RecordedRank {
     origin: Origin,
     program: String,
     running_s: f64,
+    was_busy: bool,
     calls: MpiCalls,
 }
 
@@ -77,8 +78,9 @@ fn read(file: &Path) -> Result<Option<RecordedRank>> {
     watchdog::advance();
     let (running_s, origin, program) =
         (full.running_s(), full.profile.origin, full.profile.program);
+    let was_busy = full.details.as_ref().and_then(|it| it.cpu_wait).is_some_and(|it| it.is_busy());
     let calls = full.details.and_then(|details| details.mpi);
-    Ok(calls.map(|calls| RecordedRank { origin, program, running_s, calls }))
+    Ok(calls.map(|calls| RecordedRank { origin, program, running_s, was_busy, calls }))
 }
 
 /// The last whole launch of this many ranks, in the order of names that the report uses.
@@ -144,7 +146,7 @@ fn share_out(ranks: &[RecordedRank], number: u32, hosts: &[String]) -> Result<Ve
     let blank = RankExchange { sends: Vec::new(), receives: Vec::new(), replay, checksum };
     let mut parts = vec![blank; ranks.len()];
     for (RankExchange { replay, .. }, rank) in parts.iter_mut().zip(ranks) {
-        replay.running_s = rank.running_s;
+        (replay.running_s, replay.was_busy) = (rank.running_s, rank.was_busy);
         let sites = rank.calls.call_sites.iter();
         let is_running =
             |it: &&CallSite| !it.call.starts_with("MPI_Init") && it.call != "MPI_Finalize";

@@ -119,6 +119,11 @@ fn rank(entrants: &[Entrant], products: Option<u64>) -> Option<MatrixRanking> {
     });
     rows.extend(set_aside);
 
+    // The only run whose times count has beaten nothing.
+    if rows.iter().skip(1).all(|row| row.times_best.is_none()) {
+        (rows[0].standing, rows[0].times_best) = (Ok(Standing::Unchecked), None);
+    }
+
     let comparable = entrants.iter().filter(|it| it.flaw <= least.0.max(Some(SetAside::Screened)));
     let first = competing[0].run;
     let is_own_size = |it: &Entrant| {

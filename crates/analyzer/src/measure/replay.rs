@@ -28,6 +28,7 @@ pub(super) fn of(launches: &[&Launch]) -> Option<RecordedExchange> {
         ceiling_s: ranks.iter().filter_map(|rank| rank.mpi_s).fold(most_in_calls_s, f64::min),
         allreduces: over_ranks(|rank| rank.allreduces as f64)?,
         allreduces_s: over_ranks(|rank| rank.allreduces_s)?,
+        was_busy: ranks.iter().any(|rank| rank.was_busy),
         other_placement: all.find_map(|rank| rank.other_placement.clone()),
     })
 }

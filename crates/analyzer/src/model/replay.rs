@@ -25,6 +25,8 @@ pub(crate) struct RecordedExchange {
     pub(crate) allreduces: f64,
     /// In those, waiting included.
     pub(crate) allreduces_s: f64,
+    /// Whether any recorded rank waited for its core.
+    pub(crate) was_busy: bool,
     /// How the replay's ranks share hosts otherwise than the recorded ones, if they do.
     pub(crate) other_placement: Option<String>,
 }

@@ -50,7 +50,7 @@ pub(crate) fn row_names(ranking: &MatrixRanking, runs: &[&Run]) -> Vec<RowName> 
 }
 
 pub(crate) fn ranking_answer(ranking: &MatrixRanking, matrix: &str, names: &[RowName]) -> String {
-    let compared = ranking.rows.iter().filter(|row| row.times_best.is_some()).count();
+    let compared = 1 + ranking.rows[1..].iter().filter(|row| row.times_best.is_some()).count();
     let (best, name) = (&ranking.rows[0], &names[0].long);
     let interval = best.time.interval.map(|it| format!(" ({})", time_interval(it)));
     let time = seconds(best.time.median) + &interval.unwrap_or_default();
@@ -78,7 +78,7 @@ pub(crate) fn ranking_answer(ranking: &MatrixRanking, matrix: &str, names: &[Row
         let ratio = times_best(row).unwrap_or_default();
         sentences.push(format!("{next} is {}, at {ratio} times as long.", name.long));
     }
-    if !named(Standing::Unchecked).is_empty() {
+    if compared > 1 && !named(Standing::Unchecked).is_empty() {
         sentences.push(format!(
             "Launches differ, and it takes {} of each configuration to be sure of the order; \
              spmv-bench tune makes them.",

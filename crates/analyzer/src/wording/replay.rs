@@ -30,7 +30,10 @@ pub(super) fn sentences(recorded: &RecordedExchange, verdict: &ReplayVerdict) ->
         count(*times, "time"),
         percent(calls_share)
     );
-    if calls_share - verdict.transfer_share >= NEGLIGIBLE.max(0.25 * calls_share) {
+    if recorded.was_busy {
+        text += " The recording was busy: its ranks waited for their cores, so do not rely on these \
+                 shares. Record it again with a core for each rank.";
+    } else if calls_share - verdict.transfer_share >= NEGLIGIBLE.max(0.25 * calls_share) {
         text += &format!(
             " Only {} is transfer: the rest is chiefly waiting for late ranks, which no backend saves.",
             percent(verdict.transfer_share)

@@ -63,7 +63,9 @@ fn the_only_run_that_had_its_cores_is_not_called_the_fastest() {
     let wait = CpuWait { elapsed_s: 2.0, waited_s: 1.0 };
     launch(dir.path(), "CSR", 190e-6, 1, |it| it.is_screening = true);
     launch(dir.path(), "AUTO", 90e-6, 1, |it| it.cpu_wait = Some(wait));
-    let answer = &report(dir.path())["answer"];
+    let report = report(dir.path());
+    assert_eq!(column(&report, "standing"), json!(["unchecked", "busy"]));
+    let answer = &report["answer"];
     assert_says(answer, "cannot be ranked");
     assert_says(answer, "one launch only");
 }

@@ -68,6 +68,15 @@ fn the_verdict_is_a_share_of_the_programs_run_with_the_calls_to_use() {
 }
 
 #[test]
+fn waiting_in_a_busy_recording_is_not_put_down_to_late_ranks() {
+    for was_busy in [false, true] {
+        let run = replayed(|rank, it| (it.calls_s, it.was_busy) = (0.9, was_busy && rank == 1));
+        let says = |words| run["answer"].as_str().unwrap().contains(words);
+        assert_eq!((says("recording was busy"), says("late ranks")), (was_busy, !was_busy));
+    }
+}
+
+#[test]
 fn a_program_whose_exchange_is_cheaper_than_the_replayed_one_saves_less() {
     let run = replayed(|_, it| it.calls_s = 0.2);
     let put = named(&run["replay"]["rewrites"], "MPI_PUT");

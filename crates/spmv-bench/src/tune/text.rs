@@ -36,7 +36,7 @@ pub(super) fn text(answer: &Answer, out: &Path) -> String {
     );
     lines.extend(warnings(answer).into_iter().map(|warning| labelled("warning", warning)));
     lines.extend([labelled("best", sentence(answer)), labelled("gain", gain(answer))]);
-    lines.extend(ties(answer).into_iter().map(|tie| labelled("as fast", tie)));
+    lines.extend(ties(answer).into_iter().map(|tie| labelled("rivals", tie)));
 
     let Paste { command, rust, options, .. } = &answer.paste;
     lines.extend([String::new(), labelled("command", command)]);

@@ -37,7 +37,7 @@ pub(crate) fn ranking(analysis: &RankingAnalysis, stem: String) -> Result<Chart>
     let rest = rest.map(|rest| format!(" The table has {}.", count(rest, "more configuration")));
     let caption = format!(
         "4×2 is four ranks of two threads. A dot is the median and its bar the 95% confidence \
-         interval. The upright line is the fastest's time, and a hollow dot is not known to be slower.{}",
+         interval. The upright line is the first one's time, and a hollow dot is not known to be slower.{}",
         rest.unwrap_or_default()
     );
     let frame = Frame {

@@ -19,7 +19,7 @@ pub(super) fn call_sites(run: &RunAnalysis) -> Option<Table> {
         footnote += " File I/O counts as the program's own work.";
     }
     if sites.iter().take(5).any(|site| site.line.is_none()) {
-        footnote += " A call has a line only if its program or library was built with -g; call_sites.csv has its offset.";
+        footnote += " A call has a line only if its program or library was built with -g, or its debug package was installed; call_sites.csv has its offset.";
     }
     Table::of_first(MOST_ROWS, "The call sites that cost most", sites)
         .text("call", |site| &site.call)

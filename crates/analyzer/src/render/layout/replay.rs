@@ -17,9 +17,10 @@ pub(super) fn savings(run: &RunAnalysis) -> Option<Table> {
         .numbers("of the run", percent, |rewrite| rewrite.saving_share)
         .numbers("at most", percent, |rewrite| rewrite.most_share)
         .finish(&format!(
-            "A negative saving is a loss. At most is from the upper end of the confidence interval. \
-             An exchange that cost nothing would save {} of the run. In the other tables, a product \
-             is one repetition of the exchange.",
+            "A negative saving is a loss. An exchange that cost nothing would save {} of the run, \
+             and no saving in all is counted beyond that. At most is from the upper end of the \
+             confidence interval or, where there is none, that whole share. In the other tables, a \
+             product is one repetition of the exchange.",
             percent(replay.transfer_share)
         ))
 }

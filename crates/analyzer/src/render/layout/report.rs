@@ -23,7 +23,7 @@ pub(crate) fn page(analysis: &Analysis) -> anyhow::Result<Page> {
     for (place, it) in analysis.rankings.iter().enumerate() {
         let own = Headline::Ranking(place);
         let fastest = &analysis.runs[it.verdicts.rows[0].run];
-        let warnings = || notes("Warnings of the fastest", true, fastest.warnings());
+        let warnings = || notes("Warnings of the first in the ranking", true, fastest.warnings());
         add(
             Some(own),
             ranking::section(it, answer(own, it.answer()).or_else(warnings), stems.of_ranking())?,
