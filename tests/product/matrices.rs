@@ -15,9 +15,9 @@ fn samples() -> PathBuf {
 }
 
 fn check(ranks: usize, path: &Path) -> Ended {
-    // Open MPI would spend most of the time looking for networks and waiting to kill ranks.
+    // Open MPI would spend most of the time waiting to kill ranks.
     let launch = Launch::bench(ranks, "check --json --matrix").arg(path);
-    launch.env("OMPI_MCA_pml", "ob1").env("OMPI_MCA_odls_base_sigkill_timeout", "0").run()
+    launch.env("OMPI_MCA_odls_base_sigkill_timeout", "0").run()
 }
 
 /// Our words for a reason in `expected.tsv`.

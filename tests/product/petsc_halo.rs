@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use profile_format::conditions::WithConditions;
+use profile_format::details::FullProfile;
+use profile_format::program_exchange;
 use profile_format::study::Study;
 
 use crate::launch::{Launch, SPMV_BENCH, documents, scratch, workspace};
@@ -49,7 +51,12 @@ fn the_recording_and_the_saved_matrix_give_the_same_halo() {
         }
         (messages, is_warned)
     };
-    let recorded = study("recorded", "--pattern haloscope-results");
+    // On eight ranks that share their cores, saving the matrix may well take longer than the solve.
+    let profiles = documents::<FullProfile>(folder.path().join("haloscope-results"));
+    let calls = profiles.iter().map(|it| it.details.as_ref().unwrap().mpi.as_ref().unwrap());
+    let exchanges = program_exchange::join((0..).zip(calls));
+    let (number, _) = (1..).zip(exchanges).max_by_key(|(_, exchange)| exchange.count).unwrap();
+    let recorded = study("recorded", &format!("--pattern haloscope-results --exchange {number}"));
     assert_eq!(recorded, (faces(), false));
     assert_eq!(study("saved", "--matrix native.bin --partition-file native.part"), recorded);
 

@@ -54,6 +54,8 @@ impl Launch {
         ] {
             command.env(format!("OMPI_{setting}"), "1");
         }
+        // Open MPI would spend most of a launch looking for networks that tests do not have.
+        command.env("OMPI_MCA_pml", "ob1");
         command.env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
         Self { command }
     }
