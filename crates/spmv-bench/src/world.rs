@@ -120,17 +120,28 @@ impl World {
         // Ranks that have failed meet here, apart from whatever the others are doing.
         let exit = Self(universe.world().duplicate());
         let world = Self(universe.world());
-        world.share_status();
+        let is_one_node = world.split_shared(0).size() == world.0.size();
+        world.share_status(is_one_node);
         watchdog::preparing("while setting up");
         let outcome = world.agree(job).and_then(|job| job(&world));
         watchdog::preparing("while ending MPI");
-        outcome.map_or_else(|error| exit.fail(error), |()| ExitCode::SUCCESS)
+        let code = outcome.map_or_else(|error| exit.fail(error), |()| ExitCode::SUCCESS);
+        if !is_one_node {
+            exit.quiesce();
+        }
+        code
+    }
+
+    /// Collective. Over UCX's TCP, MPICH 4.0 hangs in `MPI_Finalize` if a rank answers another's
+    /// flush from within an earlier call: the other then stops listening before it is asked in turn.
+    fn quiesce(&self) {
+        self.barrier();
+        thread::sleep(Duration::from_millis(200));
     }
 
     /// Collective. Gives the watchdogs a folder to meet in, for as long as there is none for results.
-    fn share_status(&self) {
+    fn share_status(&self, is_one_node: bool) {
         // Nodes mostly share the working directory, and seldom that for temporary files.
-        let is_one_node = self.split_shared(0).size() == self.0.size();
         let parent = if is_one_node { env::temp_dir() } else { PathBuf::new() };
         let name = self.broadcast(0, &format!(".haloscope-{:016x}", fastrand::u64(..)));
         watchdog::share_status_in(&parent.join(name), self.rank(), self.size());
