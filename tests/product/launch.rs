@@ -68,7 +68,12 @@ impl Ended {
     /// Expects this exit code, and the cause in exactly one message.
     #[track_caller]
     pub(crate) fn fails(self, code: i32, cause: &str) {
-        assert_eq!(self.code, Some(code), "{}", self.stderr);
+        // After a time-out MPICH's launcher kills the ranks that are left, and now and then gives
+        // that signal's number as its own code.
+        let is_killed = self.code == Some(libc::SIGKILL)
+            && self.stderr.contains("timed out after")
+            && mpiexec().contains("mpich");
+        assert!(self.code == Some(code) || is_killed, "code {:?}: {}", self.code, self.stderr);
         assert!(self.stderr.contains(cause), "no '{cause}' in: {}", self.stderr);
         assert_eq!(self.stderr.matches("error:").count(), 1, "{}", self.stderr);
         assert!(!self.stderr.contains("panicked"), "{}", self.stderr);
