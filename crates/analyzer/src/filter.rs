@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use profile_format::filter::{Filter, Subject};
 
-use crate::words::printable;
+use crate::display::printable;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -9,6 +9,7 @@ extern crate anstream;
 
 mod analysis;
 mod diff;
+mod display;
 mod draft;
 mod export;
 mod filter;
@@ -23,7 +24,6 @@ mod render;
 mod report;
 mod score;
 mod wording;
-mod words;
 
 use std::io;
 use std::process::ExitCode;
@@ -83,7 +83,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let lines = Vec::from_iter(format!("{error:#}").lines().map(words::printable));
+            let lines = Vec::from_iter(format!("{error:#}").lines().map(display::printable));
             eprintln!("error: {}", lines.join("\n"));
             ExitCode::FAILURE
         }

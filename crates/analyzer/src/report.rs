@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use crate::analysis::Analysis;
+use crate::display::printable;
 use crate::render::json::{self, ReportJson};
 use crate::render::{self, terminal};
-use crate::words::printable;
 
 const EXAMPLES: &str = "\
 Examples:

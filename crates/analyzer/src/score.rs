@@ -16,7 +16,7 @@ use crate::load::Launch;
 use crate::model::Category;
 use crate::render::page::{Block, Page, Section, Table};
 use crate::render::terminal;
-use crate::{load, words};
+use crate::{display, load};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -160,7 +160,7 @@ fn filter(profiles: &[&Profile], scores: &[Score]) -> String {
 /// A character that a terminal would act on gets a wildcard for each of its bytes.
 fn pattern(name: &str) -> String {
     let spelled = |character: char| match character.to_string() {
-        text if words::printable(&text) == text => text,
+        text if display::printable(&text) == text => text,
         // `pattern_for` writes a line end as `?`.
         text => "\n".repeat(text.len()),
     };
@@ -175,30 +175,30 @@ fn page(scores: &[Score], message_bytes: Option<f64>, profiles: usize) -> Page {
         let each = |total: f64| total.abs() / profiles as f64;
         format!(
             "{} and {} of timeline",
-            words::seconds(each(recording_s)),
-            words::bytes(each(bytes + message_bytes.unwrap_or(0.0)))
+            display::seconds(each(recording_s)),
+            display::bytes(each(bytes + message_bytes.unwrap_or(0.0)))
         )
     };
     let remedy = match scores.iter().filter(|score| score.exclude).count() {
         0 => "No region is frequent and short enough to be worth excluding.".to_owned(),
         count => {
-            format!("Excluding {} cuts that to {}.", words::count(count, "region"), cost(false))
+            format!("Excluding {} cuts that to {}.", display::count(count, "region"), cost(false))
         }
     };
     let messages = message_bytes.map(|bytes| {
         format!(
             " Of the timeline, {} is messages and collectives, and the time to follow those is not \
              included.",
-            words::bytes(bytes / profiles as f64)
+            display::bytes(bytes / profiles as f64)
         )
     });
     let table = Table::of("Summed over all ranks and threads", scores)
         .text("Region", |score| score.name)
-        .numbers("Visits", words::whole, |score| score.visits as f64)
-        .numbers("Time a visit", words::seconds, |score| score.inclusive_s / score.visits as f64)
-        .numbers("Recording", words::seconds, |score| score.recording_s)
-        .numbers("Overhead", words::percent, |score| score.recording_s / score.inclusive_s)
-        .numbers("Trace size", words::bytes, |score| score.trace_bytes as f64)
+        .numbers("Visits", display::whole, |score| score.visits as f64)
+        .numbers("Time a visit", display::seconds, |score| score.inclusive_s / score.visits as f64)
+        .numbers("Recording", display::seconds, |score| score.recording_s)
+        .numbers("Overhead", display::percent, |score| score.recording_s / score.inclusive_s)
+        .numbers("Trace size", display::bytes, |score| score.trace_bytes as f64)
         .text("Filter", |score| if score.exclude { "exclude" } else { "keep" })
         .finish(
             "Overhead is the recording's cost against the region's own time. Communication is \

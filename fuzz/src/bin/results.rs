@@ -2,10 +2,10 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "the rest of the analyzer is left out")]
 
+#[path = "../../../crates/analyzer/src/display.rs"]
+mod display;
 #[path = "../../../crates/analyzer/src/load/mod.rs"]
 mod load;
-#[path = "../../../crates/analyzer/src/words.rs"]
-mod words;
 
 use haloscope_fuzz::saved;
 use profile_format::timeline::Timeline;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::change::{Change, Direction, FEWEST_SAMPLES, LAUNCH_SPREAD};
 use super::compare::{FolderDiff, RunDiff};
 use crate::analysis::JSON_VERSION;
-use crate::words::{change, count, percent, whole};
+use crate::display::{change, count, percent, whole};
 
 /// The document of `diff --json`.
 #[derive(Serialize)]

@@ -9,12 +9,12 @@ use serde::Serialize;
 use super::change::{Change, FEWEST_SAMPLES, LAUNCH_SPREAD, Quantity, Standard};
 use super::pairing::take_pairs;
 use crate::analysis::{Analysis, FormatAnalysis, RunAnalysis};
+use crate::display::list;
 use crate::judge::Distortion;
 use crate::load::Damage;
 use crate::model::{
     EXCHANGE, MergedProfile, PRODUCT, ProgramTime, RegionTime, SETUP, WHOLE_PROGRAM,
 };
-use crate::words::list;
 
 /// A region with less of a program's time than this is too noisy to fail a job on.
 const WEIGHTY: f64 = 0.05;

@@ -4,8 +4,8 @@ use paired_stats::Interval;
 
 use super::answer::Diff;
 use super::compare::RunDiff;
+use crate::display::{NOT_MEASURED, change, seconds, whole};
 use crate::render::page::{Block, Notes, Page, Section, Table};
-use crate::words::{NOT_MEASURED, change, seconds, whole};
 
 const MAX_ROWS: usize = 30;
 

@@ -57,7 +57,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     ensure!(
         diff.regressions.is_empty(),
         "past the threshold: {}",
-        crate::words::list(&diff.regressions)
+        crate::display::list(&diff.regressions)
     );
     Ok(printed?)
 }

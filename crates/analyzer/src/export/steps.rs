@@ -3,9 +3,9 @@
 use anyhow::Context;
 use profile_format::timeline::{Envelope, Event, EventKind, Timeline};
 
+use crate::display::count;
 use crate::load::{Damage, Harm, Launch};
 use crate::message_ids::{self, MessageId};
-use crate::words::count;
 
 /// An event, where stream work has become an enter and a leave.
 pub(super) struct Step<'a> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
-use crate::words::{count, named_ranks};
+use crate::display::{count, named_ranks};
 
 /// A file or folder that could not be used as it is.
 #[derive(Clone, Debug, Serialize)]

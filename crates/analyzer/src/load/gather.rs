@@ -15,7 +15,7 @@ use super::damage::{Damage, Harm};
 use super::find::{Files, folder};
 use super::launch::Launch;
 use super::rank_file::RankFile;
-use crate::words::{list, named_ranks};
+use crate::display::{list, named_ranks};
 
 pub(super) fn launches(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
     let mut gathering = Gathering::default();

@@ -54,7 +54,7 @@ pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
     let plans = plans::load(&files.plans, &mut damage);
     if launches.is_empty() && foreign.is_empty() && plans.is_empty() {
         let line =
-            |damage: &Damage| format!("\n  {}", crate::words::printable(&damage.to_string()));
+            |damage: &Damage| format!("\n  {}", crate::display::printable(&damage.to_string()));
         let named: String = damage.iter().take(20).map(line).collect();
         bail!(
             "no results in {}. Looked at any depth for Haloscope's rank-*.study.json, \

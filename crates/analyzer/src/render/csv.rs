@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::json::{ReportJson, RunJson};
 use crate::analysis::Analysis;
+use crate::display::printable;
 use crate::model::Run;
-use crate::words::printable;
 
 type Row = Map<String, Value>;
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::forecast_json::{self, ForecastJson};
 use super::ranking_json::RankingJson;
 use crate::analysis::{Analysis, FormatAnalysis, JSON_VERSION, RunAnalysis};
+use crate::display::ranges;
 use crate::judge::{Backend, Bandwidth, Efficiency, Format, ReplayVerdict, SlowRank};
 use crate::load::Damage;
 use crate::model::{
@@ -17,7 +18,6 @@ use crate::model::{
     SizeClass, StreamWork, Subject, Traffic, Waiting,
 };
 use crate::wording::{Note, Setting, rewrite_notes};
-use crate::words::ranges;
 
 /// Prints `document` as it is made, since it can be far larger than the analysis.
 pub(crate) fn print(document: &impl Serialize) -> io::Result<()> {

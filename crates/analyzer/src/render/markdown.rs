@@ -1,8 +1,8 @@
 //! A page as GitHub's Markdown, with its charts as links to the SVG files.
 
+use super::glossary::{Glossary, Term};
 use super::page::{Block, Cell, Chart, Notes, Page, Table};
-use super::terms::{Glossary, Term};
-use crate::words::printable;
+use crate::display::printable;
 
 pub(super) fn render(page: &Page) -> String {
     let mut parts = vec!["# Haloscope report".to_owned(), format!("**{}**", escaped(&page.answer))];

@@ -5,6 +5,7 @@ mod chart;
 mod csv;
 mod files;
 mod forecast_json;
+mod glossary;
 mod html;
 pub(crate) mod json;
 mod layout;
@@ -12,7 +13,6 @@ mod markdown;
 pub(crate) mod page;
 mod ranking_json;
 pub(crate) mod terminal;
-mod terms;
 
 pub(crate) use files::write_files;
 pub(crate) use layout::{damage, page};

@@ -6,9 +6,9 @@ use comfy_table::{
 use textwrap::core::{Word, display_width};
 use textwrap::{Options, WordSeparator, WordSplitter};
 
+use super::glossary::Glossary;
 use super::page::{Block, Cell, Notes, Page, Table};
-use super::terms::Glossary;
-use crate::words::{count, printable, shortened};
+use crate::display::{count, printable, shortened};
 
 const WIDTH: usize = 100;
 /// Before each column of a table.

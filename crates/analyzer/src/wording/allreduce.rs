@@ -3,8 +3,8 @@
 use profile_format::study::BASELINE;
 
 use super::note::Note;
+use crate::display::{count, percent, seconds};
 use crate::judge::AllreduceFinding;
-use crate::words::{count, percent, seconds};
 
 /// Conjugate gradients take two dot products for each product with the matrix.
 const IN_A_CG_ITERATION: f64 = 2.0;

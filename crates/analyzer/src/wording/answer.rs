@@ -4,9 +4,9 @@ use paired_stats::{Reach, Verdict, baseline_format, ratio};
 use profile_format::study::Status;
 
 use super::{choice, program, replay, warnings};
+use crate::display::{count, figure, list, seconds};
 use crate::judge::{Answer, Distortion, Format, FormatVerdicts, Solve, Verdicts};
 use crate::model::{FormatStudy, Run};
-use crate::words::{count, figure, list, seconds};
 
 pub(crate) fn run_answer(run: &Run, verdicts: &Verdicts) -> String {
     let mut sentences = Vec::new();

@@ -3,8 +3,8 @@
 use paired_stats::{BreakEven, Reach, Verdict};
 use profile_format::study::BASELINE;
 
+use crate::display::{count, list, percent, seconds, time_interval, whole};
 use crate::judge::{Choice, Keep, Lead, Leaning, OpenSaving, Saver, Solve, Switch};
-use crate::words::{count, list, percent, seconds, time_interval, whole};
 
 /// An open question about a saving below this share of a product is as good as settled.
 const NEGLIGIBLE: f64 = 0.05;

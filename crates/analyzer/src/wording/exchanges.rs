@@ -2,8 +2,8 @@
 
 use super::note::Note;
 use super::replay::NEGLIGIBLE;
+use crate::display::{count, percent};
 use crate::judge::ExchangeFinding;
-use crate::words::{count, percent};
 
 pub(super) fn note(finding: &ExchangeFinding) -> Note {
     let none = |text| Note::new("no_exchange", text, "");

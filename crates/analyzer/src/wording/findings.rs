@@ -2,8 +2,8 @@
 
 use super::note::Note;
 use super::{allreduce, exchanges, waiting};
+use crate::display::{bytes, percent, seconds};
 use crate::judge::{Finding, Remedy};
-use crate::words::{bytes, percent, seconds};
 
 impl From<&Finding> for Note {
     fn from(finding: &Finding) -> Self {

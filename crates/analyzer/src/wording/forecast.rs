@@ -3,8 +3,8 @@
 use profile_format::plan::HaloSummary;
 
 use super::note::Note;
+use crate::display::{count, list, percent, seconds, whole};
 use crate::judge::{Caveat, Forecast, Forecasts, Gap, PAYING_SPEEDUP, ScalingLimit};
-use crate::words::{count, list, percent, seconds, whole};
 
 /// The matrix, and the configuration that its forecasts are for.
 pub(crate) fn forecast_name(forecasts: &Forecasts) -> String {

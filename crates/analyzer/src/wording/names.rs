@@ -2,8 +2,8 @@
 
 use profile_format::study::Configuration;
 
+use crate::display::count;
 use crate::model::{FormatStudy, Run, Subject};
-use crate::words::count;
 
 /// The facts of a configuration that its name has only where a sibling differs in them.
 const TRAITS: [fn(&Configuration) -> String; 6] = [

@@ -1,8 +1,8 @@
 //! What a program's profile comes to, in words.
 
+use crate::display::{count, percent, seconds};
 use crate::judge::{Communication, Costliest, ProgramSummary};
 use crate::model::NoShare;
-use crate::words::{count, percent, seconds};
 
 pub(super) fn sentences(summary: &ProgramSummary) -> String {
     match summary {

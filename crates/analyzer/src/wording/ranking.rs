@@ -5,9 +5,9 @@ use profile_format::study::Configuration;
 
 use super::answer::limits;
 use super::choice;
+use crate::display::{count, figure, seconds, time_interval};
 use crate::judge::{MatrixRanking, RankedRun, SetAside};
 use crate::model::Run;
-use crate::words::{count, figure, seconds, time_interval};
 
 /// A row of a ranking, named by what sets it apart from the others.
 pub(crate) struct RowName {

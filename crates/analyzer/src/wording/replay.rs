@@ -1,8 +1,8 @@
 //! A replay's verdict in the terms of the program that was recorded.
 
+use crate::display::{count, percent, seconds};
 use crate::judge::{ReplayVerdict, Rewrite};
 use crate::model::RecordedExchange;
-use crate::words::{count, percent, seconds};
 
 /// A saving below this share of a run is not worth a rewrite.
 pub(super) const NEGLIGIBLE: f64 = 0.01;

@@ -2,9 +2,9 @@
 
 use super::note::Note;
 use super::replay::NEGLIGIBLE;
+use crate::display::{count, list, seconds};
 use crate::judge::ReplayVerdict;
 use crate::model::Run;
-use crate::words::{count, list, seconds};
 
 pub(crate) fn notes(run: &Run, verdict: &ReplayVerdict) -> Vec<Note> {
     let Some(recorded) = run.replay() else { return Vec::new() };

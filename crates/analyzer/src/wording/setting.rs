@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use profile_format::study::Configuration;
 use serde::{Serialize, Serializer};
 
+use crate::display::{bytes, count, list, whole};
 use crate::model::{BackendStudy, Run, Subject, Traffic};
-use crate::words::{bytes, count, list, whole};
 
 /// In the order that they are shown.
 #[derive(Debug)]

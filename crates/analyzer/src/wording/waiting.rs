@@ -1,9 +1,9 @@
 //! What the ranks wait for, in words.
 
 use super::note::Note;
+use crate::display::percent;
 use crate::judge::WaitingFinding;
 use crate::model::Lateness;
-use crate::words::percent;
 
 pub(super) fn note(finding: &WaitingFinding) -> Note {
     match *finding {

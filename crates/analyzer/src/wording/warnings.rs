@@ -3,9 +3,9 @@
 use profile_format::study::BASELINE;
 
 use super::note::Note;
+use crate::display::{bytes, change, count, list, named_ranks, percent, seconds};
 use crate::judge::Warning;
 use crate::model::{BusyLaunch, EarlyEnd, UnmatchedPatterns};
-use crate::words::{bytes, change, count, list, named_ranks, percent, seconds};
 
 impl From<&Warning> for Note {
     fn from(warning: &Warning) -> Self {

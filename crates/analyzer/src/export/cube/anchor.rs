@@ -7,9 +7,9 @@ use profile_format::profile::Region;
 
 use super::metrics::Metric;
 use super::tree::{Column, Tree};
+use crate::display::printable;
 use crate::export::purpose::{Purpose, Purposes};
 use crate::export::{CREATOR, location_name};
-use crate::words::printable;
 
 pub(super) fn text(
     tree: &Tree,

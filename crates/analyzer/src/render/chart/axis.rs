@@ -10,7 +10,7 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{Canvas, Point};
 use super::palette::{GRID, INK, MUTED};
 use super::text::text_width;
-use crate::words::{rank, time_unit, whole};
+use crate::display::{rank, time_unit, whole};
 
 pub(super) struct Axis {
     title: String,

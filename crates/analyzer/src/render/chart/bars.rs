@@ -11,8 +11,8 @@ use super::axis::Plot;
 use super::canvas::Canvas;
 use super::palette::{self, INK};
 use super::text::{fitted, text_width};
+use crate::display::shortened;
 use crate::model::Category;
-use crate::words::shortened;
 
 pub(super) const BAR: f64 = 19.0;
 

@@ -9,9 +9,9 @@ use super::frame::Frame;
 use super::palette;
 use super::text::text_width;
 use crate::analysis::RunAnalysis;
+use crate::display::{NOT_MEASURED, percent, seconds};
 use crate::model::{Category, Parts};
 use crate::render::page::Chart;
-use crate::words::{NOT_MEASURED, percent, seconds};
 
 const ROW: f64 = 28.0;
 const MAX_ROWS: usize = 12;

@@ -10,9 +10,9 @@ use super::bars::{self, BAR, Bar};
 use super::canvas::MARGIN;
 use super::frame::Frame;
 use crate::analysis::RunAnalysis;
+use crate::display::{percent, seconds, shortened};
 use crate::model::{CallNode, Category, Place};
 use crate::render::page::Chart;
-use crate::words::{percent, seconds, shortened};
 
 const MAX_DEPTH: usize = 16;
 const MAX_BARS: usize = 400;

@@ -9,7 +9,7 @@ use plotters::style::{Color, RGBColor};
 
 use super::palette::{INK, css};
 use super::text::{FONT_SIZE, short, text_width};
-use crate::words::printable;
+use crate::display::printable;
 
 /// Where a chart may begin, from the left and from above.
 pub(super) const MARGIN: f64 = 2.0;

@@ -9,9 +9,9 @@ use super::frame::Frame;
 use super::intervals::{self, Row};
 use super::palette::{self, MUTED};
 use crate::analysis::RunAnalysis;
+use crate::display::change;
 use crate::judge::{Backend, relative_difference};
 use crate::render::page::Chart;
-use crate::words::change;
 
 const CAPTION: &str = "A dot is a paired difference, and its bar the confidence interval; \
                        together the bars hold at 95%. Left of the line is faster than P2P. A \

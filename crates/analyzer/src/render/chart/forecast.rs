@@ -8,10 +8,10 @@ use super::axis::{Axis, Plot, extent};
 use super::canvas::Canvas;
 use super::frame::Frame;
 use super::palette::{ACCENT, INK, MUTED, PAPER};
+use crate::display::{count, seconds, time_interval, whole};
 use crate::judge::Forecasts;
 use crate::render::page::Chart;
 use crate::wording;
-use crate::words::{count, seconds, time_interval, whole};
 
 /// Half the width of a forecast's interval.
 const BAR: f64 = 6.0;

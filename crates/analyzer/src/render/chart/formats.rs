@@ -8,8 +8,8 @@ use super::canvas::{TOP, past_names};
 use super::frame::Frame;
 use super::palette::{ACCENT, INK};
 use crate::analysis::FormatAnalysis;
+use crate::display::seconds;
 use crate::render::page::Chart;
-use crate::words::seconds;
 
 const ROW: f64 = 25.0;
 

@@ -8,9 +8,9 @@ use super::frame::Frame;
 use super::intervals::{self, Row};
 use super::palette::{ACCENT, MUTED};
 use crate::analysis::RankingAnalysis;
+use crate::display::{count, figure};
 use crate::render::page::Chart;
 use crate::wording::ranking::{standing, work};
-use crate::words::{count, figure};
 
 const MOST_ROWS: usize = 16;
 /// Beyond this ratio of the slowest to the fastest, a linear axis would crowd the close ones.

@@ -11,9 +11,9 @@ use super::frame::Frame;
 use super::palette::{self, INK, MUTED};
 use super::text::{fitted, text_width};
 use crate::analysis::RunAnalysis;
+use crate::display::{count, seconds};
 use crate::model::{RankSpread, RegionTime};
 use crate::render::page::Chart;
-use crate::words::{count, seconds};
 
 const REGIONS: usize = 6;
 const ROW: f64 = 58.0;

@@ -7,9 +7,9 @@ use super::frame::Frame;
 use super::intervals::{self, Row};
 use super::palette;
 use crate::analysis::RunAnalysis;
+use crate::display::percent;
 use crate::judge::Rewrite;
 use crate::render::page::Chart;
-use crate::words::percent;
 
 pub(crate) fn savings(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
     let Some(replay) = run.verdicts.replay() else { return Ok(None) };

@@ -7,9 +7,9 @@ use super::canvas::{Canvas, TOP, past_names};
 use super::frame::Frame;
 use super::palette::{self, MUTED};
 use crate::analysis::RunAnalysis;
+use crate::display::whole;
 use crate::judge::Backend;
 use crate::render::page::Chart;
-use crate::words::whole;
 
 /// A backend at each rank count where it has a time.
 type Line<'a> = (&'a str, Vec<(f64, &'a Backend, f64)>);

@@ -1,6 +1,6 @@
 //! How much room a chart's text takes.
 
-use crate::words::shortened;
+use crate::display::shortened;
 
 pub(super) const FONT_SIZE: f64 = 12.0;
 

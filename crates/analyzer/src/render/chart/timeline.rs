@@ -7,9 +7,9 @@ use super::bars::{self, BAR, Bar};
 use super::canvas::{Canvas, past_names};
 use super::frame::Frame;
 use crate::analysis::RunAnalysis;
+use crate::display::{seconds, shortened};
 use crate::model::{Excerpt, Lane, MAX_SPANS};
 use crate::render::page::Chart;
-use crate::words::{seconds, shortened};
 
 const GAP: f64 = 20.0;
 const MAX_DEPTH: usize = 6;

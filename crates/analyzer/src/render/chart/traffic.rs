@@ -12,8 +12,8 @@ use super::frame::Frame;
 use super::palette::{self, INK, MUTED, PAPER};
 use super::text::text_width;
 use crate::analysis::RunAnalysis;
+use crate::display::{bytes, count};
 use crate::render::page::Chart;
-use crate::words::{bytes, count};
 
 /// With more ranks than this, a cell holds several.
 const MAX_CELLS: u32 = 48;

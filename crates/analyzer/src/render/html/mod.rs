@@ -4,9 +4,9 @@ use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
 use super::chart::palette;
+use super::glossary::{Glossary, Term};
 use super::page::{Block, Page, Section};
-use super::terms::{Glossary, Term};
-use crate::words::{count, printable};
+use crate::display::{count, printable};
 
 /// Charts past this many bytes are linked, so that a folder of very many runs still opens quickly.
 const MAX_INLINE_BYTES: usize = 6_000_000;

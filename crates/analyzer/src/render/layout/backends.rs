@@ -5,9 +5,9 @@ use profile_format::study::{BASELINE, Status};
 
 use super::cells::{by_reason, interval, named, status, verdict};
 use crate::analysis::RunAnalysis;
+use crate::display::{NOT_MEASURED, change, count, figure, seconds};
 use crate::judge::{Backend, relative_difference};
 use crate::render::page::{Block, Cell, Table};
-use crate::words::{NOT_MEASURED, change, count, figure, seconds};
 
 pub(super) fn times(run: &RunAnalysis) -> Option<Table> {
     let timings = &run.measured.study.as_ref()?.timings;

@@ -3,9 +3,9 @@
 use paired_stats::ratio;
 
 use crate::analysis::RunAnalysis;
+use crate::display::{bytes, percent, seconds, whole};
 use crate::model::{RepeatedExchange, SizeClass};
 use crate::render::page::Table;
-use crate::words::{bytes, percent, seconds, whole};
 
 const MOST_ROWS: usize = 100;
 

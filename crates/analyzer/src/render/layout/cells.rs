@@ -6,10 +6,10 @@ use paired_stats::{BreakEven, Interval};
 use profile_format::study::Status;
 
 use crate::analysis::RunAnalysis;
+use crate::display::{NOT_MEASURED, list, time_interval, whole};
 use crate::render::chart::palette;
 use crate::render::page::{Block, Cell, Notes};
 use crate::wording::Note;
-use crate::words::{NOT_MEASURED, list, time_interval, whole};
 
 /// The most phases or regions that a table shows.
 pub(super) const ROWS: usize = 20;

@@ -3,11 +3,11 @@
 use paired_stats::ratio;
 
 use super::cells::{backend, by_reason, interval, notes, verdict};
+use crate::display::{bytes, change, count, figure, list, percent, seconds, whole};
 use crate::judge::Forecasts;
 use crate::render::chart;
 use crate::render::page::{Block, Cell, Section, Table};
 use crate::wording::{self, Note};
-use crate::words::{bytes, change, count, figure, list, percent, seconds, whole};
 
 /// `all` has the forecasts of at least one configuration, and is about the first.
 pub(super) fn section(all: &[Forecasts], leads: bool, stem: String) -> anyhow::Result<Section> {

@@ -4,9 +4,9 @@ use profile_format::study::Status;
 
 use super::cells::{by_reason, notes, status, verdict};
 use crate::analysis::FormatAnalysis;
+use crate::display::{bytes, figure, percent, seconds};
 use crate::render::chart;
 use crate::render::page::{Block, Section, Table};
-use crate::words::{bytes, figure, percent, seconds};
 
 pub(super) fn section(
     analysis: &FormatAnalysis,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::cells::verdict;
 use crate::analysis::RunAnalysis;
+use crate::display::{NOT_MEASURED, percent, seconds};
 use crate::render::chart::{self, Stems};
 use crate::render::page::{Block, Cell, Section, Table};
 use crate::wording::series_title;
-use crate::words::{NOT_MEASURED, percent, seconds};
 
 pub(super) fn section(runs: &[&RunAnalysis]) -> anyhow::Result<Section> {
     let table = Table::of("Runs", runs.iter().copied())

@@ -2,10 +2,10 @@
 
 use super::cells::interval;
 use crate::analysis::RankingAnalysis;
+use crate::display::{seconds, whole};
 use crate::render::chart;
 use crate::render::page::{Block, Cell, Section, Table};
 use crate::wording::ranking::{standing, times_best};
-use crate::words::{seconds, whole};
 
 const BRIEF_ROWS: usize = 8;
 

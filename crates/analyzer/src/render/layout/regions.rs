@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::analysis::RunAnalysis;
+use crate::display::{bytes, rank, seconds, whole};
 use crate::model::{CallNode, Place, RankGroup, RankSpread, RegionTime};
 use crate::render::page::{Cell, Table};
-use crate::words::{bytes, rank, seconds, whole};
 
 /// What all the runs of a page may have together, so that it opens quickly.
 const REGION_ROWS: usize = 3000;

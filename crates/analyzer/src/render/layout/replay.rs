@@ -2,9 +2,9 @@
 
 use super::cells::{named, notes, verdict};
 use crate::analysis::RunAnalysis;
+use crate::display::{percent, seconds};
 use crate::render::page::{Block, Table};
 use crate::wording::rewrite_notes;
-use crate::words::{percent, seconds};
 
 pub(super) fn savings(run: &RunAnalysis) -> Option<Table> {
     let replay = run.verdicts.replay()?;

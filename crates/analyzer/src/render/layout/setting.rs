@@ -1,8 +1,8 @@
 //! The tables of what was run, and where.
 
 use crate::analysis::RunAnalysis;
+use crate::display::{list, percent, ranges, rank, whole};
 use crate::render::page::Table;
-use crate::words::{list, percent, ranges, rank, whole};
 
 pub(super) fn placement(run: &RunAnalysis) -> Option<Table> {
     let (first, others) = run.measured.study.as_ref()?.setups.split_first()?;

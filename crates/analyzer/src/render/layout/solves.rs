@@ -1,10 +1,10 @@
 //! The best backend for a solve of any length.
 
 use crate::analysis::{Analysis, RunAnalysis};
+use crate::display::{list, whole};
 use crate::judge::Solve;
 use crate::render::page::{Block, Cell, Lookup, Stretch, Table};
 use crate::wording::solve_answer;
-use crate::words::{list, whole};
 
 /// A field holds some hundred sentences, so a page of more runs than this has only the tables.
 const MAX_RUNS: usize = 24;

@@ -2,10 +2,10 @@
 
 use super::cells::{ROWS, backend_or_phase, named};
 use crate::analysis::RunAnalysis;
+use crate::display::{change, list, percent, rank, seconds, whole};
 use crate::judge::Efficiency;
 use crate::model::{Breakdown, Category};
 use crate::render::page::Table;
-use crate::words::{change, list, percent, rank, seconds, whole};
 
 pub(super) fn efficiency(run: &RunAnalysis) -> Option<Table> {
     let has_streams = !run.measured.profiled(|profile| &profile.streams).is_empty();

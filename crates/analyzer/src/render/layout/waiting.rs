@@ -4,9 +4,9 @@ use paired_stats::ratio;
 
 use super::cells::{ROWS, backend_or_phase, named};
 use crate::analysis::RunAnalysis;
+use crate::display::{percent, rank, seconds, whole};
 use crate::model::{WHOLE_PROGRAM, Waiting};
 use crate::render::page::Table;
-use crate::words::{percent, rank, seconds, whole};
 
 fn clocks(row: &Waiting) -> String {
     match row.clock_uncertainty_s {

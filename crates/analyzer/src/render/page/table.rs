@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::words::{self, NOT_MEASURED};
+use crate::display::{self, NOT_MEASURED};
 
 #[derive(Default, Serialize)]
 pub(crate) struct Table {
@@ -39,7 +39,7 @@ const MAX_CELL_LENGTH: usize = 400;
 impl Cell {
     pub(crate) fn text(text: impl AsRef<str>) -> Self {
         Self {
-            text: words::shortened(text.as_ref(), MAX_CELL_LENGTH).into_owned(),
+            text: display::shortened(text.as_ref(), MAX_CELL_LENGTH).into_owned(),
             ..Self::default()
         }
     }
@@ -140,7 +140,7 @@ impl<Row: Copy> TableBuilder<Row> {
     pub(crate) fn finish(mut self, footnote: &str) -> Option<Table> {
         self.table.footnote = match self.left_out {
             0 => footnote.to_owned(),
-            rows => format!("{footnote} The CSV table has {}.", words::count(rows, "more row"))
+            rows => format!("{footnote} The CSV table has {}.", display::count(rows, "more row"))
                 .trim_start()
                 .to_owned(),
         };

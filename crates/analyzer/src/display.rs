@@ -1,4 +1,4 @@
-//! Numbers and names as people read them.
+//! How numbers and names are displayed: rounding, units, plurals and lists.
 
 use std::borrow::Cow;
 
