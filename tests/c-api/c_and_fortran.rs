@@ -45,6 +45,15 @@ fn a_gpu_takes_vectors_from_the_host_or_its_own_memory() {
 }
 
 #[test]
+fn a_fortran_program_keeps_its_gpu() {
+    let double = with_emulated_gpu().words("printenv EMULATED_GPU_FOLDER").run().stdout;
+    let driver = format!("-Wl,--no-as-needed -L{} -l:libcuda.so.1", double.trim());
+    let compiler = format!("{} {driver}", mpicc().replace("mpicc", "mpifort"));
+    let program = compile(&compiler, "tests/c-api/device.f90", "haloscope");
+    with_emulated_gpu().ranks(1).arg(program).run().finishes_on(1);
+}
+
+#[test]
 fn each_mistake_gives_a_code_and_a_message_and_nothing_else() {
     let ended = as_a_user().ranks(2).arg(c_program(&mpicc(), "mistakes")).run().finishes_on(2);
     assert!(!ended.stderr.contains("panicked"), "{}", ended.stderr);

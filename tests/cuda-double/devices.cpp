@@ -1,5 +1,6 @@
 // The emulated devices, and what they say of themselves.
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <sstream>
@@ -21,6 +22,11 @@ static std::vector<int> visible() {
     auto devices = chosen("CUDA_VISIBLE_DEVICES", chosen("EMULATED_GPU_CGROUP", {0, 1, 2, 3}));
     if (is_mig() && !devices.empty()) devices.resize(1);
     return devices;
+}
+
+int ordinal_of(int device) {
+    const auto devices = visible();
+    return std::find(devices.begin(), devices.end(), device) - devices.begin();
 }
 
 extern "C" {
@@ -49,28 +55,22 @@ Result cuDeviceGetPCIBusId(char* id, int size, int device) {
 }
 
 Result cuDeviceGetAttribute(int* value, int attribute, int) {
-    enum { L2_CACHE_SIZE = 38, COMPUTE_CAPABILITY_MAJOR = 75, COMPUTE_CAPABILITY_MINOR = 76 };
+    enum { L2_CACHE_SIZE = 38, COMPUTE_CAPABILITY_MAJOR = 75, COMPUTE_CAPABILITY_MINOR = 76, PAGEABLE_MEMORY_ACCESS = 88 };
     switch (attribute) {
         case L2_CACHE_SIZE: return *value = 1 << 20, SUCCESS;
         case COMPUTE_CAPABILITY_MAJOR: return *value = architecture() / 10, SUCCESS;
         case COMPUTE_CAPABILITY_MINOR: return *value = architecture() % 10, SUCCESS;
+        case PAGEABLE_MEMORY_ACCESS: return *value = reads_pageable_memory(), SUCCESS;
         default: return INVALID_VALUE;
     }
 }
-
-Result cuDevicePrimaryCtxRetain(void** context, int) {
-    static int only;
-    return *context = &only, SUCCESS;
-}
-
-Result cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
-Result cuCtxSetCurrent(void*) { return SUCCESS; }
 
 Result cuGetErrorString(Result error, const char** text) {
     switch (error) {
         case INVALID_VALUE: return *text = "invalid argument", SUCCESS;
         case OUT_OF_MEMORY: return *text = "out of memory", SUCCESS;
         case INVALID_IMAGE: return *text = "g++ could not build the kernels for the emulated GPU", SUCCESS;
+        case INVALID_CONTEXT: return *text = "invalid device context", SUCCESS;
         case NO_BINARY_FOR_GPU: return *text = "no kernel image is available for this driver and device", SUCCESS;
         case ILLEGAL_ADDRESS: return *text = "an illegal memory access was encountered", SUCCESS;
         case ALREADY_REGISTERED: return *text = "part or all of the range is already mapped", SUCCESS;

@@ -16,7 +16,9 @@ enum Result {
     OUT_OF_MEMORY = 2,
     STUB_LIBRARY = 34,
     NO_DEVICE = 100,
+    INVALID_DEVICE = 101,
     INVALID_IMAGE = 200,
+    INVALID_CONTEXT = 201,
     NO_BINARY_FOR_GPU = 209,
     INVALID_HANDLE = 400,
     NOT_FOUND = 500,
@@ -26,10 +28,49 @@ enum Result {
     NOT_REGISTERED = 713,
 };
 
+// What tests may look up, to count calls that are right but slow, or whose status is ignored.
+extern "C" int emulated_waits, emulated_pageable_copies, emulated_context_errors;
+
+constexpr unsigned DEVICES = 4;
+
 struct Stream;
 
-// Nothing runs until something waits for it.
-void defer(Stream* stream, std::function<void()> work);
+struct Context {
+    int device;
+    int users = 0;
+    Stream* default_stream = nullptr;
+    // A kernel touched memory that it cannot reach. As on a GPU, the context stays broken.
+    bool has_faulted = false;
+};
+
+// Null if the thread has none, or if nobody retains the one that it has.
+Context* current_context();
+
+// Counts and prints a miss. This is stricter than the driver, which takes some handles in any context.
+bool is_current(const Context* context, const char* function);
+
+#define REQUIRE_CURRENT(context) \
+    if (!is_current(context, __func__)) return INVALID_CONTEXT
+
+// The device's place among those that the process sees.
+int ordinal_of(int device);
+
+struct Allocation {
+    size_t bytes;
+    Context* context;
+    bool is_managed;
+};
+
+// The device memory that holds this range, or null.
+const Allocation* allocation_of(Address start, size_t bytes);
+
+bool is_pinned(Address address);
+
+// Whether the current context's kernels may use this address.
+bool is_reachable(Address address);
+
+// Nothing runs until something waits for it. The stream must be of the current context.
+Result defer(Stream* stream, std::function<void()> work);
 
 inline std::string setting(const char* name, const char* otherwise = "") {
     const char* value = std::getenv(name);
@@ -38,6 +79,7 @@ inline std::string setting(const char* name, const char* otherwise = "") {
 
 inline int driver_version() { return std::stoi(setting("EMULATED_GPU_DRIVER", "13000")); }
 inline int architecture() { return std::stoi(setting("EMULATED_GPU_ARCHITECTURE", "90")); }
+inline bool reads_pageable_memory() { return setting("EMULATED_GPU_PAGEABLE") == "1"; }
 inline bool is_mig() { return setting("EMULATED_GPU_MIG") == "1"; }
 
 // Fresh memory, which reads as NaN.

@@ -13,7 +13,15 @@
 
 #include "driver.hpp"
 
-using Kernel = void (*)(unsigned blocks, unsigned threads, void** arguments, std::function<void()>* work);
+struct Module {
+    Context* context;
+    void* library;
+};
+
+struct Kernel {
+    Context* context;
+    void (*prepare)(unsigned blocks, unsigned threads, void** arguments, Launch* launch);
+};
 
 static bool build(const std::string& source, const std::string& library) {
     std::ofstream unit(library + ".cpp");
@@ -36,7 +44,8 @@ static bool build(const std::string& source, const std::string& library) {
 
 extern "C" {
 
-Result cuModuleLoadData(void** module, const char* cubin) {
+Result cuModuleLoadData(Module** module, const char* cubin) {
+    REQUIRE_CURRENT(current_context());
     int major = 0, target = 0;
     std::sscanf(cubin, "%d %d", &major, &target);
     if (major > driver_version() / 1000 || target != architecture()) return NO_BINARY_FOR_GPU;
@@ -48,23 +57,34 @@ Result cuModuleLoadData(void** module, const char* cubin) {
     flock(lock, LOCK_EX);
     const bool built = std::filesystem::exists(library) || build(source, library);
     close(lock);
-    *module = built ? dlopen(library.c_str(), RTLD_NOW) : nullptr;
-    return *module ? SUCCESS : INVALID_IMAGE;
+    void* loaded = built ? dlopen(library.c_str(), RTLD_NOW) : nullptr;
+    if (!loaded) return INVALID_IMAGE;
+    return *module = new Module{current_context(), loaded}, SUCCESS;
 }
 
-Result cuModuleUnload(void*) { return SUCCESS; }
-
-Result cuModuleGetFunction(Kernel* kernel, void* module, const char* name) {
-    *kernel = reinterpret_cast<Kernel>(dlsym(module, (std::string("prepare_") + name).c_str()));
-    return *kernel ? SUCCESS : NOT_FOUND;
+Result cuModuleUnload(Module* module) {
+    REQUIRE_CURRENT(module->context);
+    return delete module, SUCCESS;
 }
 
-Result cuLaunchKernel(Kernel kernel, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
+Result cuModuleGetFunction(Kernel** kernel, Module* module, const char* name) {
+    REQUIRE_CURRENT(module->context);
+    void* prepare = dlsym(module->library, (std::string("prepare_") + name).c_str());
+    if (!prepare) return NOT_FOUND;
+    return *kernel = new Kernel{module->context, reinterpret_cast<decltype(Kernel::prepare)>(prepare)}, SUCCESS;
+}
+
+Result cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
                       unsigned, Stream* stream, void** arguments, void**) {
+    // Null and the like stand for arrays that the kernel does not touch.
+    constexpr Address FIRST_PAGE_END = 4096;
+    REQUIRE_CURRENT(kernel->context);
     if (blocks == 0 || threads == 0 || threads % 32 != 0 || threads > 1024) return INVALID_VALUE;
-    std::function<void()> work;
-    kernel(blocks, threads, arguments, &work);
-    defer(stream, std::move(work));
-    return SUCCESS;
+    Launch launch;
+    kernel->prepare(blocks, threads, arguments, &launch);
+    for (const Address pointer : launch.pointers)
+        if (pointer >= FIRST_PAGE_END && !is_reachable(pointer))
+            return defer(stream, [context = kernel->context] { context->has_faulted = true; });
+    return defer(stream, std::move(launch.work));
 }
 }

@@ -1,6 +1,8 @@
 // Stands in for release MAJOR of NVRTC. Its "cubin" is the source, which the double of the driver builds
 // for the host, under a line that says what it was compiled by and for.
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstring>
 #include <string>
@@ -11,6 +13,10 @@ static const std::vector<int> ARCHITECTURES =
 
 extern "C" {
 
+// For tests to look up.
+int emulated_compilations;
+
+int nvrtcVersion(int* major, int* minor) { return *major = MAJOR, *minor = 4, 0; }
 int nvrtcGetNumSupportedArchs(int* count) { return *count = ARCHITECTURES.size(), 0; }
 int nvrtcGetSupportedArchs(int* list) { return std::copy(ARCHITECTURES.begin(), ARCHITECTURES.end(), list), 0; }
 
@@ -19,7 +25,11 @@ int nvrtcCreateProgram(std::string** program, const char* source, const char*, i
 }
 
 int nvrtcCompileProgram(std::string* program, int count, const char** options) {
-    constexpr int INVALID_OPTION = 5;
+    constexpr int INVALID_OPTION = 5, BUILTIN_OPERATION_FAILURE = 7;
+    ++emulated_compilations;
+    // NVRTC loads its second library by name alone.
+    const std::string builtins = "libnvrtc-builtins.so." + std::to_string(MAJOR) + ".4";
+    if (!dlopen(builtins.c_str(), RTLD_NOW)) return BUILTIN_OPERATION_FAILURE;
     int target = 0;
     for (int option = 0; option < count; ++option) std::sscanf(options[option], "--gpu-architecture=sm_%d", &target);
     if (!std::count(ARCHITECTURES.begin(), ARCHITECTURES.end(), target)) return INVALID_OPTION;

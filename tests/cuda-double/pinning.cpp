@@ -18,16 +18,23 @@ static bool overlaps(Address start, size_t bytes) {
     return after != pinned.begin() && (--after, after->first + after->second.bytes > start);
 }
 
+bool is_pinned(Address address) { return overlaps(address, 1); }
+
 extern "C" {
 
 Result cuMemHostAlloc(void** memory, size_t bytes, unsigned) {
+    REQUIRE_CURRENT(current_context());
     if (!(*memory = poisoned(bytes))) return OUT_OF_MEMORY;
     return pinned[Address(*memory)] = {bytes, false}, SUCCESS;
 }
 
-Result cuMemFreeHost(void* memory) { return pinned.erase(Address(memory)) ? (std::free(memory), SUCCESS) : INVALID_VALUE; }
+Result cuMemFreeHost(void* memory) {
+    REQUIRE_CURRENT(current_context());
+    return pinned.erase(Address(memory)) ? (std::free(memory), SUCCESS) : INVALID_VALUE;
+}
 
 Result cuMemHostRegister_v2(void* memory, size_t bytes, unsigned) {
+    REQUIRE_CURRENT(current_context());
     if (bytes == 0) return INVALID_VALUE;
     // All that we register is memory of MPI's, which UCX would have pinned as it allocated it.
     const std::string by_mpi = setting("EMULATED_GPU_PINNED_BY_MPI");
@@ -40,16 +47,12 @@ Result cuMemHostRegister_v2(void* memory, size_t bytes, unsigned) {
 }
 
 Result cuMemHostUnregister(void* memory) {
+    REQUIRE_CURRENT(current_context());
     const auto range = pinned.extract(Address(memory));
     if (range && range.mapped().is_mpis) {
         std::fputs("emulated GPU: memory that MPI pinned was unpinned under it\n", stderr);
         std::abort();
     }
     return range ? SUCCESS : NOT_REGISTERED;
-}
-
-Result cuPointerGetAttribute(unsigned* type, int attribute, Address address) {
-    enum { MEMORY_TYPE = 2, HOST = 1 };
-    return attribute == MEMORY_TYPE && overlaps(address, 1) ? (*type = HOST, SUCCESS) : INVALID_VALUE;
 }
 }

@@ -45,6 +45,8 @@ mod anywhere {
     use std::ptr::null_mut;
 
     use super::*;
+    use crate::driver::{driver, set_device};
+    use crate::gpu_program::check_context_is_kept;
 
     fn gpu() -> Launch {
         if std::env::var_os("HALOSCOPE_TEST_REAL_GPU").is_some() {
@@ -91,21 +93,34 @@ mod anywhere {
         [0, 1, 1000, 430_000].into_iter().for_each(|len| check_vector_ops(world, &a, len));
     });
 
-    /// Calls the driver as a user's program does, apart from the library.
-    macro_rules! driver {
-        ($function:literal($($argument:expr => $type:ty),*)) => {{
-            let library = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW);
-            let function: unsafe extern "C" fn($($type),*) -> u32 =
-                std::mem::transmute(libc::dlsym(library, $function.as_ptr()));
-            assert_eq!(function($($argument),*), 0, "{:?}", $function);
-        }};
-    }
+    on_ranks!(a_sum_repeats_bit_for_bit, 1..=1, gpu(), |world| {
+        let gpu = Gpu::for_rank(world).unwrap();
+        let a = Operator::on_gpu(&any_matrix(world), &gpu, GpuOptions::default()).unwrap();
+        // Terms of many sizes and both signs, so that another order of adding gives other bits.
+        let values = Vec::from_iter((0..70_001).map(|i| f64::from(i).sin() * f64::from(i % 1000)));
+        let (x, ones) = (a.vector(&values).unwrap(), a.vector(&vec![1.0; values.len()]).unwrap());
+        let ops = a.vector_ops().unwrap();
+        let first = ops.dot(&x, &ones).unwrap();
+        assert!((first - values.iter().sum::<f64>()).abs() < 1e-6);
+        for _ in 0..5 {
+            // This leaves other partial sums behind.
+            ops.norm(&x).unwrap();
+            assert_eq!(ops.dot(&x, &ones).unwrap().to_bits(), first.to_bits());
+        }
+    });
+
+    on_ranks!(the_programs_context_stays_current, 2..=2, gpu(), |world| {
+        check_context_is_kept(world, 0, Staging::Host);
+        set_device(Gpu::visible().unwrap().len() - 1);
+        check_context_is_kept(world, 0, Staging::Host);
+    });
 
     on_ranks!(a_program_brings_its_own_memory_and_stream, 2..=2, gpu(), |world| {
         let (gpu, matrix) = (Gpu::for_rank(world).unwrap(), any_matrix(world));
         let (len, bytes) = (matrix.local_rows(), 8 * matrix.local_rows());
         let x = Vec::from_iter(matrix.column_ids().map(|column| column as f64));
         let (mut stream, mut memory, mut y) = (null_mut(), null_mut(), vec![0.0; len]);
+        set_device(gpu.ordinal());
         // SAFETY: the signatures are the driver's, and the memory holds both vectors.
         unsafe {
             const NON_BLOCKING: u32 = 1;

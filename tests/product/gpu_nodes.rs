@@ -48,7 +48,7 @@ fn without_cuda() -> Option<Launch> {
             .any(|it| folder.join(it).exists())
     };
     let path = env::join_paths(env::split_paths(&path).filter(|it| !has_cuda(it))).unwrap();
-    Some(Launch::new().env("LD_LIBRARY_PATH", path))
+    Some(Launch::new().env("LD_LIBRARY_PATH", path).env("CUDA_HOME", "/nonexistent"))
 }
 
 #[test]
@@ -88,6 +88,17 @@ fn nvrtc_is_chosen_to_suit_the_driver_and_the_gpu() {
     }
     let report = doctor(node("13", "12040", "90").unwrap(), "P2P");
     expect_finding(&report["gpu"], "failed", too_new, "nvidia-cuda-nvrtc-cu12");
+}
+
+#[test]
+fn nvrtc_is_found_under_cuda_home() {
+    let found = Launch::new().emulated_gpu().words("printenv EMULATED_GPU_FOLDER").run().stdout;
+    for libraries in ["lib64", "lib"] {
+        let (Some(launch), home) = (without_cuda(), scratch()) else { return };
+        symlink(format!("{}/nvrtc-12", found.trim()), home.path().join(libraries)).unwrap();
+        let launch = launch.env("EMULATED_GPU_NVRTC", "").env("CUDA_HOME", home.path());
+        launch.emulated_gpu().arg(SPMV_BENCH).words(CHECK).run().succeeds();
+    }
 }
 
 #[test]
@@ -149,8 +160,15 @@ fn gpus_that_a_control_group_keeps_apart_rule_out_direct_staging_only() {
         &report["backends"][0]["device"],
         "unsupported",
         "--gpus-per-task",
-        "--gpu-bind=none",
+        "--gres-flags=allow-task-sharing",
     );
+}
+
+/// Slurm then confines nothing, and numbers the GPUs within the job. The flag sets no variable.
+#[test]
+fn direct_staging_runs_under_slurms_task_sharing() {
+    let shared = each_with_own("CUDA_VISIBLE_DEVICES").env("SLURM_GPUS_PER_TASK", "1");
+    shared.words(DIRECT).run().succeeds();
 }
 
 #[test]

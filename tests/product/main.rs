@@ -3,11 +3,13 @@
 mod bad_input;
 mod cluster;
 mod doctor;
+mod driver;
 mod faults;
 mod formats;
 mod gpu;
 mod gpu_check;
 mod gpu_nodes;
+mod gpu_program;
 mod gpu_recording;
 mod halo;
 mod launch;

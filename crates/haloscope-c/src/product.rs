@@ -16,8 +16,9 @@ pub(crate) struct Product {
     matrix: Matrix,
     ranks: SimpleCommunicator,
     backend: Backend,
-    /// The GPU that x and y are on, unless they are in host memory.
-    vectors_on: Option<Gpu>,
+    gpu: Option<Gpu>,
+    /// The program passes x and y in the GPU's memory.
+    has_device_vectors: bool,
     given_values: usize,
     /// An update failed half way, on all ranks, so products would be wrong.
     is_half_updated: bool,
@@ -37,17 +38,17 @@ impl Product {
         let options: Options = agree(&ranks, options.and_then(str::parse))?;
         expect_alike(&ranks, &options)?;
         let (matrix, given_values) = rows.assemble(&ranks)?;
-        let (mut operator, vectors_on) = match options.device {
+        let (mut operator, gpu, has_device_vectors) = match options.device {
             Device::Cpu { format, threads } => {
                 let cpu = agree(&ranks, Cpu::new(threads).map_err(Failure::from))?;
-                (Operator::on_cpu(&matrix, &cpu, format)?, None)
+                (Operator::on_cpu(&matrix, &cpu, format)?, None, false)
             }
             Device::Cuda { options, ordinal, holds_vectors } => {
                 let gpu = match ordinal {
                     Some(ordinal) => agree(&ranks, Gpu::open(ordinal).map_err(Failure::from))?,
                     None => Gpu::for_rank(&ranks)?,
                 };
-                (Operator::on_gpu(&matrix, &gpu, options)?, holds_vectors.then_some(gpu))
+                (Operator::on_gpu(&matrix, &gpu, options)?, Some(gpu), holds_vectors)
             }
         };
         let Options { backend, window, overlap, .. } = options;
@@ -57,7 +58,16 @@ impl Product {
         }
         operator.open(backend)?;
         let is_half_updated = false;
-        Ok(Self { operator, matrix, ranks, backend, vectors_on, given_values, is_half_updated })
+        Ok(Self {
+            operator,
+            matrix,
+            ranks,
+            backend,
+            gpu,
+            has_device_vectors,
+            given_values,
+            is_half_updated,
+        })
     }
 
     /// `y = αAx + βy`. A rank whose vectors are unusable still takes part in the exchange.
@@ -72,7 +82,7 @@ impl Product {
             return Err(Code::ARGUMENT.because("the latest update failed, and none has followed"));
         }
         let (cols, rows) = (self.matrix.local_cols(), self.matrix.local_rows());
-        let (x, y) = match disjoint(x, cols, y, rows) {
+        let (x, y) = match self.usable(x, y) {
             Ok(addresses) => addresses,
             Err(failure) => {
                 // Telling the other ranks would cost every product a reduction. They get NaNs.
@@ -83,7 +93,7 @@ impl Product {
         // SAFETY: the arrays have these lengths and do not overlap. A GPU is done with them by the
         // time that this returns.
         unsafe {
-            let Some(gpu) = &self.vectors_on else {
+            let (Some(gpu), true) = (&self.gpu, self.has_device_vectors) else {
                 let (x, y) = (slice::from_raw_parts(x, cols), slice::from_raw_parts_mut(y, rows));
                 return Ok(self.operator.multiply(alpha, x, beta, y)?);
             };
@@ -91,6 +101,26 @@ impl Product {
             self.operator.multiply_resident(alpha, &x, beta, &mut y)?;
         }
         Ok(self.operator.synchronize()?)
+    }
+
+    /// The addresses of x and y, if a product can use them.
+    fn usable(&self, x: Array<f64>, y: Array<f64>) -> Result<(*mut f64, *mut f64)> {
+        let (cols, rows) = (self.matrix.local_cols(), self.matrix.local_rows());
+        let (x, y) = disjoint(x, cols, y, rows)?;
+        let Some(gpu) = &self.gpu else { return Ok((x, y)) };
+        for (name, address, len) in [("x", x, cols), ("y", y, rows)] {
+            if len == 0 {
+                continue;
+            }
+            if self.has_device_vectors {
+                let refuse = |error| Code::ARGUMENT.because(format!("{name}: {error}"));
+                gpu.expect_reachable(address).map_err(refuse)?;
+            } else if gpu.is_device_memory(address)? {
+                let cause = format!("{name} is in a GPU's memory, which needs vectors=device");
+                return Err(Code::ARGUMENT.because(cause));
+            }
+        }
+        Ok((x, y))
     }
 
     /// Collective.
@@ -109,8 +139,12 @@ impl Product {
             1 => String::new(),
             _ => format!("; halo by {}", self.backend),
         };
+        let place = match &self.gpu {
+            Some(gpu) => format!(" on GPU {}", gpu.ordinal()),
+            None => String::new(),
+        };
         format!(
-            "{rows} rows and {entries} entries in {} bytes: {}{exchange}",
+            "{rows} rows and {entries} entries in {} bytes{place}: {}{exchange}",
             storage.bytes, storage.description
         )
     }

@@ -58,6 +58,19 @@ impl Launcher {
         Variables(&of_process).ranks(self)
     }
 
+    /// This process's place among the launch's ranks on its node, where the launcher says.
+    pub fn local_rank(self) -> Option<u32> {
+        let name = match self {
+            Self::OpenMpi => "OMPI_COMM_WORLD_LOCAL_RANK",
+            Self::Hydra => "MPI_LOCALRANKID",
+            Self::Flux => "FLUX_TASK_LOCAL_ID",
+            Self::Slurm => "SLURM_LOCALID",
+            Self::Pals => "PALS_LOCAL_RANKID",
+            Self::Pmi | Self::Pmix | Self::Pbs => return None,
+        };
+        of_process(name)?.trim().parse().ok()
+    }
+
     /// Bytes that agree on all ranks of a launch and tell it from others, or none where the
     /// launcher gives nothing of the kind. They may hold a job's key, so hash them before storing.
     pub fn launch_identity(self) -> Vec<u8> {

@@ -114,6 +114,7 @@ impl Operator {
             self.disconnect()?;
         }
         let _region = info_span!(target: "halo", "setup", role = "communication").entered();
+        let _entered = self.device.enter()?;
         let window = self.window();
         let opened =
             self.device.halos_mut().iter_mut().try_for_each(|halo| halo.open(backend, window));
@@ -129,6 +130,7 @@ impl Operator {
 
     /// Collective. Every rank closes every halo whatever fails, since the others wait for it there.
     fn disconnect(&mut self) -> Result<()> {
+        let _entered = self.device.enter()?;
         let released = self.device.release_backend_memory();
         let mut outcome = Ok(());
         for halo in self.device.halos_mut() {

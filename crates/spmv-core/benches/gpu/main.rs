@@ -1,6 +1,6 @@
 //! The GPU's speed, for `scripts/gpu-check`.
 //!
-//!     gpu formats MATRIX...   AUTO and HLG beside cuSPARSE and the copy bandwidth
+//!     gpu formats MATRIX...   AUTO and HLG beside cuSPARSE and the copy bandwidth, and a CG iteration
 //!     gpu tuning MATRIX...    the alternatives to the tuning beside its defaults
 //!
 //! Each figure is printed as soon as it is known, since a time limit may end the run: a line of
@@ -77,6 +77,11 @@ fn compare_formats(gpu: &Gpu, problem: &Problem, figure: impl Fn(&str, f64)) -> 
     if let Some((cusparse, auto)) = best_of(GpuFormat::is_cusparse).zip(auto) {
         figure("AUTO times cuSPARSE", cusparse / auto);
     }
+    let auto = formats.iter().position(|&format| format == GpuFormat::Auto).ok_or("no AUTO")?;
+    let cg = candidates[auto].time_cg()?;
+    figure("CG iteration microseconds", 1e6 * cg.iteration_s);
+    figure("CG iteration in products", cg.iteration_s / times[auto]);
+    figure("short dot microseconds", 1e6 * cg.short_dot_s);
     Ok(())
 }
 

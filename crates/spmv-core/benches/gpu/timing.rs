@@ -22,6 +22,13 @@ pub(crate) struct Candidate {
     y: Vector,
 }
 
+/// Medians.
+pub(crate) struct CgTimes {
+    pub(crate) iteration_s: f64,
+    /// Of vectors so short that only the launches and the wait count.
+    pub(crate) short_dot_s: f64,
+}
+
 impl Problem {
     pub(crate) fn new(matrix: Matrix) -> Self {
         let x_entry = |column: u64| 1.0 + (column % 17) as f64;
@@ -62,6 +69,23 @@ impl Candidate {
         (self.operator.storage().bytes + size_of::<f64>() * (self.x.len() + self.y.len())) as f64
     }
 
+    /// Times the calls of one iteration of CG with Jacobi. The scalars are fixed, so that the
+    /// matrix need not be positive definite and no value grows.
+    pub(crate) fn time_cg(&mut self) -> Result<CgTimes> {
+        let (a, ones) = (&mut self.operator, vec![1.0; self.x.len()]);
+        let (ops, jacobi, short) = (a.vector_ops()?, a.vector(&ones)?, a.vector(&[1.0; 1000])?);
+        let (mut residual, mut direction, mut solution) =
+            (a.vector(&ones)?, a.vector(&ones)?, a.vector(&ones)?);
+        let iteration_s = median_time(|| {
+            a.multiply_resident(1.0, &direction, 0.0, &mut self.y)?;
+            ops.dot(&direction, &self.y)?;
+            ops.axpy_dots(-1e-9, &self.y, Some(&jacobi), &mut residual)?;
+            ops.cg_update(1e-9, 0.5, Some(&jacobi), &residual, &mut direction, &mut solution)
+        })?;
+        let short_dot_s = median_time(|| ops.dot(&short, &short).map(drop))?;
+        Ok(CgTimes { iteration_s, short_dot_s })
+    }
+
     /// The seconds of a product, in a block of so many.
     fn time(&mut self, products: u32) -> Result<f64> {
         let began = Instant::now();
@@ -83,7 +107,21 @@ pub(crate) fn median_times(candidates: &mut [&mut Candidate]) -> Result<Vec<f64>
             samples[turn].push(candidates[turn].time(blocks[turn])?);
         }
     }
-    let median =
-        |mut samples: Vec<f64>| *samples.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1;
     Ok(samples.into_iter().map(median).collect())
+}
+
+/// For work that waits for the device by itself.
+fn median_time(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    let mut samples = Vec::new();
+    for _ in 0..3 * ROUNDS {
+        let began = Instant::now();
+        work()?;
+        samples.push(began.elapsed().as_secs_f64());
+    }
+    Ok(median(samples))
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
 }

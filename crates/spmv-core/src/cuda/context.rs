@@ -1,17 +1,16 @@
 //! An open device, with its two streams.
 
 use std::cell::RefCell;
-use std::ptr;
 use std::rc::Rc;
 
-use cudarc::driver::sys::{CUcontext, CUdevice, CUstream};
+use cudarc::driver::sys::CUstream;
 use tracing::info_span;
 
-use super::driver::{cuda, driver};
 use super::identity::Identity;
+use super::primary::{Entered, Primary};
 use super::stream::Stream;
 use super::stream_time::{Label, StreamClock};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Whatever lives on a device holds a clone of this.
 #[derive(Clone)]
@@ -22,72 +21,45 @@ struct OpenDevice {
     clock: RefCell<StreamClock>,
     compute: Stream,
     halo: Stream,
-    /// Last, so that it outlives the events and the streams.
-    primary: PrimaryContext,
-}
-
-/// The context that CUDA's runtime and CUDA-aware MPI libraries use too.
-struct PrimaryContext {
-    device: CUdevice,
-    handle: CUcontext,
-}
-
-impl PrimaryContext {
-    fn bind(&self) -> Result<()> {
-        // SAFETY: the context is live.
-        unsafe { cuda!(cuCtxSetCurrent(self.handle)) }
-    }
-}
-
-impl Drop for PrimaryContext {
-    fn drop(&mut self) {
-        // SAFETY: balances the retain.
-        unsafe { (driver().cuDevicePrimaryCtxRelease_v2)(self.device) };
-    }
+    primary: Primary,
 }
 
 impl Context {
     pub(crate) fn open(identity: Identity) -> Result<Self> {
-        Self::with_compute_stream(identity, || Stream::new("compute", false))
+        let primary = Primary::retain(identity.handle)?;
+        let compute = Stream::new(&primary, "compute", false)?;
+        Self::new(identity, primary, compute)
     }
 
-    /// The same device, computing on the caller's stream.
+    /// The same device, computing on the program's stream.
     ///
     /// # Safety
-    /// The stream must be of this device's primary context, and outlive the result.
+    /// The stream must outlive the result.
     pub(crate) unsafe fn on_stream(&self, stream: CUstream) -> Result<Self> {
-        // SAFETY: the caller's.
-        let compute = || Ok(unsafe { Stream::borrowed("compute", stream) });
-        Self::with_compute_stream(self.identity().clone(), compute)
+        let (identity, primary) = (self.identity().clone(), self.0.primary.clone());
+        // SAFETY: the stream outlives the result, which is its only holder.
+        let Some(compute) = (unsafe { Stream::borrowed(&primary, "compute", stream) })? else {
+            let gpu = identity.ordinal;
+            return Err(Error::input(format!("the stream does not belong to GPU {gpu}")));
+        };
+        Self::new(identity, primary, compute)
     }
 
-    fn with_compute_stream(
-        identity: Identity,
-        compute: impl FnOnce() -> Result<Stream>,
-    ) -> Result<Self> {
-        let mut handle = ptr::null_mut();
-        // SAFETY: the call only writes its result.
-        unsafe { cuda!(cuDevicePrimaryCtxRetain(&mut handle, identity.handle)) }?;
-        let primary = PrimaryContext { device: identity.handle, handle };
-        primary.bind()?;
-        // A pack must get past an owned block that fills the device.
-        let (compute, halo) = (compute()?, Stream::new("halo", true)?);
-        Ok(Self(Rc::new(OpenDevice {
-            identity,
-            clock: RefCell::default(),
-            compute,
-            halo,
-            primary,
-        })))
+    fn new(identity: Identity, primary: Primary, compute: Stream) -> Result<Self> {
+        // It has priority, since a pack must get past a product that fills the device.
+        let halo = Stream::new(&primary, "halo", true)?;
+        let clock = RefCell::default();
+        Ok(Self(Rc::new(OpenDevice { identity, clock, compute, halo, primary })))
     }
 
     pub(crate) fn identity(&self) -> &Identity {
         &self.0.identity
     }
 
-    /// Makes this the calling thread's device.
-    pub(crate) fn bind(&self) -> Result<()> {
-        self.0.primary.bind()
+    /// Makes this the calling thread's device until the result is dropped. Work on the streams
+    /// and their events needs that.
+    pub(crate) fn enter(&self) -> Result<Entered> {
+        self.0.primary.enter()
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
@@ -103,8 +75,17 @@ impl Context {
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
+        let _entered = self.enter()?;
         self.0.compute.synchronize()?;
         self.0.halo.synchronize()
+    }
+
+    /// Frees something once no queued work can use it. A device that has failed keeps it.
+    pub(super) fn when_idle(&self, free: impl FnOnce() -> u32) {
+        let Ok(_entered) = self.enter() else { return };
+        if self.synchronize().is_ok() {
+            free();
+        }
     }
 
     /// Runs `wait` inside the region `device::wait`.
@@ -136,7 +117,7 @@ impl Context {
 
 impl OpenDevice {
     fn report_stream_times(&self) -> Result<()> {
-        self.primary.bind()?;
+        let _entered = self.primary.enter()?;
         self.compute.synchronize()?;
         self.halo.synchronize()?;
         self.clock.borrow_mut().report(&self.identity, &self.compute)

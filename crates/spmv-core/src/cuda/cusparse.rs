@@ -11,7 +11,7 @@ use cudarc::cusparse::sys::{
     cusparseSpMatDescr_t as SparseMatrix,
 };
 
-use super::library::functions;
+use super::library::{functions, toolkit_paths};
 
 /// Its name in both CUDA 12 and CUDA 13.
 const FILE: &str = "libcusparse.so.12";
@@ -56,7 +56,7 @@ functions! {
 }
 
 pub(crate) static CUSPARSE: LazyLock<Option<Cusparse>> =
-    LazyLock::new(|| Cusparse::load(FILE).ok());
+    LazyLock::new(|| toolkit_paths(FILE).iter().find_map(|file| Cusparse::load(file).ok()));
 
 pub(crate) static PREPROCESSING: LazyLock<Option<Preprocessing>> =
-    LazyLock::new(|| Preprocessing::load(FILE).ok());
+    LazyLock::new(|| toolkit_paths(FILE).iter().find_map(|file| Preprocessing::load(file).ok()));

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
 use std::mem::MaybeUninit;
+use std::path::Path;
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -29,10 +30,14 @@ functions! {
         cuDeviceGetAttribute(*mut c_int, CUdevice_attribute, CUdevice);
         cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
         cuDevicePrimaryCtxRelease_v2(CUdevice);
-        cuCtxSetCurrent(CUcontext);
+        cuCtxPushCurrent_v2(CUcontext);
+        cuCtxPopCurrent_v2(*mut CUcontext);
+        cuCtxGetCurrent(*mut CUcontext);
+        cuCtxGetDevice(*mut CUdevice);
         cuCtxGetStreamPriorityRange(*mut c_int, *mut c_int);
         cuGetErrorString(CUresult, *mut *const c_char);
         cuStreamCreateWithPriority(*mut CUstream, c_uint, c_int);
+        cuStreamGetCtx(CUstream, *mut CUcontext);
         cuStreamWaitEvent(CUstream, CUevent, c_uint);
         cuStreamSynchronize(CUstream);
         cuStreamDestroy_v2(CUstream);
@@ -56,7 +61,7 @@ functions! {
         cuMemFreeHost(*mut c_void);
         cuMemHostRegister_v2(*mut c_void, usize, c_uint);
         cuMemHostUnregister(*mut c_void);
-        cuPointerGetAttribute(*mut c_void, CUpointer_attribute, CUdeviceptr);
+        cuPointerGetAttributes(c_uint, *mut CUpointer_attribute, *mut *mut c_void, CUdeviceptr);
         cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
         cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
         cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);
@@ -105,7 +110,7 @@ pub(super) fn start() -> Result<usize> {
 }
 
 fn load() -> Result<Driver> {
-    Driver::load("libcuda.so.1").map_err(|error| match error {
+    Driver::load(Path::new("libcuda.so.1")).map_err(|error| match error {
         libloading::Error::DlSym { source } => {
             Error::device(format!("the CUDA driver is older than CUDA {OLDEST_MAJOR}: {source}"))
                 .with_remedy("use a node with driver 525 or later")

@@ -1,6 +1,7 @@
 //! The devices that this process sees, and what they say of themselves.
 
 use std::ffi::{CStr, c_char};
+use std::ptr;
 
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute as Attribute, CUuuid};
 
@@ -19,11 +20,27 @@ pub(crate) struct Identity {
     /// The compute capability as NVRTC writes it: 90 for 9.0.
     pub(super) architecture: i32,
     pub(crate) cache_bytes: u64,
+    /// Whether kernels may use ordinary host memory, as on Grace Hopper.
+    pub(super) reads_pageable_memory: bool,
 }
 
 /// By ordinal. None at all is an error.
 pub(crate) fn visible() -> Result<Vec<Identity>> {
     (0..driver::start()?).map(Identity::of).collect()
+}
+
+/// The device that the program has made current on this thread, as `cudaSetDevice` does.
+pub(crate) fn current_ordinal(visible: &[Identity]) -> Result<Option<usize>> {
+    let (mut context, mut device) = (ptr::null_mut(), 0);
+    // SAFETY: the calls only write their results.
+    unsafe {
+        cuda!(cuCtxGetCurrent(&mut context))?;
+        if context.is_null() {
+            return Ok(None);
+        }
+        cuda!(cuCtxGetDevice(&mut device))?;
+    }
+    Ok(visible.iter().position(|gpu| gpu.handle == device))
 }
 
 impl Identity {
@@ -47,6 +64,9 @@ impl Identity {
                 uuid: u128::from_be_bytes(bytemuck::cast(uuid.bytes)),
                 architecture: 10 * major + minor,
                 cache_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as u64,
+                reads_pageable_memory: attribute(
+                    Attribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
+                )? != 0,
             })
         }
     }

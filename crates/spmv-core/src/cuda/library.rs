@@ -3,6 +3,16 @@
 //! cudarc's loader is passed over, because it tries the unversioned name first, which finds the
 //! toolkit's stubs, and it takes the newest NVRTC whatever the driver is.
 
+use std::env;
+use std::path::PathBuf;
+
+/// Where a library of the CUDA toolkit may be, in the order to try. The first is the bare name,
+/// which the loader looks up on the library path.
+pub(super) fn toolkit_paths(name: &str) -> [PathBuf; 3] {
+    let home = PathBuf::from(env::var_os("CUDA_HOME").unwrap_or("/usr/local/cuda".into()));
+    [name.into(), home.join("lib64").join(name), home.join("lib").join(name)]
+}
+
 /// Declares a struct of a library's functions, and `load`, which looks them all up. The compiler
 /// checks each list of parameters against cudarc's bindings, which come from NVIDIA's headers.
 /// Status codes stay numbers, since a later library may return one that the bindings lack.
@@ -21,7 +31,7 @@ macro_rules! functions {
 
         impl $name {
             /// The library stays loaded for the life of the process.
-            fn load(file: &str) -> std::result::Result<Self, libloading::Error> {
+            fn load(file: &std::path::Path) -> std::result::Result<Self, libloading::Error> {
                 // SAFETY: NVIDIA's libraries may be loaded at any time, and the types are checked.
                 unsafe {
                     let library = std::mem::ManuallyDrop::new(libloading::Library::new(file)?);

@@ -4,10 +4,11 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr;
 
-use cudarc::driver::sys::{CUpointer_attribute, CUresult};
+use cudarc::driver::sys::CUresult;
 
 use super::context::Context;
 use super::driver::{check, cuda, driver};
+use super::pointer::{Memory, expect_on_device};
 use super::stream::{Event, Stream};
 use crate::error::{Error, Result};
 
@@ -25,7 +26,7 @@ pub(crate) struct DeviceArray<T> {
 
 impl<T: Copy> DeviceArray<T> {
     pub(crate) fn uninit(context: &Context, len: usize) -> Result<Self> {
-        context.bind()?;
+        let _entered = context.enter()?;
         let (mut address, bytes) = (0, (len * size_of::<T>()).max(1));
         // SAFETY: the call only writes its result.
         match unsafe { (driver().cuMemAlloc_v2)(&mut address, bytes) } {
@@ -58,7 +59,7 @@ impl<T: Copy> DeviceArray<T> {
     /// Copies after the compute stream's work so far, and waits.
     pub(crate) fn write(&mut self, values: &[T]) -> Result<()> {
         assert_eq!(values.len(), self.len, "the lengths differ");
-        self.context.bind()?;
+        let _entered = self.context.enter()?;
         // SAFETY: both have the same length, and outlive the wait.
         unsafe { copy_to_device(self.context.compute(), values, self.address) }?;
         self.context.compute().synchronize()
@@ -67,7 +68,7 @@ impl<T: Copy> DeviceArray<T> {
     /// Copies after the compute stream's work so far, and waits.
     pub(crate) fn read(&self, values: &mut [T]) -> Result<()> {
         assert_eq!(values.len(), self.len, "the lengths differ");
-        self.context.bind()?;
+        let _entered = self.context.enter()?;
         // SAFETY: both have the same length, and outlive the wait.
         unsafe { copy_to_host(self.context.compute(), self.address, values) }?;
         self.context.compute().synchronize()
@@ -80,6 +81,14 @@ impl<T: Copy> DeviceArray<T> {
         let mut values = vec![T::default(); self.len];
         self.read(&mut values)?;
         Ok(values)
+    }
+
+    /// Fails for memory of the program's that this device's kernels cannot use.
+    pub(crate) fn expect_reachable(&self) -> Result<()> {
+        if self.is_borrowed && self.len > 0 {
+            expect_on_device(&self.context, self.address)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn address(&self) -> Address {
@@ -101,11 +110,9 @@ impl<T: Copy> DeviceArray<T> {
 
 impl<T> Drop for DeviceArray<T> {
     fn drop(&mut self) {
-        if !self.is_borrowed
-            && self.context.bind().and_then(|()| self.context.synchronize()).is_ok()
-        {
+        if !self.is_borrowed {
             // SAFETY: no queued work is left to use it.
-            unsafe { (driver().cuMemFree_v2)(self.address) };
+            self.context.when_idle(|| unsafe { (driver().cuMemFree_v2)(self.address) });
         }
     }
 }
@@ -131,7 +138,7 @@ pub(crate) struct PinnedArray {
 impl PinnedArray {
     /// Filled with NaN, so that a value that never arrives shows in y.
     pub(crate) fn new(context: &Context, len: usize) -> Result<Self> {
-        context.bind()?;
+        let _entered = context.enter()?;
         let mut place = ptr::null_mut();
         // SAFETY: the allocation holds `len` values.
         unsafe {
@@ -151,10 +158,8 @@ impl PinnedArray {
 
 impl Drop for PinnedArray {
     fn drop(&mut self) {
-        if self.context.synchronize().is_ok() {
-            // SAFETY: no queued copy is left to use it.
-            unsafe { (driver().cuMemFreeHost)(self.values.cast()) };
-        }
+        // SAFETY: no queued copy is left to use it.
+        self.context.when_idle(|| unsafe { (driver().cuMemFreeHost)(self.values.cast()) });
     }
 }
 
@@ -171,12 +176,13 @@ impl Registration {
     /// # Safety
     /// `memory` must not be empty, and must stay mapped until this is dropped.
     pub(crate) unsafe fn new(context: &Context, memory: *mut [f64]) -> Result<Option<Self>> {
-        context.bind()?;
+        let _entered = context.enter()?;
         let (start, bytes) = (memory.cast::<c_void>(), memory.len() * size_of::<f64>());
-        // SAFETY: the caller's.
+        // SAFETY: the range is mapped, and stays so until it is unpinned.
         let status = unsafe { (driver().cuMemHostRegister_v2)(start, bytes, 0) };
         // The driver also says this of a range that only overlaps a pinned one.
         let is_taken = status == CUresult::CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED as u32;
+        let is_pinned = |address| Memory::at(context, address as Address) == Ok(Memory::Pinned);
         if is_taken && is_pinned(start.addr()) && is_pinned(start.addr() + bytes - 1) {
             return Ok(None);
         }
@@ -187,19 +193,9 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        if self.context.synchronize().is_ok() {
-            // SAFETY: no queued copy is left to use it.
-            unsafe { (driver().cuMemHostUnregister)(self.start) };
-        }
+        // SAFETY: no queued copy is left to use it.
+        self.context.when_idle(|| unsafe { (driver().cuMemHostUnregister)(self.start) });
     }
-}
-
-/// The driver knows the type of a host address only if it is pinned.
-fn is_pinned(address: usize) -> bool {
-    let (mut kind, attribute) = (0_u32, CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
-    // SAFETY: that attribute is an unsigned int.
-    unsafe { cuda!(cuPointerGetAttribute((&raw mut kind).cast(), attribute, address as u64)) }
-        .is_ok()
 }
 
 /// Bytes read plus written a second, in the best of a few copies far past the cache.
@@ -208,7 +204,8 @@ pub(crate) fn copy_bandwidth(context: &Context) -> Result<f64> {
     let bytes = 16 * context.identity().cache_bytes as usize;
     let (from, to) =
         (DeviceArray::<u8>::uninit(context, bytes)?, DeviceArray::<u8>::uninit(context, bytes)?);
-    let (stream, before, after) = (context.compute(), Event::timed()?, Event::timed()?);
+    let (_entered, stream) = (context.enter()?, context.compute());
+    let (before, after) = (Event::timed(stream)?, Event::timed(stream)?);
     // SAFETY: both arrays have that size, and dropping them waits.
     unsafe { cuda!(cuMemsetD8Async(from.address(), 0x5a, bytes, stream.handle())) }?;
     let mut best = u64::MAX;
@@ -234,7 +231,7 @@ pub(crate) unsafe fn copy_to_device<T>(
 ) -> Result<()> {
     match from.len() * size_of::<T>() {
         0 => Ok(()),
-        // SAFETY: the caller's.
+        // SAFETY: both sides hold that many bytes until the stream has passed here.
         bytes => unsafe { cuda!(cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream.handle())) },
     }
 }
@@ -244,7 +241,7 @@ pub(crate) unsafe fn copy_to_device<T>(
 pub(crate) unsafe fn copy_to_host<T>(stream: &Stream, from: Address, to: *mut [T]) -> Result<()> {
     match to.len() * size_of::<T>() {
         0 => Ok(()),
-        // SAFETY: the caller's.
+        // SAFETY: both sides hold that many bytes until the stream has passed here.
         bytes => unsafe { cuda!(cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream.handle())) },
     }
 }

@@ -1,16 +1,17 @@
 //! Finds an NVRTC that suits both the driver and the GPU, and compiles with it.
 
 use std::ffi::{CStr, CString, c_char, c_int};
-use std::ptr;
+use std::{mem, ptr};
 
 use cudarc::nvrtc::sys::{self, nvrtcProgram};
 
 use super::driver::OLDEST_MAJOR;
-use super::library::functions;
+use super::library::{functions, toolkit_paths};
 use crate::error::{Error, Result};
 
 functions! {
     struct Nvrtc like sys {
+        nvrtcVersion(*mut c_int, *mut c_int);
         nvrtcGetNumSupportedArchs(*mut c_int);
         nvrtcGetSupportedArchs(*mut c_int);
         nvrtcCreateProgram(
@@ -28,7 +29,24 @@ functions! {
 
 impl Nvrtc {
     fn of_release(major: i32) -> Option<Self> {
-        Self::load(&format!("libnvrtc.so.{major}")).ok()
+        for file in toolkit_paths(&format!("libnvrtc.so.{major}")) {
+            let Ok(nvrtc) = Self::load(&file) else { continue };
+            // NVRTC opens its second library by the bare name, which finds one that is already
+            // loaded. If that is missing here too, NVRTC says so when it compiles.
+            let builtins = file.with_file_name(format!("libnvrtc-builtins.so.{}", nvrtc.version()));
+            // SAFETY: NVIDIA's libraries may be loaded at any time.
+            mem::forget(unsafe { libloading::Library::new(&builtins) });
+            return Some(nvrtc);
+        }
+        None
+    }
+
+    /// Such as `13.0`.
+    fn version(&self) -> String {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: the call only writes its results.
+        unsafe { (self.nvrtcVersion)(&mut major, &mut minor) };
+        format!("{major}.{minor}")
     }
 
     /// Ascending.
@@ -86,7 +104,7 @@ impl Compiler {
         });
         let package = if wanted == 12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
         Err(Error::device(cause).with_remedy(format!(
-            "load a recent CUDA {wanted} module, or `pip install {package}` and add the folder of \
+            "load a recent CUDA {wanted} module, set CUDA_HOME, or `pip install {package}` and add the folder of \
              its libnvrtc.so.{wanted} to LD_LIBRARY_PATH"
         )))
     }

@@ -80,7 +80,10 @@ impl StreamClock {
     }
 
     fn mark(&mut self, stream: &Stream) -> Result<Event> {
-        let event = self.spare.pop().map_or_else(Event::timed, Ok)?;
+        let event = match self.spare.pop() {
+            Some(event) => event,
+            None => Event::timed(stream)?,
+        };
         stream.record(&event)?;
         Ok(event)
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::vector::Vector;
+use crate::cuda::Entered;
 use crate::error::Result;
 use crate::halo::{Halo, Window};
 use crate::matrix::Matrix;
@@ -63,6 +64,11 @@ pub(crate) trait Device {
 
     /// For each halo, what it sends of `x`, and the ghosts that the latest product used.
     fn transferred(&self, x: &[f64]) -> Result<Vec<[Vec<f64>; 2]>>;
+
+    /// Makes a GPU's context current, which a CUDA-aware MPI needs when it gets device memory.
+    fn enter(&self) -> Result<Option<Entered>> {
+        Ok(None)
+    }
 
     fn default_window(&self) -> Window {
         Window::Allocate

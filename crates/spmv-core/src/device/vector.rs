@@ -93,7 +93,10 @@ impl Vector {
 
     pub(super) fn on(&self, context: &Context) -> Result<&DeviceArray<f64>> {
         match &self.0 {
-            Place::Gpu(array) if array.context().is(context) => Ok(array),
+            Place::Gpu(array) if array.context().is(context) => {
+                array.expect_reachable()?;
+                Ok(array)
+            }
             _ => Err(misplaced()),
         }
     }
@@ -101,23 +104,26 @@ impl Vector {
 
 /// Copies a whole vector to the device, after the products so far.
 pub(super) fn upload(array: &mut DeviceArray<f64>, values: &[f64]) -> Result<()> {
-    let context = when_idle(array)?;
+    let context = array.context().clone();
+    let _entered = context.enter()?;
+    prepare_copy(array)?;
     queue!(context, context.compute(), "copy"::"vector_h2d" as "copy", array.write(values))
 }
 
 /// Copies a whole vector to the host, after the products so far.
 pub(super) fn download(array: &DeviceArray<f64>, values: &mut [f64]) -> Result<()> {
-    let context = when_idle(array)?;
+    let context = array.context().clone();
+    let _entered = context.enter()?;
+    prepare_copy(array)?;
     queue!(context, context.compute(), "copy"::"vector_d2h" as "copy", array.read(values))
 }
 
 /// A copy waits for the kernels before it anyway. Waiting first keeps their time out of its own.
-fn when_idle(array: &DeviceArray<f64>) -> Result<Context> {
+fn prepare_copy(array: &DeviceArray<f64>) -> Result<()> {
+    array.expect_reachable()?;
     let context = array.context();
-    context.bind()?;
     context.waiting(|context| context.compute().synchronize())?;
-    context.report_stream_times_if_many()?;
-    Ok(context.clone())
+    context.report_stream_times_if_many()
 }
 
 fn on_gpu() -> Error {

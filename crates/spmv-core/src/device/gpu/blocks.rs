@@ -62,9 +62,8 @@ impl GpuBlocks {
             let mut arrays = self.ghost.iter_mut().flat_map(AdaptiveCsr::values_mut);
             arrays.try_for_each(|array| array.write(&block.ghost.values))
         };
-        comm.agree(context.bind().and_then(
-            |()| queue!(context, context.compute(), "copy"::"values_h2d" as "copy", upload()),
-        ))
+        let _entered = comm.agree(context.enter())?;
+        comm.agree(queue!(context, context.compute(), "copy"::"values_h2d" as "copy", upload()))
     }
 
     fn find_sources(
@@ -75,6 +74,7 @@ impl GpuBlocks {
     ) -> Result<Vec<Buffer<u32>>> {
         check_numbering(csr)?;
         host.admit_conversion(self.format.name(), NUMBERING_BYTES * csr.entries() as f64)?;
+        let _entered = kernels.context.enter()?;
         // No format of the GPU depends on the values, so this is laid out as the block is.
         let (mut twin, _) = gpu::convert(kernels, &numbered(csr), self.format, host)?;
         twin.values_mut().into_iter().map(|array| Ok(sources(&array.to_vec()?))).collect()

@@ -41,14 +41,14 @@ fn ipc_within_node(comm: &Comm, gpu: &Identity) -> Result<()> {
         );
     }
     // IPC reaches a GPU that only CUDA_VISIBLE_DEVICES hides, but not one that a control group does.
-    let is_per_task = env::var_os("SLURM_GPUS_PER_TASK").is_some();
-    let is_confined =
-        |&[_, sees, asked]: &[u64; 3]| sees != own[1] && (is_per_task || asked == own[2]);
+    // Under control groups, ranks with the same CUDA_VISIBLE_DEVICES see different GPUs.
+    let is_confined = |&[_, sees, asked]: &[u64; 3]| sees != own[1] && asked == own[2];
     if all.iter().any(is_confined) {
         return refusal(
             "the ranks of a node are kept from each other's GPUs, as under `srun --gpus-per-task`, \
              which breaks the CUDA IPC that MPI uses between them",
-            "launch with --gpus-per-node and --gpu-bind=none, or use host staging",
+            "add --gres-flags=allow-task-sharing, or launch with --gpus-per-node and \
+             --gpu-bind=none, or use host staging",
         );
     }
     Ok(())

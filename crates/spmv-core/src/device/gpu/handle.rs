@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::rc::Rc;
 
+use job_env::Launcher;
 use mpi::traits::Communicator;
 
 use crate::comm::Comm;
@@ -14,6 +15,7 @@ use crate::format::gpu::{GpuTuning, Kernels};
 /// A rank's GPU, with the kernels compiled for it. Clones share it.
 ///
 /// The driver and NVRTC are loaded here and not before, so one binary also runs without them.
+/// Every call leaves the thread's current CUDA context as it found it.
 ///
 /// ```
 /// use spmv_core::{Cpu, CpuFormat, Gpu, GpuFormat, GpuOptions, Matrix, Operator, Partition};
@@ -35,12 +37,19 @@ use crate::format::gpu::{GpuTuning, Kernels};
 pub struct Gpu(pub(super) Rc<Kernels>);
 
 impl Gpu {
-    /// Opens the visible GPU whose place is this rank's place on its node, counting round again
-    /// where there are more ranks than GPUs. Collective.
+    /// Opens the GPU that the program has made current on this thread, as `cudaSetDevice` does.
+    /// If there is none, the ranks of a node take its visible GPUs in turn. Collective.
     pub fn for_rank(ranks: &impl Communicator) -> Result<Self> {
-        let local_rank = ranks.split_shared(0).rank() as usize;
-        let opened = cuda::visible().and_then(|visible| Self::open(local_rank % visible.len()));
-        Comm::duplicate(ranks).agree(opened)
+        // `ranks` may be a part of the job, or this rank alone, so the launcher knows best.
+        let among_these = ranks.split_shared(0).rank() as u32;
+        let on_node = Launcher::detect().and_then(Launcher::local_rank).unwrap_or(among_these);
+        Comm::duplicate(ranks).agree(Self::current_or_in_turn(on_node as usize))
+    }
+
+    fn current_or_in_turn(turn: usize) -> Result<Self> {
+        let visible = cuda::visible()?;
+        let current = cuda::current_ordinal(&visible)?;
+        Self::open(current.unwrap_or(turn % visible.len()))
     }
 
     /// The PCI bus ids of the GPUs that this process sees, by ordinal. None at all is an error.
@@ -62,26 +71,38 @@ impl Gpu {
     /// operations then run in order with the program's kernels there, and neither side has to wait.
     /// Operators and vectors made from the result do not mix with those made from `self`.
     ///
+    /// A stream of another context than this GPU's primary one, which CUDA's runtime uses, is refused.
+    ///
     /// # Safety
     ///
-    /// The stream must belong to this GPU's primary context, as those of CUDA's runtime do, and
-    /// must outlive the result and all that is made from it.
+    /// The stream must outlive the result and all that is made from it.
     pub unsafe fn on_stream(&self, stream: *mut c_void) -> Result<Self> {
-        // SAFETY: the caller's.
+        // SAFETY: the stream outlives every holder of the new context.
         let context = unsafe { self.0.context.on_stream(stream.cast()) }?;
         Ok(Self(Rc::new(self.0.in_context(context))))
     }
 
     /// A vector in the program's own device memory. Nothing is copied, and dropping it frees nothing.
+    /// A call that gets it fails if this GPU cannot reach the memory.
     ///
     /// # Safety
     ///
-    /// `address` must point at `len` doubles on this GPU that outlive the vector and the work queued
+    /// `address` must point at `len` doubles that outlive the vector and the work queued
     /// on it. A call must not get two vectors that overlap if it writes one of them.
     pub unsafe fn vector_at(&self, address: *mut f64, len: usize) -> Vector {
         let address = address.expose_provenance() as u64;
-        // SAFETY: the caller's.
+        // SAFETY: the memory holds `len` doubles, and outlives the vector.
         Vector(Place::Gpu(unsafe { DeviceArray::borrowed(&self.0.context, address, len) }))
+    }
+
+    /// Fails unless this GPU's kernels can use the memory at `address`.
+    pub fn expect_reachable(&self, address: *const f64) -> Result<()> {
+        cuda::expect_on_device(&self.0.context, address.addr() as u64)
+    }
+
+    /// Whether `address` lies in the memory of any GPU, where the host cannot read it.
+    pub fn is_device_memory(&self, address: *const f64) -> Result<bool> {
+        cuda::is_device_memory(&self.0.context, address.addr() as u64)
     }
 
     /// This GPU under each alternative to its tuning, with that alternative's name.

@@ -8,7 +8,7 @@ use super::options::{GpuOptions, Staging};
 use super::staging::{Stage, ghosts_by_stage};
 use super::vectors::GpuVectors;
 use crate::comm::Comm;
-use crate::cuda::{Address, Context, DeviceArray, Event, Registration, queue};
+use crate::cuda::{Address, Context, DeviceArray, Entered, Event, Registration, queue};
 use crate::device::interface::{Device, Steps, Storage, VectorKernels};
 use crate::device::vector::{Place, Vector, download, upload};
 use crate::error::{Error, Result};
@@ -31,17 +31,20 @@ pub(crate) struct GpuDevice {
     comm: Rc<Comm>,
     context: Context,
     kernels: Rc<Kernels>,
+    /// Set by `drop`. It is last, so that MPI and cuSPARSE free the other fields in our context.
+    entered_for_drop: Option<Entered>,
 }
 
 impl GpuDevice {
     pub(crate) fn new(matrix: &Matrix, gpu: &Gpu, options: GpuOptions) -> Result<(Self, Storage)> {
         let (comm, kernels) = (&matrix.comm, &gpu.0);
+        let _entered = comm.agree(kernels.context.enter())?;
         let staged_ghosts = ghosts_by_stage(matrix, options);
         let (blocks, storage) =
             comm.agree(GpuBlocks::new(matrix, kernels, options.format, &staged_ghosts))?;
         let unset = vec![f64::NAN; matrix.block.ghost_columns.len()];
         let ghosts = Rc::new(comm.agree(DeviceArray::new(&kernels.context, &unset))?);
-        let handover = comm.agree(Event::untimed())?;
+        let handover = comm.agree(Event::untimed(kernels.context.halo()))?;
         let (stages, halos) = Stage::all(matrix, kernels, options, &staged_ghosts, &ghosts)?;
         let device = Self {
             blocks,
@@ -55,12 +58,13 @@ impl GpuDevice {
             comm: Rc::clone(comm),
             context: kernels.context.clone(),
             kernels: Rc::clone(kernels),
+            entered_for_drop: None,
         };
         Ok((device, storage))
     }
 
     fn product(&mut self, steps: Steps, operands: GpuOperands) -> Result<()> {
-        self.context.bind()?;
+        let _entered = self.context.enter()?;
         self.context.report_stream_times_if_many()?;
         if steps != Steps::ComputeOnly {
             self.queue_packs(operands.x)?;
@@ -199,6 +203,10 @@ impl Device for GpuDevice {
         self.stages.iter().zip(&self.halos).map(of_stage).collect()
     }
 
+    fn enter(&self) -> Result<Option<Entered>> {
+        self.context.enter().map(Some)
+    }
+
     fn default_window(&self) -> Window {
         if self.staging == Staging::Direct { Window::Create } else { Window::Allocate }
     }
@@ -237,6 +245,7 @@ impl Device for GpuDevice {
 
 impl Drop for GpuDevice {
     fn drop(&mut self) {
+        self.entered_for_drop = self.context.enter().ok();
         // A device that fails here has no times to give.
         let _ = self.report_stream_times();
     }

@@ -133,7 +133,7 @@ impl Stage {
             packed: Rc::new(DeviceArray::uninit(&kernels.context, indices.len())?),
             landing,
             is_direct: staging == Staging::Direct,
-            ready: Event::untimed()?,
+            ready: Event::untimed(kernels.context.halo())?,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::cuda::{Address, Context, DeviceArray, Kernel, queue};
+use crate::cuda::{Address, Context, DeviceArray, Kernel, PinnedArray, queue};
 use crate::device::interface::VectorKernels;
 use crate::device::vector::Vector;
 use crate::error::Result;
@@ -10,8 +10,6 @@ use crate::format::gpu::{Kernels, WARP};
 
 /// The most threads that take a sum: about what an H100 runs at once.
 const SUMMING_THREADS: usize = 1 << 18;
-/// Every block size divides it, so no thread is launched that has no share.
-const LARGEST_BLOCK: usize = 1024;
 
 pub(super) struct GpuVectors {
     total: Kernel,
@@ -20,9 +18,10 @@ pub(super) struct GpuVectors {
     axpby: Kernel,
     pointwise: Kernel,
     cg_update: Kernel,
-    /// Two for each warp.
+    /// Two for each block.
     sums: DeviceArray<f64>,
-    totals: DeviceArray<[f64; 2]>,
+    /// The last kernel of a sum writes its two results straight to the host, which spares a copy.
+    totals: PinnedArray,
     context: Context,
     _kernels: Rc<Kernels>,
 }
@@ -38,15 +37,14 @@ impl GpuVectors {
             pointwise: kernels.get(c"vector_pointwise")?,
             cg_update: kernels.get(c"vector_cg_update")?,
             sums: DeviceArray::uninit(&context, 2 * SUMMING_THREADS / WARP)?,
-            totals: DeviceArray::uninit(&context, 1)?,
+            totals: PinnedArray::new(&context, 2)?,
             context,
             _kernels: Rc::clone(kernels),
         })
     }
 
-    /// Readies the device, and gives each vector's address. One that is not given has address 0.
+    /// Gives each vector's address. One that is not given has address 0.
     fn addresses<const N: usize>(&self, vectors: [Option<&Vector>; N]) -> Result<[Address; N]> {
-        self.context.bind()?;
         self.context.report_stream_times_if_many()?;
         let mut addresses = [0; N];
         for (address, vector) in addresses.iter_mut().zip(vectors) {
@@ -57,7 +55,7 @@ impl GpuVectors {
         Ok(addresses)
     }
 
-    /// Queues a kernel that sums, and the one that adds up its warps. The first three arguments
+    /// Queues a kernel that sums, and the one that adds up its blocks. The first three arguments
     /// are filled in here.
     ///
     /// # Safety
@@ -68,26 +66,29 @@ impl GpuVectors {
         len: usize,
         mut arguments: [u64; N],
     ) -> Result<()> {
-        let threads = len.min(SUMMING_THREADS).next_multiple_of(LARGEST_BLOCK);
+        let blocks = len.min(SUMMING_THREADS).div_ceil(kernel.block_threads);
+        let threads = blocks * kernel.block_threads;
         let (stream, sums) = (self.context.compute(), self.sums.address());
+        // Under unified addressing, kernels reach pinned memory at its host address.
+        let totals = self.totals.as_ptr().expose_provenance() as Address;
         arguments[..3].copy_from_slice(&[len as u64, threads as u64, sums]);
-        // SAFETY: the caller's, and `sums` has room for that many warps.
+        // SAFETY: the arguments are the kernel's, and `sums` has room for that many blocks.
         unsafe {
             stream.launch(kernel, threads, arguments)?;
-            stream.launch(self.total, WARP, [(threads / WARP) as u64, sums, self.totals.address()])
+            stream.launch(self.total, self.total.block_threads, [blocks as u64, sums, totals])
         }
     }
 
     fn fetch_totals(&self) -> Result<[f64; 2]> {
-        let (stream, mut totals) = (self.context.compute(), [[0.0; 2]]);
-        self.context.waiting(|_| stream.synchronize())?;
-        queue!(self.context, stream, "copy"::"scalar_d2h" as "copy", self.totals.read(&mut totals))?;
-        Ok(totals[0])
+        self.context.waiting(|context| context.compute().synchronize())?;
+        // SAFETY: the array holds two values, and the kernel that wrote them has ended.
+        Ok(unsafe { self.totals.as_ptr().cast::<[f64; 2]>().read() })
     }
 }
 
 impl VectorKernels for GpuVectors {
     fn dot(&self, scale: f64, x: &Vector, y: &Vector) -> Result<f64> {
+        let _entered = self.context.enter()?;
         let (len, [x, y]) = (x.len(), self.addresses([Some(x), Some(y)])?);
         let (stream, arguments) = (self.context.compute(), [0, 0, 0, scale.to_bits(), x, y]);
         // SAFETY: the vectors have that length, and outlive the work.
@@ -96,6 +97,7 @@ impl VectorKernels for GpuVectors {
     }
 
     fn axpby(&self, alpha: f64, x: &Vector, beta: f64, y: &mut Vector) -> Result<()> {
+        let _entered = self.context.enter()?;
         let (len, [x, y]) = (x.len(), self.addresses([Some(x), Some(y)])?);
         let stream = self.context.compute();
         let arguments = [len as u64, alpha.to_bits(), x, beta.to_bits(), y];
@@ -104,6 +106,7 @@ impl VectorKernels for GpuVectors {
     }
 
     fn pointwise(&self, x: &Vector, y: &Vector, product: &mut Vector) -> Result<()> {
+        let _entered = self.context.enter()?;
         let (len, [x, y, product]) = (x.len(), self.addresses([Some(x), Some(y), Some(product)])?);
         let (stream, arguments) = (self.context.compute(), [len as u64, x, y, product]);
         // SAFETY: as for `dot`.
@@ -117,6 +120,7 @@ impl VectorKernels for GpuVectors {
         weights: Option<&Vector>,
         y: &mut Vector,
     ) -> Result<[f64; 2]> {
+        let _entered = self.context.enter()?;
         let (len, [x, weights, y]) = (x.len(), self.addresses([Some(x), weights, Some(y)])?);
         let stream = self.context.compute();
         let arguments = [0, 0, 0, alpha.to_bits(), x, weights, y];
@@ -132,6 +136,7 @@ impl VectorKernels for GpuVectors {
         r: &Vector,
         [p, x]: [&mut Vector; 2],
     ) -> Result<()> {
+        let _entered = self.context.enter()?;
         let len = r.len();
         let [weights, r, p, x] = self.addresses([weights, Some(r), Some(p), Some(x)])?;
         let stream = self.context.compute();

@@ -1,4 +1,4 @@
-// What all kernels share. They synchronise within a warp only, and every parameter is 8 bytes.
+// What all kernels share. Every parameter is 8 bytes.
 // BLOCK_THREADS and BATCH come from tuning.rs.
 
 typedef unsigned short u16;
