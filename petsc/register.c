@@ -1,56 +1,32 @@
-/* The matrix type `haloscope`: an AIJ matrix whose product is Haloscope's. */
+/* Wraps PETSc's own constructors of AIJ matrices, so that every such matrix gets our methods when it is
+ * made. Its type and its storage stay PETSc's, and matrices of other types are never touched. */
 
-#include "methods.h"
-#include "mirror.h"
-#include "notice.h"
+#include "call.h"
+#include "factors.h"
+#include "mpiaij.h"
+#include "products.h"
+#include "sor.h"
 
-static const char type[] = "haloscope";
-/* A name that begins with a matrix's present type makes MatSetType convert an assembled matrix,
- * where any other would empty it. */
-static const char sequential_type[] = MATSEQAIJ "haloscope", distributed_type[] = MATMPIAIJ "haloscope";
-
-static PetscErrorCode convert_from(Mat source, PETSC_UNUSED MatType wanted, MatReuse reuse, Mat *converted) {
-    PetscOptions none;
-
-    PetscFunctionBegin;
-    /* Without options, since -matconvert_type would send this conversion back here. */
-    PetscCall(PetscOptionsCreate(&none));
-    PetscCall(PetscOptionsPush(none));
-    PetscErrorCode outcome = MatConvert(source, MATAIJ, reuse, converted);
-    PetscCall(PetscOptionsPop());
-    PetscCall(PetscOptionsDestroy(&none));
-    PetscCall(outcome);
-    PetscCall(take_over(*converted));
-    PetscFunctionReturn(0);
-}
-
-static PetscErrorCode create(Mat matrix, MatType aij) {
-    PetscObjectState types_so_far;
-    PetscLayout rows;
-
-    PetscFunctionBegin;
-    PetscCall(MatGetNonzeroState(matrix, &types_so_far));
-    PetscCall(MatGetLayouts(matrix, &rows, NULL));
-    PetscBool was_preallocated = (PetscBool)(types_so_far > 1 && rows->range);
-    PetscCall(MatSetType(matrix, aij));
-    PetscCall(MatSetOperation(matrix, MATOP_CONVERT_FROM, (void (*)(void))convert_from));
-    PetscCall(take_over(matrix));
-    /* A new type costs a matrix its preallocation. PETSc 3.18 would crash at the first value, where
-     * later versions assemble into a hash table. */
-    if (was_preallocated && PETSC_VERSION_LT(3, 19, 0)) {
-        NOTICE_ONCE(PetscObjectComm((PetscObject)matrix), "%s",
-                    "PETSc dropped a matrix's preallocation when its type was set, so assembly may be slow");
-        PetscCall(MatSetUp(matrix));
-    }
-    PetscFunctionReturn(0);
-}
+static PetscErrorCode (*petsc_create_sequential)(Mat), (*petsc_create_distributed)(Mat);
 
 static PetscErrorCode create_sequential(Mat matrix) {
-    return create(matrix, MATSEQAIJ);
+    PetscFunctionBegin;
+    PetscCall(petsc_create_sequential(matrix));
+    PetscCall(settings_refresh());
+    /* The matrix may have had this type before, and another since. */
+    PetscCall(mirror_drop(matrix));
+    seqaij_watch(matrix);
+    sor_take_over(matrix);
+    PetscCall(products_take_over(matrix));
+    PetscFunctionReturn(0);
 }
 
 static PetscErrorCode create_distributed(Mat matrix) {
-    return create(matrix, MATMPIAIJ);
+    PetscFunctionBegin;
+    PetscCall(petsc_create_distributed(matrix));
+    PetscCall(mirror_drop(matrix));
+    mpiaij_take_over(matrix);
+    PetscFunctionReturn(0);
 }
 
 /* Why we cannot serve the PETSc that is running, which need not be the one that we were built with,
@@ -79,15 +55,26 @@ static PetscErrorCode find_obstacle(const char **obstacle) {
 /* -dll_append looks for this name, after that of the file. */
 __attribute__((visibility("default"))) PetscErrorCode PetscDLLibraryRegister_haloscope_petsc(void) {
     const char *obstacle = NULL;
+    PetscErrorCode (*create)(Mat);
+    bool knows_layout = false;
 
     PetscCall(find_obstacle(&obstacle));
+    if (!obstacle) PetscCall(seqaij_learn_layout(&knows_layout));
+    if (!obstacle && !knows_layout) obstacle = "this PETSc stores its matrices in a way that we do not know";
     if (obstacle) {
-        NOTICE_ONCE(PETSC_COMM_WORLD, "PETSc's own product is used, because %s", obstacle);
-        PetscCall(MatInitializePackage());
-        return MatRegisterRootName(type, MATSEQAIJ, MATMPIAIJ);
+        NOTICE_ONCE(PETSC_COMM_WORLD, "everything is left to PETSc, because %s", obstacle);
+        return 0;
     }
-    PetscCall(MatRegister(sequential_type, create_sequential));
-    PetscCall(MatRegister(distributed_type, create_distributed));
-    PetscCall(MatRegisterRootName(type, sequential_type, distributed_type));
-    return mirror_register_events();
+    /* The library may be named twice. */
+    PetscCall(PetscFunctionListFind(MatList, MATSEQAIJ, &create));
+    if (create == create_sequential) return 0;
+
+    petsc_create_sequential = create;
+    PetscCall(PetscFunctionListFind(MatList, MATMPIAIJ, &petsc_create_distributed));
+    PetscCall(MatRegister(MATSEQAIJ, create_sequential));
+    PetscCall(MatRegister(MATMPIAIJ, create_distributed));
+    PetscCall(factors_register());
+    PetscCall(call_register_events());
+    PetscCall(settings_start());
+    return PetscRegisterFinalize(report_print);
 }

@@ -14,7 +14,7 @@ fn c_program(compiler: &str, name: &str) -> PathBuf {
     compile(compiler, &format!("tests/c-api/{name}.c"), "haloscope")
 }
 
-fn with_emulated_gpu() -> Launch {
+pub(crate) fn with_emulated_gpu() -> Launch {
     as_a_user().arg(workspace().join("scripts/with-emulated-gpu"))
 }
 

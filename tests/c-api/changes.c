@@ -1,5 +1,5 @@
-/* Changes a matrix of the type that -mat_type names in every way that PETSc offers, and a plain one
- * likewise. Both have multiplied before the change, and must agree after it. */
+/* Changes a matrix that has been multiplied, in every way that PETSc offers, and expects the products
+ * that its rows then give. It runs under -mat_haloscope_eager. */
 
 #include <petscmat.h>
 
@@ -33,11 +33,11 @@ static PetscErrorCode fill(Mat a, PetscInt reach, PetscReal scale) {
     PetscFunctionReturn(0);
 }
 
-static PetscErrorCode make(PetscBool from_options, PetscInt reach, PetscReal scale, Mat *a) {
+static PetscErrorCode make(PetscInt reach, PetscReal scale, Mat *a) {
     PetscFunctionBeginUser;
     PetscCall(MatCreate(PETSC_COMM_WORLD, a));
     PetscCall(MatSetSizes(*a, ROWS, ROWS, all_rows, all_rows));
-    PetscCall(from_options ? MatSetFromOptions(*a) : MatSetType(*a, MATAIJ));
+    PetscCall(MatSetType(*a, MATAIJ));
     PetscCall(MatSeqAIJSetPreallocation(*a, 5, NULL));
     PetscCall(MatMPIAIJSetPreallocation(*a, 5, NULL, 5, NULL));
     PetscCall(MatSetOption(*a, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
@@ -59,19 +59,25 @@ static PetscErrorCode zero_a_row(Mat a, PetscBool keeps_pattern) {
     PetscFunctionReturn(0);
 }
 
-/* On the last rank alone, and behind the back of the whole matrix. */
-static PetscErrorCode change_a_block(Mat a, int which, PetscBool changes_pattern) {
+/* The diagonal block or the other one. Only the last rank gets it, so that the ranks differ. */
+static PetscErrorCode get_block(Mat a, int which, Mat *block) {
     Mat blocks[] = {a, a};
-    PetscScalar *values;
-    const PetscInt row = 5;
 
     PetscFunctionBeginUser;
-    if (first + ROWS < all_rows) PetscFunctionReturn(0);
     if (ranks > 1) PetscCall(MatMPIAIJGetSeqAIJ(a, &blocks[0], &blocks[1], NULL));
-    if (changes_pattern) PetscCall(MatZeroRows(blocks[which], 1, &row, 0, NULL, NULL));
-    PetscCall(MatSeqAIJGetArray(blocks[which], &values));
-    values[1] += 3;
-    PetscCall(MatSeqAIJRestoreArray(blocks[which], &values));
+    *block = first + ROWS == all_rows ? blocks[which] : NULL;
+    PetscFunctionReturn(0);
+}
+
+/* Behind the back of the whole matrix. */
+static PetscErrorCode change_a_block(Mat a, int which, PetscBool changes_pattern) {
+    const PetscInt row = 5;
+    Mat block;
+
+    PetscFunctionBeginUser;
+    PetscCall(get_block(a, which, &block));
+    if (block && changes_pattern) PetscCall(MatZeroRows(block, 1, &row, 0, NULL, NULL));
+    if (block) PetscCall(MatScale(block, 3));
     PetscFunctionReturn(0);
 }
 
@@ -81,6 +87,7 @@ static PetscErrorCode multiply_once(Mat a) {
     PetscFunctionBeginUser;
     PetscCall(VecDuplicate(x, &y));
     PetscCall(MatMult(a, x, y));
+    PetscCall(MatMultTranspose(a, x, y));
     PetscCall(VecDestroy(&y));
     PetscFunctionReturn(0);
 }
@@ -140,52 +147,82 @@ static PetscErrorCode duplicate(Mat *a) {
     PetscFunctionReturn(0);
 }
 
-static PetscErrorCode expect_same_products(const char *change, Mat pair[2]) {
-    Vec y[2];
-    PetscReal difference;
-    int before = count_of("HaloscopeMult");
+static PetscScalar x_at(PetscInt row) {
+    return 2 + row % 13;
+}
+
+/* x + A x, and the same with the transpose, from the rows as PETSc lists them. */
+static PetscErrorCode multiply_by_rows(Mat a, Vec expected[2]) {
+    const PetscInt *columns;
+    const PetscScalar *values;
+    PetscInt count;
 
     PetscFunctionBeginUser;
     for (int side = 0; side < 2; side++) {
-        PetscCall(VecDuplicate(x, &y[side]));
-        PetscCall(MatMult(pair[side], x, y[side]));
+        PetscCall(VecDuplicate(x, &expected[side]));
+        PetscCall(VecCopy(x, expected[side]));
     }
-    /* All numbers are small and whole, so every order of summing gives the same. */
-    PetscCall(VecAXPY(y[0], -1, y[1]));
-    PetscCall(VecNorm(y[0], NORM_1, &difference));
-    PetscCheck(difference == 0, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The products differ after %s", change);
-    PetscCheck(count_of("HaloscopeMult") == before + 1, PETSC_COMM_SELF, PETSC_ERR_PLIB,
-               "The plug-in is not used after %s", change);
-    for (int side = 0; side < 2; side++) PetscCall(VecDestroy(&y[side]));
+    for (PetscInt row = first; row < first + ROWS; row++) {
+        PetscCall(MatGetRow(a, row, &count, &columns, &values));
+        for (PetscInt at = 0; at < count; at++) {
+            PetscCall(VecSetValue(expected[0], row, values[at] * x_at(columns[at]), ADD_VALUES));
+            PetscCall(VecSetValue(expected[1], columns[at], values[at] * x_at(row), ADD_VALUES));
+        }
+        PetscCall(MatRestoreRow(a, row, &count, &columns, &values));
+    }
+    for (int side = 0; side < 2; side++) {
+        PetscCall(VecAssemblyBegin(expected[side]));
+        PetscCall(VecAssemblyEnd(expected[side]));
+    }
+    PetscFunctionReturn(0);
+}
+
+static PetscErrorCode expect_right_products(const char *change, Mat a) {
+    Vec expected[2], y;
+    PetscBool is_equal;
+
+    PetscFunctionBeginUser;
+    PetscCall(multiply_by_rows(a, expected));
+    PetscCall(VecDuplicate(x, &y));
+    for (int way = 0; way < 4; way++) {
+        const int side = way % 2;
+        if (way < 2) {
+            PetscCall((side ? MatMultTransposeAdd : MatMultAdd)(a, x, x, y));
+        } else {
+            PetscCall((side ? MatMultTranspose : MatMult)(a, x, y));
+            PetscCall(VecAXPY(y, 1, x));
+        }
+        /* All numbers are small and whole, so every order of summing gives the same. */
+        PetscCall(VecEqual(y, expected[side], &is_equal));
+        PetscCheck(is_equal, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Product %d is wrong after %s", way, change);
+    }
+    PetscCall(VecDestroy(&y));
+    for (int side = 0; side < 2; side++) PetscCall(VecDestroy(&expected[side]));
     PetscFunctionReturn(0);
 }
 
 typedef enum { VALUES, PATTERN } Extent;
 
-/* Applies `change` to `a`, for each of a new pair. New values must not cost a new conversion. */
-#define TRY(extent, change)                                                                       \
-    do {                                                                                          \
-        Mat pair[2];                                                                              \
-        for (int side = 0; side < 2; side++) PetscCall(make((PetscBool)side, 1, 1, &pair[side])); \
-        PetscCall(expect_same_products("nothing", pair));                                         \
-        int conversions = count_of("HaloscopeConvert");                                           \
-        for (int side = 0; side < 2; side++) {                                                    \
-            Mat a = pair[side];                                                                   \
-            PetscCall(change);                                                                    \
-            pair[side] = a;                                                                       \
-        }                                                                                         \
-        PetscCall(expect_same_products(#change, pair));                                           \
-        int updates = count_of("HaloscopeUpdate");                                                \
-        PetscCall(expect_same_products(#change, pair));                                           \
-        PetscCheck(count_of("HaloscopeUpdate") == updates &&                                      \
-                       (extent == PATTERN || count_of("HaloscopeConvert") == conversions),        \
-                   PETSC_COMM_SELF, PETSC_ERR_PLIB, "Needless work after %s", #change);           \
-        for (int side = 0; side < 2; side++) PetscCall(MatDestroy(&pair[side]));                  \
+/* Applies `change` to a new matrix `a`. New values must not cost a new conversion. */
+#define TRY(extent, change)                                                                                  \
+    do {                                                                                                     \
+        Mat a;                                                                                               \
+        PetscCall(make(1, 1, &a));                                                                           \
+        PetscCall(expect_right_products("nothing", a));                                                      \
+        const int conversions = count_of("HaloscopeConvert");                                                \
+        PetscCall(change);                                                                                   \
+        PetscCall(expect_right_products(#change, a));                                                        \
+        const int updates = count_of("HaloscopeUpdate"), products = count_of("HaloscopeMult");               \
+        PetscCall(expect_right_products(#change, a));                                                        \
+        PetscCheck(count_of("HaloscopeMult") == products + (ranks > 1 ? 8 : 4), PETSC_COMM_SELF,             \
+                   PETSC_ERR_PLIB, "The plug-in is not used after %s", #change);                             \
+        PetscCheck(count_of("HaloscopeUpdate") == updates &&                                                 \
+                       (extent == PATTERN || count_of("HaloscopeConvert") == conversions),                   \
+                   PETSC_COMM_SELF, PETSC_ERR_PLIB, "Needless work after %s", #change);                      \
+        PetscCall(MatDestroy(&a));                                                                           \
     } while (0)
 
 static PetscErrorCode try_changes(Mat alike, Mat unlike) {
-    PetscBool are_collective = PETSC_FALSE;
-
     PetscFunctionBeginUser;
     TRY(VALUES, fill(a, 1, 2));
     TRY(VALUES, set_one(a, 0));
@@ -211,32 +248,53 @@ static PetscErrorCode try_changes(Mat alike, Mat unlike) {
     TRY(PATTERN, set_by_coordinates(a));
     TRY(PATTERN, reset(a));
     TRY(PATTERN, duplicate(&a));
-
-    PetscCall(PetscOptionsGetBool(NULL, NULL, "-mat_haloscope_collective_changes", &are_collective, NULL));
-    if (are_collective) PetscFunctionReturn(0);
     TRY(VALUES, change_a_block(a, 0, PETSC_FALSE));
     TRY(VALUES, change_a_block(a, 1, PETSC_FALSE));
     TRY(PATTERN, change_a_block(a, 0, PETSC_TRUE));
     PetscFunctionReturn(0);
 }
 
-/* A program may ask for the type late: after preallocating, after assembling, or by converting. */
-static PetscErrorCode try_late_types(Mat plain) {
-    Mat pair[2] = {plain};
-    PetscBool is_aij;
+/* The program takes the values' address, before or after the first product, and writes there unseen. */
+static PetscErrorCode try_kept_pointers(void) {
+    PetscFunctionBeginUser;
+    for (int way = 0; way < 12; way++) {
+        PetscScalar *values, *kept = NULL;
+        Mat a, block;
+
+        PetscCall(make(1, 1, &a));
+        if (way / 6) PetscCall(multiply_once(a));
+        PetscCall(get_block(a, way / 3 % 2, &block));
+        if (block) {
+            if (way % 3 == 0) PetscCall(MatSeqAIJGetArray(block, &values));
+            if (way % 3 == 1) PetscCall(MatSeqAIJGetArrayWrite(block, &values));
+            if (way % 3 == 2) PetscCall(MatSeqAIJGetCSRAndMemType(block, NULL, NULL, &values, NULL));
+            kept = values;
+            if (way % 3 == 0) PetscCall(MatSeqAIJRestoreArray(block, &values));
+        }
+        PetscCall(multiply_once(a));
+        if (kept) kept[0] += 1;
+        PetscCall(expect_right_products("a write through a kept pointer", a));
+        PetscCall(MatDestroy(&a));
+    }
+    PetscFunctionReturn(0);
+}
+
+/* A diagonal matrix in arrays that the program goes on writing to. */
+static PetscErrorCode try_own_arrays(void) {
+    PetscInt offsets[ROWS + 1] = {0}, no_offsets[ROWS + 1] = {0}, columns[ROWS];
+    PetscScalar values[ROWS];
+    Mat a;
 
     PetscFunctionBeginUser;
-    for (int way = 0; way < 3; way++) {
-        if (way == 0)
-            PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, ROWS, ROWS, all_rows, all_rows, 3, NULL, 3, NULL, &pair[1]));
-        if (way == 1) PetscCall(MatDuplicate(plain, MAT_COPY_VALUES, &pair[1]));
-        PetscCall(way == 2 ? MatConvert(plain, "haloscope", MAT_INITIAL_MATRIX, &pair[1]) : MatSetFromOptions(pair[1]));
-        if (way == 0) PetscCall(fill(pair[1], 1, 3));
-        PetscCall(expect_same_products("a late type", pair));
-        PetscCall(PetscObjectTypeCompare((PetscObject)pair[1], ranks > 1 ? MATMPIAIJ : MATSEQAIJ, &is_aij));
-        PetscCheck(is_aij, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The matrix is no AIJ");
-        PetscCall(MatDestroy(&pair[1]));
-    }
+    for (PetscInt row = 0; row < ROWS; row++) offsets[row + 1] = row + 1, columns[row] = row, values[row] = 1;
+    if (ranks == 1) PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_WORLD, ROWS, ROWS, offsets, columns, values, &a));
+    else
+        PetscCall(MatCreateMPIAIJWithSplitArrays(PETSC_COMM_WORLD, ROWS, ROWS, all_rows, all_rows, offsets, columns,
+                                                 values, no_offsets, NULL, NULL, &a));
+    PetscCall(multiply_once(a));
+    values[5] = 7;
+    PetscCall(expect_right_products("a write to the program's own array", a));
+    PetscCall(MatDestroy(&a));
     PetscFunctionReturn(0);
 }
 
@@ -245,7 +303,6 @@ static PetscErrorCode try_few_rows(void) {
     Mat a;
     Vec ones, y;
     PetscScalar sum;
-    int before = count_of("HaloscopeMult");
 
     PetscFunctionBeginUser;
     PetscCall(MatCreate(PETSC_COMM_WORLD, &a));
@@ -258,48 +315,49 @@ static PetscErrorCode try_few_rows(void) {
     PetscCall(VecSet(ones, 1));
     PetscCall(MatMult(a, ones, y));
     PetscCall(VecSum(y, &sum));
-    PetscCheck(sum == 7 && count_of("HaloscopeMult") == before + 1, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Few rows fail");
+    PetscCheck(sum == 7, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Few rows fail");
     PetscCall(VecDestroy(&ones));
     PetscCall(VecDestroy(&y));
     PetscCall(MatDestroy(&a));
     PetscFunctionReturn(0);
 }
 
-/* What PETSc cannot know of, so that only -mat_haloscope_check finds it. */
-static PetscErrorCode write_through_a_kept_pointer(void) {
+/* Breaks the promise of a pointer for reading, next to an entry so large that a norm would hide it. */
+static PetscErrorCode write_through_a_const_pointer(void) {
+    const PetscScalar *values;
     Mat a;
-    PetscScalar *values, *kept;
 
     PetscFunctionBeginUser;
-    PetscCall(make(PETSC_TRUE, 1, 1, &a));
-    PetscCall(MatSeqAIJGetArray(a, &values));
-    kept = values;
-    PetscCall(MatSeqAIJRestoreArray(a, &values));
+    PetscCall(make(1, 1, &a));
+    PetscCall(MatSetValue(a, 5, 5, 1e30, INSERT_VALUES));
+    PetscCall(assemble(a));
     PetscCall(multiply_once(a));
-    kept[0] += 1;
+    PetscCall(MatSeqAIJGetArrayRead(a, &values));
+    *(PetscScalar *)values += 1;
     PetscCall(multiply_once(a));
     PetscFunctionReturn(0);
 }
 
 int main(int argc, char **argv) {
     Mat alike, unlike;
-    PetscBool keeps_a_pointer;
+    PetscBool cheats;
 
     PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
     PetscCall(PetscLogDefaultBegin());
     PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
     first = PetscGlobalRank * ROWS, all_rows = ranks * ROWS;
-    PetscCall(make(PETSC_FALSE, 1, 3, &alike));
-    PetscCall(make(PETSC_FALSE, 5, 2, &unlike));
+    PetscCall(make(1, 3, &alike));
+    PetscCall(make(5, 2, &unlike));
     PetscCall(MatCreateVecs(alike, &x, NULL));
-    for (PetscInt row = first; row < first + ROWS; row++) PetscCall(VecSetValue(x, row, 2 + row % 13, INSERT_VALUES));
+    for (PetscInt row = first; row < first + ROWS; row++) PetscCall(VecSetValue(x, row, x_at(row), INSERT_VALUES));
     PetscCall(VecAssemblyBegin(x));
     PetscCall(VecAssemblyEnd(x));
 
-    PetscCall(PetscOptionsHasName(NULL, NULL, "-keep_a_pointer", &keeps_a_pointer));
-    if (keeps_a_pointer) PetscCall(write_through_a_kept_pointer());
+    PetscCall(PetscOptionsHasName(NULL, NULL, "-cheat", &cheats));
+    if (cheats) PetscCall(write_through_a_const_pointer());
     PetscCall(try_changes(alike, unlike));
-    PetscCall(try_late_types(alike));
+    PetscCall(try_kept_pointers());
+    PetscCall(try_own_arrays());
     PetscCall(try_few_rows());
 
     PetscCall(MatDestroy(&alike));

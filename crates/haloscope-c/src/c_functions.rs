@@ -7,7 +7,7 @@ use mpi::ffi::MPI_Comm;
 
 use crate::array::Array;
 use crate::communicator;
-use crate::failure::{Code, last_message, status_of};
+use crate::failure::{Code, Result, last_message, status_of};
 use crate::handles::Handle;
 use crate::product::Product;
 use crate::rows::{Index, Rows};
@@ -94,15 +94,25 @@ unsafe extern "C" fn haloscope_update(matrix: Handle, values: *const f64) -> c_i
 unsafe extern "C" fn haloscope_describe(matrix: Handle, text: *mut c_char, size: usize) -> c_int {
     status_of("haloscope_describe", || {
         let line = matrix.with(|product| Ok(product.describe()))?;
-        let room = size.checked_sub(1).ok_or_else(|| Code::ARGUMENT.because("size is 0"))?;
-        let len = line.floor_char_boundary(room);
-        // SAFETY: the caller's.
-        let text = unsafe {
-            slice::from_raw_parts_mut(Array::from_c("text", text).address(len + 1)?.cast(), len + 1)
-        };
-        text.copy_from_slice(&[&line.as_bytes()[..len], &[0]].concat());
-        Ok(())
+        // SAFETY: the header asks for room of that size.
+        unsafe { copy_text(&line, text, size) }
     })
+}
+
+/// Writes as much of `line` as fits, and a NUL.
+///
+/// # Safety
+///
+/// Unless null, `text` points at `size` bytes.
+pub(crate) unsafe fn copy_text(line: &str, text: *mut c_char, size: usize) -> Result<()> {
+    let room = size.checked_sub(1).ok_or_else(|| Code::ARGUMENT.because("size is 0"))?;
+    let len = line.floor_char_boundary(room);
+    // SAFETY: `len` is less than `size`.
+    let text = unsafe {
+        slice::from_raw_parts_mut(Array::from_c("text", text).address(len + 1)?.cast(), len + 1)
+    };
+    text.copy_from_slice(&[&line.as_bytes()[..len], &[0]].concat());
+    Ok(())
 }
 
 #[unsafe(no_mangle)]

@@ -9,6 +9,7 @@ mod communicator;
 mod failure;
 mod fortran_functions;
 mod handles;
+mod local;
 mod options;
 mod product;
 mod rows;

@@ -12,7 +12,7 @@ const MOST_THREADS: usize = 4096;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Options {
     pub(crate) device: Device,
-    pub(crate) backend: Backend,
+    pub(crate) backend: Option<Backend>,
     pub(crate) window: Option<Window>,
     pub(crate) overlap: bool,
 }
@@ -30,7 +30,7 @@ impl Options {
             Device::Cpu { .. } => None,
             Device::Cuda { options, ordinal, .. } => Some((options, ordinal.is_some())),
         };
-        format!("{:?}", (gpu, self.backend, self.window))
+        format!("{:?}", (gpu, self.backend.unwrap_or_default(), self.window))
     }
 }
 
@@ -57,7 +57,7 @@ impl FromStr for Options {
         };
         let options = Self {
             device,
-            backend: pairs.take("backend", named)?.unwrap_or_default(),
+            backend: pairs.take("backend", named)?,
             window: pairs.take("window", named)?,
             overlap: pairs.take("overlap", truth)?.unwrap_or(true),
         };
@@ -134,7 +134,7 @@ mod tests {
         ] {
             let Options { device, backend, window, overlap } = text.parse().unwrap();
             assert!(matches!(device, Device::Cpu { format: CpuFormat::Hll, threads: 2 }));
-            assert_eq!((backend, window, overlap), (Backend::Shared, None, false));
+            assert_eq!((backend, window, overlap), (Some(Backend::Shared), None, false));
         }
     }
 

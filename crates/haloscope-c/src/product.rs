@@ -4,6 +4,7 @@ use std::slice;
 
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Root};
+use spmv_core::local::Share;
 use spmv_core::{Backend, Cpu, Gpu, Matrix, Operator};
 
 use crate::array::Array;
@@ -40,6 +41,8 @@ impl Product {
         let (matrix, given_values) = rows.assemble(&ranks)?;
         let (mut operator, gpu, has_device_vectors) = match options.device {
             Device::Cpu { format, threads } => {
+                // More threads than the rank has cores would only wait for each other.
+                let threads = Share { ranks_on_node: 1 }.threads(threads);
                 let cpu = agree(&ranks, Cpu::new(threads).map_err(Failure::from))?;
                 (Operator::on_cpu(&matrix, &cpu, format)?, None, false)
             }
@@ -51,7 +54,8 @@ impl Product {
                 (Operator::on_gpu(&matrix, &gpu, options)?, Some(gpu), holds_vectors)
             }
         };
-        let Options { backend, window, overlap, .. } = options;
+        let Options { window, overlap, .. } = options;
+        let backend = options.backend.unwrap_or_default();
         operator.set_overlap(overlap);
         if let Some(window) = window {
             operator.set_window(window);

@@ -40,6 +40,8 @@ mod generate;
 mod halo;
 mod halo_plan;
 mod hash;
+#[doc(hidden)]
+pub mod local;
 mod matrix;
 mod operator;
 mod pool;

@@ -76,8 +76,8 @@ impl Operator {
     /// Takes the values that [`Matrix::set_values`] gave the matrix that this was made from. The
     /// backend stays open. Collective.
     ///
-    /// It takes the time of a few products. The first call also converts the matrix once more, to
-    /// learn where each value goes, and so does one whose values are the first not to be symmetric.
+    /// It takes the time of a few products. A call whose values are the first not to be symmetric
+    /// converts the matrix once more. On a GPU so does the first, to learn where each value goes.
     /// After an error, products are wrong until a call succeeds.
     pub fn update_values(&mut self, matrix: &Matrix) -> Result<()> {
         let _region = info_span!(target: "spmv", "update", role = "compute").entered();

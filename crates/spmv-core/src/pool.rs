@@ -44,6 +44,13 @@ struct JobSlot {
 impl ThreadPool {
     /// Thread `i` is pinned to `cpus[i % cpus.len()]`, the caller only while the pool lives.
     pub(crate) fn new(threads: usize, cpus: &[usize]) -> Result<Self> {
+        let mut pool = Self::with_pinned_workers(threads, cpus)?;
+        pool._pinned = cpus.first().map(|&cpu| Pinned::to(Some(cpu)));
+        Ok(pool)
+    }
+
+    /// The same for a caller who stays free, since the threads that it starts inherit its CPUs.
+    pub(crate) fn with_pinned_workers(threads: usize, cpus: &[usize]) -> Result<Self> {
         let cpu_of = |thread: usize| cpus.iter().copied().cycle().nth(thread);
         let slot = Arc::new(JobSlot {
             round: AtomicUsize::new(0),
@@ -57,7 +64,7 @@ impl ThreadPool {
             workers: Vec::new(),
             running: Cell::new(false),
             latest_caller: Cell::new(thread::current().id()),
-            _pinned: cpu_of(0).map(|cpu| Pinned::to(Some(cpu))),
+            _pinned: None,
         };
         for index in 1..threads {
             let (slot, cpu) = (Arc::clone(&pool.slot), cpu_of(index));

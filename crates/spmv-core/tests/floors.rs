@@ -13,7 +13,7 @@ const FLOORS: [&[&str]; 10] = [
     &["matrix"],
     &["read", "generate"],
     &["device", "halo_plan", "save"],
-    &["operator"],
+    &["operator", "local"],
     &["lib"],
 ];
 

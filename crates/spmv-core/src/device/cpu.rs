@@ -14,7 +14,6 @@ use super::pack::Packer;
 use super::vector::{Place, Vector, misplaced};
 use crate::error::Result;
 use crate::format::cpu::{CpuFormat, CpuMatrix};
-use crate::format::sources::{NUMBERING_BYTES, check_numbering};
 use crate::halo::{GhostPattern, Halo};
 use crate::matrix::Matrix;
 use crate::pool::ThreadPool;
@@ -66,11 +65,12 @@ pub(crate) struct CpuDevice {
 impl CpuDevice {
     pub(crate) fn new(matrix: &Matrix, cpu: &Cpu, format: CpuFormat) -> Result<(Self, Storage)> {
         let (comm, block, pool) = (&matrix.comm, &matrix.block, Rc::clone(&cpu.0));
-        admit_conversion(matrix, format, 0.0)?;
+        admit_conversion(matrix, format)?;
         let began = Instant::now();
-        let owned = CpuMatrix::new(&block.owned, format, &pool);
+        let owned = CpuMatrix::new(&block.owned.view(), format, &pool);
         // With its empty rows put back it is a matrix like any other, and AUTO stores none of them.
-        let ghost = CpuMatrix::new(&block.ghost.spread(&block.ghost_rows), CpuFormat::Auto, &pool);
+        let ghost =
+            CpuMatrix::new(&block.ghost.spread(&block.ghost_rows).view(), CpuFormat::Auto, &pool);
         let storage = storage(&owned, &ghost, began);
 
         let GhostPattern { pattern, send_indices } =
@@ -100,14 +100,13 @@ impl CpuDevice {
     }
 }
 
-/// Refuses a conversion that does not fit, with so many more bytes an entry. Collective.
-fn admit_conversion(matrix: &Matrix, format: CpuFormat, more_an_entry: f64) -> Result<()> {
+/// Refuses a conversion that does not fit. Collective.
+fn admit_conversion(matrix: &Matrix, format: CpuFormat) -> Result<()> {
     let (block, resources) = (&matrix.block, Resources::of(&matrix.comm));
-    matrix.comm.agree(CpuMatrix::bytes_needed(&block.owned, format).and_then(|owned| {
+    matrix.comm.agree(CpuMatrix::bytes_needed(&block.owned.view(), format).and_then(|owned| {
         // The off-diagonal block is copied, and the copy converted.
-        let ghost = 2.0 * CpuMatrix::bytes_needed(&block.ghost, CpuFormat::Auto)?;
-        let more = more_an_entry * matrix.local_entries() as f64;
-        resources.admit_conversion(format.name(), owned + ghost + more)
+        let ghost = 2.0 * CpuMatrix::bytes_needed(&block.ghost.view(), CpuFormat::Auto)?;
+        resources.admit_conversion(format.name(), owned + ghost)
     }))
 }
 
@@ -168,21 +167,23 @@ impl Device for CpuDevice {
 
     fn update_values(&mut self, matrix: &Matrix) -> Result<Option<Storage>> {
         let (comm, block) = (&matrix.comm, &matrix.block);
-        let has_owned = self.owned.refill(&block.owned.values, &self.pool);
-        let has_ghost = self.ghost.refill(&block.ghost.values, &self.pool);
+        let (owned, spread) = (block.owned.view(), block.ghost.spread(&block.ghost_rows));
+        let has_owned = self.owned.refill(&owned, &self.pool);
+        let has_ghost = self.ghost.refill(&spread.view(), &self.pool);
         if comm.min((has_owned && has_ghost).into()) == 1 {
             return Ok(None);
         }
-        comm.agree(check_numbering(&block.owned).and(check_numbering(&block.ghost)))?;
-        admit_conversion(matrix, self.format, NUMBERING_BYTES)?;
+        admit_conversion(matrix, self.format)?;
         let began = Instant::now();
         if !has_ghost {
-            self.ghost.reconvert(&block.ghost.spread(&block.ghost_rows), &self.pool);
+            self.ghost = CpuMatrix::new(&spread.view(), CpuFormat::Auto, &self.pool);
         }
-        if !has_owned {
-            self.owned.reconvert(&block.owned, &self.pool);
+        if has_owned {
+            return Ok(None);
         }
-        Ok((!has_owned).then(|| storage(&self.owned, &self.ghost, began)))
+        self.owned.clear();
+        self.owned = CpuMatrix::new(&owned, self.format, &self.pool);
+        Ok(Some(storage(&self.owned, &self.ghost, began)))
     }
 
     fn halos(&self) -> &[Halo] {

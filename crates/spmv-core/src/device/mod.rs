@@ -3,6 +3,7 @@
 mod bandwidth;
 mod cpu;
 mod cpu_vectors;
+mod ghost_exchange;
 mod gpu;
 mod interface;
 mod pack;
@@ -11,6 +12,7 @@ mod vector_ops;
 
 pub use cpu::Cpu;
 pub(crate) use cpu::CpuDevice;
+pub use ghost_exchange::GhostExchange;
 pub(crate) use gpu::GpuDevice;
 pub use gpu::{Gpu, GpuOptions, Staging, load_cray_gtl};
 pub use interface::Storage;

@@ -13,32 +13,13 @@ pub(crate) struct Buffer<T> {
 impl<T: Copy + Default> Buffer<T> {
     /// Fresh pages stay untouched, so they land on the NUMA node of the thread that fills them.
     pub(crate) fn zeroed(len: usize) -> Self {
-        // One spare line is for the alignment, the other for `extend_by_few`.
+        // The spare line is for the alignment.
         let line = CACHE_LINE / size_of::<T>();
-        let storage = vec![T::default(); len + 2 * line];
+        let storage = vec![T::default(); len + line];
         #[cfg(target_os = "linux")]
         ask_for_huge_pages(&storage);
         let start = storage.as_ptr().align_offset(CACHE_LINE).min(line);
         Self { storage, used: start..start + len }
-    }
-
-    /// Empty, with room that costs no memory until it is used.
-    pub(super) fn with_capacity(capacity: usize) -> Self {
-        let mut buffer = Self::zeroed(capacity);
-        buffer.used.end = buffer.used.start;
-        buffer
-    }
-
-    /// Appends the first `count` items, at most four.
-    #[inline]
-    pub(super) fn extend_by_few(&mut self, items: &[T], count: usize) {
-        let room = &mut self.storage[self.used.end..];
-        match items.first_chunk::<4>() {
-            // A copy of fixed length is one instruction, where any other is a call.
-            Some(four) => room[..4].copy_from_slice(four),
-            None => room[..count].copy_from_slice(&items[..count]),
-        }
-        self.used.end += count;
     }
 
     pub(crate) fn copy_of(items: &[T]) -> Self {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::buffer::Buffer;
 use super::hack::{HACK, pieces};
 use super::padding::check_padding;
-use crate::csr::Csr;
+use crate::csr::{CsrView, SparseRows};
 use crate::error::Result;
 
 /// What a diagonal of one hack takes: its offset, its mask and its values.
@@ -14,8 +14,6 @@ const DIAGONAL_BYTES: usize = 8 + 8 * HACK;
 /// If bit `i` of `masks[d]` is set, row `i` of the hack, which is row `r` of the source, has the
 /// entry `values[32 * d + i]` in column `r + offsets[d]`. Other values are zero.
 pub(crate) struct Hdia {
-    /// The source's row at which the first hack begins.
-    pub(super) first_row: usize,
     /// Hack `h` has the diagonals `starts[h]..starts[h + 1]`, by ascending offset.
     pub(crate) starts: Vec<usize>,
     pub(crate) offsets: Vec<i32>,
@@ -24,7 +22,7 @@ pub(crate) struct Hdia {
 }
 
 /// Where one hack has entries on one diagonal.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Diagonal {
     pub(super) offset: i32,
     pub(super) mask: u32,
@@ -32,62 +30,71 @@ pub(super) struct Diagonal {
 
 impl Hdia {
     /// The bytes needed. Refuses a matrix whose padding would explode, naming the `format` and a `better` one.
-    pub(crate) fn check(csr: &Csr, format: &str, better: &str) -> Result<f64> {
+    pub(crate) fn check(csr: &CsrView, format: &str, better: &str) -> Result<f64> {
         let mut finder = DiagonalFinder::default();
         let count: usize =
             pieces(0..csr.rows(), HACK).map(|hack| finder.find(csr, hack).len()).sum();
         check_padding(format, count as u128 * DIAGONAL_BYTES as u128, csr, better)
     }
 
-    pub(crate) fn new(csr: &Csr, rows: Range<usize>) -> Self {
-        let (mut finder, mut outline) = (DiagonalFinder::default(), Self::outline(rows.start));
-        for hack in pieces(rows, HACK) {
-            finder.find(csr, hack).iter().for_each(|&diagonal| outline.push(diagonal));
-            outline.end_hack();
+    pub(crate) fn new(csr: &CsrView) -> Self {
+        let (mut finder, mut starts, mut diagonals) =
+            (DiagonalFinder::default(), vec![0], Vec::new());
+        for hack in pieces(0..csr.rows(), HACK) {
+            diagonals.extend_from_slice(finder.find(csr, hack));
+            starts.push(diagonals.len());
         }
-        outline.filled(csr)
+        let mut values = Buffer::zeroed(HACK * diagonals.len());
+        let (slots, _) = values.as_chunks_mut();
+        for (hack, span) in pieces(0..csr.rows(), HACK).zip(starts.windows(2)) {
+            fill_hack(csr, hack, &diagonals[span[0]..span[1]], &mut slots[span[0]..span[1]]);
+        }
+        let offsets = diagonals.iter().map(|diagonal| diagonal.offset).collect();
+        let masks = diagonals.iter().map(|diagonal| diagonal.mask).collect();
+        Self { starts, offsets, masks, values }
     }
+}
 
-    /// No hacks yet. Push their diagonals, then fetch the values with [`Self::filled`].
-    pub(super) fn outline(first_row: usize) -> Self {
-        let values = Buffer::zeroed(0);
-        Self { first_row, starts: vec![0], offsets: Vec::new(), masks: Vec::new(), values }
-    }
-
-    pub(super) fn push(&mut self, diagonal: Diagonal) {
-        self.offsets.push(diagonal.offset);
-        self.masks.push(diagonal.mask);
-    }
-
-    pub(super) fn end_hack(&mut self) {
-        self.starts.push(self.masks.len());
-    }
-
-    pub(super) fn filled(mut self, csr: &Csr) -> Self {
-        let mut buffer = Buffer::zeroed(HACK * self.masks.len());
-        let (slots, _) = buffer.as_chunks_mut::<HACK>();
-        for (hack, rows) in
-            pieces(self.first_row..csr.rows(), HACK).take(self.starts.len() - 1).enumerate()
+/// Copies the values of some of a hack's diagonals. Places outside their masks are left alone.
+#[inline]
+pub(super) fn fill_hack(
+    source: &impl SparseRows,
+    hack: Range<usize>,
+    diagonals: &[Diagonal],
+    slots: &mut [[f64; HACK]],
+) {
+    let (Some(leftmost), Some(rightmost)) = (diagonals.first(), diagonals.last()) else { return };
+    let on_all = diagonals.iter().fold(u32::MAX, |lanes, diagonal| lanes & diagonal.mask);
+    let mut place = 0;
+    for (lane, row) in hack.enumerate().take(HACK) {
+        let (columns, values) = source.entries_of(row);
+        let column_on = |diagonal: &Diagonal| (row as u32).wrapping_add_signed(diagonal.offset);
+        // A diagonal mostly has the same place in one row as in the row before.
+        if columns.get(place) != Some(&column_on(leftmost)) {
+            place = columns
+                .iter()
+                .take_while(|&&column| (column as i32) < column_on(leftmost) as i32)
+                .count();
+        }
+        // Usually the diagonals hold a run of the row's entries.
+        if on_all >> lane & 1 == 1
+            && columns.get(place + slots.len() - 1) == Some(&column_on(rightmost))
         {
-            let span = self.starts[hack]..self.starts[hack + 1];
-            let (offsets, masks) = (&self.offsets[span.clone()], &self.masks[span.clone()]);
-            let slots = &mut slots[span];
-            for (lane, row) in rows.enumerate() {
-                let (columns, values) = csr.row(row);
-                let mut entry = 0;
-                for ((&offset, mask), slot) in offsets.iter().zip(masks).zip(&mut *slots) {
-                    if mask >> lane & 1 == 1 {
-                        while columns[entry] != (row as u32).wrapping_add_signed(offset) {
-                            entry += 1;
-                        }
-                        slot[lane] = values[entry];
-                        entry += 1;
-                    }
+            for (slot, &value) in slots.iter_mut().zip(&values[place..]) {
+                slot[lane] = value;
+            }
+            continue;
+        }
+        let mut entry = place;
+        for (diagonal, slot) in diagonals.iter().zip(slots.iter_mut()) {
+            if diagonal.mask >> lane & 1 == 1 {
+                while columns[entry] != column_on(diagonal) {
+                    entry += 1;
                 }
+                slot[lane] = values[entry];
+                entry += 1;
             }
         }
-        self.values = buffer;
-        self
     }
 }
 
@@ -100,16 +107,19 @@ pub(super) struct DiagonalFinder {
 
 impl DiagonalFinder {
     /// By ascending offset.
-    pub(super) fn find(&mut self, csr: &Csr, hack: Range<usize>) -> &[Diagonal] {
+    pub(super) fn find(&mut self, source: &impl SparseRows, hack: Range<usize>) -> &[Diagonal] {
         self.found.clear();
-        let mut mask = 0;
+        let (mut mask, mut columns) = (0, source.entries_of(hack.start).0);
         for (lane, row) in hack.clone().enumerate() {
             mask |= 1 << lane;
+            let is_last = row + 1 == hack.end;
+            let next = if is_last { &[] } else { source.entries_of(row + 1).0 };
             // A run of rows on the same diagonals is merged in once, at its last row.
-            if row + 1 == hack.end || !is_shifted(csr.row(row).0, csr.row(row + 1).0) {
-                self.merge(csr.row(row).0, row, mask);
+            if is_last || !is_one_further_right(columns, next) {
+                self.merge(columns, row, mask);
                 mask = 0;
             }
+            columns = next;
         }
         &self.found
     }
@@ -130,7 +140,16 @@ impl DiagonalFinder {
     }
 }
 
-fn is_shifted(columns: &[u32], next: &[u32]) -> bool {
-    columns.len() == next.len()
-        && columns.iter().zip(next).fold(true, |all, (a, b)| all & (a + 1 == *b))
+/// Whether each column of `next` is one more than its counterpart in `columns`.
+#[inline]
+fn is_one_further_right(columns: &[u32], next: &[u32]) -> bool {
+    if columns.len() != next.len() {
+        return false;
+    }
+    // Without an early exit, this loop is compiled to vector instructions.
+    let mut differences = 0;
+    for (column, next) in columns.iter().zip(next) {
+        differences |= (column + 1) ^ next;
+    }
+    differences == 0
 }

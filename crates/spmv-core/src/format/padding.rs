@@ -1,10 +1,10 @@
 //! The limit on what padding may cost.
 
-use crate::csr::Csr;
+use crate::csr::CsrView;
 use crate::error::{Error, Result};
 
 /// The `bytes` that a format needs for `csr`, unless they are both many and mostly padding.
-pub(super) fn check_padding(format: &str, bytes: u128, csr: &Csr, better: &str) -> Result<f64> {
+pub(super) fn check_padding(format: &str, bytes: u128, csr: &CsrView, better: &str) -> Result<f64> {
     const ALWAYS_ALLOWED: u128 = 256 << 20;
     const MOST_GROWTH: u128 = 10;
     let plain = 12 * csr.entries() as u128 + 4 * csr.rows() as u128;

@@ -1,4 +1,4 @@
-//! Puts new values into any layout, without knowing it.
+//! Puts new values into any of the GPU's layouts, without knowing it.
 //!
 //! A block whose values are the numbers of its entries is converted like any other. Each stored
 //! value then says which entry belongs in its place.

@@ -49,8 +49,10 @@ impl Matrix {
         let comm = Rc::new(Comm::duplicate(&**self.comm));
         let bytes = BYTES_AN_ENTRY * self.local_entries() as f64;
         comm.agree(Resources::of(&comm).admit_conversion("the transpose", bytes))?;
-        let (owned, owned_places) = self.block.owned.transposed();
-        let (leaving, leaving_places) = self.block.ghost.transposed();
+        let mut owned_places = Vec::with_capacity(self.block.owned.entries());
+        let mut leaving_places = Vec::with_capacity(self.block.ghost.entries());
+        let owned = self.block.owned.transposed(|place| owned_places.push(place));
+        let leaving = self.block.ghost.transposed(|place| leaving_places.push(place));
         let (arrived, sends) = self.move_to_owners(&leaving);
         let distribution = Distribution::new(self.column_starts.clone(), self.row_starts.clone())?;
         let block = comm.agree(join(&distribution, comm.rank(), &owned, &arrived))?;

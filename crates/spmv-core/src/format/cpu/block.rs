@@ -14,14 +14,12 @@ use super::isa::Isa;
 use super::layout::Operands;
 use super::names::CpuFormat;
 use super::progress::Progress;
-use super::refill::Refill;
 use super::segment::Segment;
-use crate::csr::Csr;
+use crate::csr::CsrView;
 use crate::error::Result;
 use crate::format::ell::SlicedEll;
 use crate::format::hack::{HACK, pieces};
 use crate::format::hdia::Hdia;
-use crate::format::sources::numbered;
 use crate::pool::ThreadPool;
 
 /// What depends on the machine. Tests vary it to reach every path with small matrices.
@@ -41,19 +39,16 @@ impl Default for Tuning {
 
 /// A block in one format. Every call takes the pool that converted it.
 pub(crate) struct CpuMatrix {
-    format: CpuFormat,
-    tuning: Tuning,
+    isa: Isa,
     /// Thread `i` has the rows `cuts[i]..cuts[i + 1]`.
     cuts: Vec<usize>,
     segments: Vec<Vec<Segment>>,
-    /// One for each segment, from the first new values on.
-    refills: Option<Vec<Vec<Refill>>>,
     description: String,
 }
 
 impl CpuMatrix {
     /// About the most memory that converting takes. Refuses a format whose padding would explode.
-    pub(crate) fn bytes_needed(csr: &Csr, format: CpuFormat) -> Result<f64> {
+    pub(crate) fn bytes_needed(csr: &CsrView, format: CpuFormat) -> Result<f64> {
         let (name, entries) = (format.name(), csr.entries() as f64);
         let for_entries = match format {
             CpuFormat::Ell => {
@@ -70,63 +65,52 @@ impl CpuMatrix {
     }
 
     /// [`bytes_needed`](Self::bytes_needed) says beforehand whether this is wise.
-    pub(crate) fn new(csr: &Csr, format: CpuFormat, pool: &ThreadPool) -> Self {
+    pub(crate) fn new(csr: &CsrView, format: CpuFormat, pool: &ThreadPool) -> Self {
         Self::tuned(csr, format, pool, Tuning::default())
     }
 
-    pub(super) fn tuned(csr: &Csr, format: CpuFormat, pool: &ThreadPool, tuning: Tuning) -> Self {
+    pub(super) fn tuned(
+        csr: &CsrView,
+        format: CpuFormat,
+        pool: &ThreadPool,
+        tuning: Tuning,
+    ) -> Self {
         let cuts = balanced_cuts(csr, pool.threads(), tuning.least_work);
-        let (segments, description) = Default::default();
-        let mut matrix = Self { format, tuning, cuts, segments, refills: None, description };
-        matrix.convert(csr, &csr.values, pool);
+        let segments = pool.map(cuts.len() - 1, |part| {
+            let rows = cuts[part]..cuts[part + 1];
+            let all = rows.clone();
+            vec![match format {
+                CpuFormat::Auto => return auto::convert(csr, rows, tuning.auto),
+                CpuFormat::Coo => Segment::new(Coo::new(csr, all), csr, rows),
+                CpuFormat::Csr => Segment::new(CsrRows::new(csr, all), csr, rows),
+                CpuFormat::Ell => {
+                    let height = SlicedEll::ell_height(rows.len());
+                    Segment::new(SlicedEll::new(csr, all, height), csr, rows)
+                }
+                CpuFormat::Hll => Segment::new(SlicedEll::new(csr, all, HACK), csr, rows),
+                CpuFormat::Hdia => Segment::new(HdiaRows::new(csr, all), csr, rows),
+            }]
+        });
+        let mut matrix = Self { isa: tuning.isa, cuts, segments, description: String::new() };
+        matrix.description = format!("{}; {} kernels", matrix.summary(csr), tuning.isa.name());
         matrix
     }
 
-    /// Stores `csr` in layouts that can also hold `values`.
-    fn convert(&mut self, csr: &Csr, values: &[f64], pool: &ThreadPool) {
-        // The old layouts go first, so that the new ones can have their memory.
-        (self.segments, self.refills) = Default::default();
-        self.segments = pool.map(self.cuts.len() - 1, |part| {
-            let rows = self.cuts[part]..self.cuts[part + 1];
-            let all = rows.clone();
-            vec![match self.format {
-                CpuFormat::Auto => return auto::convert(csr, values, rows, self.tuning.auto),
-                CpuFormat::Coo => Segment::new(Coo::new(csr, all), csr, rows),
-                CpuFormat::Csr => Segment::new(CsrRows::new(csr, all), csr, rows),
-                CpuFormat::Ell => Segment::new(
-                    SlicedEll::new(csr, all, SlicedEll::ell_height(rows.len())),
-                    csr,
-                    rows,
-                ),
-                CpuFormat::Hll => Segment::new(SlicedEll::new(csr, all, HACK), csr, rows),
-                CpuFormat::Hdia => Segment::new(HdiaRows::from(Hdia::new(csr, all)), csr, rows),
-            }]
-        });
-        self.description = format!("{}; {} kernels", self.summary(csr), self.tuning.isa.name());
-    }
-
-    /// Takes new values for the same pattern. False means that [`reconvert`](Self::reconvert) has
-    /// to follow, as it does the first time, and when half-stored values stop being symmetric.
-    pub(crate) fn refill(&mut self, values: &[f64], pool: &ThreadPool) -> bool {
-        let Some(refills) = &self.refills else { return false };
+    /// Takes new values for the same pattern. False means that half-stored values are no longer
+    /// symmetric, and that the block has to be converted anew.
+    pub(crate) fn refill(&mut self, csr: &CsrView, pool: &ThreadPool) -> bool {
         let fits = AtomicBool::new(true);
-        pool.each(self.segments.iter_mut().zip(refills), |(segments, refills)| {
-            let mut pairs = segments.iter_mut().zip(refills);
-            fits.fetch_and(pairs.all(|(segment, refill)| refill.apply(segment, values)), Relaxed);
+        pool.each(self.segments.iter_mut(), |segments| {
+            if !segments.iter_mut().all(|segment| segment.refill(csr)) {
+                fits.store(false, Relaxed);
+            }
         });
         fits.into_inner()
     }
 
-    /// Converts the same pattern anew, and learns where each value goes.
-    pub(crate) fn reconvert(&mut self, csr: &Csr, pool: &ThreadPool) {
-        let numbered = numbered(csr);
-        self.convert(&numbered, &csr.values, pool);
-        let mut refills: Vec<_> = self.segments.iter().map(|_| Vec::new()).collect();
-        pool.each(self.segments.iter_mut().zip(&mut refills), |(segments, refills)| {
-            refills.extend(segments.iter_mut().map(|segment| Refill::new(segment, &numbered)));
-        });
-        self.refills = Some(refills);
-        assert!(self.refill(&csr.values, pool), "the layouts were chosen for these values");
+    /// Frees the layouts, so that those of a new conversion can have their memory.
+    pub(crate) fn clear(&mut self) {
+        self.segments.iter_mut().for_each(Vec::clear);
     }
 
     /// `y = αAx + βy`. The calling thread calls `poll` now and then.
@@ -144,7 +128,7 @@ impl CpuMatrix {
             });
             for segment in &self.segments[part] {
                 let y = &mut y[segment.rows.start - self.cuts[part]..][..segment.rows.len()];
-                segment.multiply(self.tuning.isa, operands, y);
+                segment.multiply(self.isa, operands, y);
             }
         });
     }
@@ -159,7 +143,7 @@ impl CpuMatrix {
     }
 
     /// The layouts in use, with their shares if there are several.
-    fn summary(&self, csr: &Csr) -> String {
+    fn summary(&self, csr: &CsrView) -> String {
         let mut entries = BTreeMap::<&str, usize>::new();
         for segment in self.segments.iter().flatten() {
             *entries.entry(segment.summary).or_default() += csr.span(segment.rows.clone()).len();
@@ -181,7 +165,7 @@ impl CpuMatrix {
 }
 
 /// Cuts the rows, between hacks, into at most `threads` parts of equal work.
-fn balanced_cuts(csr: &Csr, threads: usize, least_work: usize) -> Vec<usize> {
+fn balanced_cuts(csr: &CsrView, threads: usize, least_work: usize) -> Vec<usize> {
     // A row costs about as much as an entry, unless it is empty.
     let work = |hack: Range<usize>| {
         let entries = csr.span(hack.clone()).len();

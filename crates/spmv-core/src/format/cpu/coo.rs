@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::layout::{Layout, Operands};
 use super::simd::{Lanes, Simd, prefetch};
-use crate::csr::Csr;
+use crate::csr::{CsrView, count_below};
 use crate::format::buffer::Buffer;
 
 pub(super) struct Coo {
@@ -15,7 +15,7 @@ pub(super) struct Coo {
 }
 
 impl Coo {
-    pub(super) fn new(csr: &Csr, rows: Range<usize>) -> Self {
+    pub(super) fn new(csr: &CsrView, rows: Range<usize>) -> Self {
         let entries = csr.span(rows.clone());
         let mut row_of_entry = Buffer::zeroed(entries.len());
         for (index, row) in rows.enumerate() {
@@ -24,22 +24,17 @@ impl Coo {
         Self {
             rows: row_of_entry,
             columns: Buffer::copy_of(&csr.columns[entries.clone()]),
-            values: Buffer::copy_of(&csr.values[entries]),
+            values: Buffer::zeroed(entries.len()),
         }
     }
 
-    /// From rows, columns and values in any order.
-    pub(super) fn from_entries(mut entries: Vec<(u32, u32, f64)>, first_row: usize) -> Self {
-        entries.sort_by_key(|&(row, ..)| row);
-        let (rows, columns, values): (Vec<_>, Vec<_>, Vec<_>) = entries
-            .into_iter()
-            .map(|(row, column, value)| (row - first_row as u32, column, value))
-            .collect();
-        Self {
-            rows: Buffer::copy_of(&rows),
-            columns: Buffer::copy_of(&columns),
-            values: Buffer::copy_of(&values),
-        }
+    /// For some of a block's entries, given as rows and columns in any order.
+    pub(super) fn from_places(mut places: Vec<(u32, u32)>, first_row: usize) -> Self {
+        places.sort_unstable();
+        let rows = Vec::from_iter(places.iter().map(|&(row, _)| row - first_row as u32));
+        let columns = Vec::from_iter(places.iter().map(|&(_, column)| column));
+        let values = Buffer::zeroed(places.len());
+        Self { rows: Buffer::copy_of(&rows), columns: Buffer::copy_of(&columns), values }
     }
 }
 
@@ -75,8 +70,15 @@ impl Layout for Coo {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        vec![&mut self.values]
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        let all = &csr.values[csr.span(rows.clone())];
+        if all.len() == self.values.len() {
+            return self.values.copy_from_slice(all);
+        }
+        for (entry, value) in self.values.iter_mut().enumerate() {
+            let (columns, values) = csr.row(rows.start + self.rows[entry] as usize);
+            *value = values[count_below(columns, self.columns[entry] as usize)];
+        }
     }
 
     fn bytes(&self) -> usize {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::layout::{Layout, Operands};
 use super::simd::{Lanes, Simd, prefetch};
-use crate::csr::Csr;
+use crate::csr::CsrView;
 use crate::format::buffer::Buffer;
 
 /// A short row is too quick to report progress after each.
@@ -18,12 +18,12 @@ pub(super) struct CsrRows {
 }
 
 impl CsrRows {
-    pub(super) fn new(csr: &Csr, rows: Range<usize>) -> Self {
+    pub(super) fn new(csr: &CsrView, rows: Range<usize>) -> Self {
         let entries = csr.span(rows.clone());
         Self {
             lengths: rows.map(|row| csr.row_len(row) as u32).collect(),
             columns: Buffer::copy_of(&csr.columns[entries.clone()]),
-            values: Buffer::copy_of(&csr.values[entries]),
+            values: Buffer::zeroed(entries.len()),
         }
     }
 }
@@ -75,8 +75,8 @@ impl Layout for CsrRows {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        vec![&mut self.values]
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        self.values.copy_from_slice(&csr.values[csr.span(rows)]);
     }
 
     fn bytes(&self) -> usize {

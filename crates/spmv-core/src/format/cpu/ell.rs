@@ -1,7 +1,10 @@
 //! The CPU's kernel for ELL and HLL.
 
+use std::ops::Range;
+
 use super::layout::{Layout, Operands};
 use super::simd::{Lanes, Simd, X32, first, prefetch};
+use crate::csr::CsrView;
 use crate::format::ell::SlicedEll;
 use crate::format::hack::HACK;
 
@@ -34,8 +37,8 @@ impl Layout for SlicedEll {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        vec![&mut self.values]
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        self.store_values(csr, rows);
     }
 
     fn bytes(&self) -> usize {

@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use super::layout::{Layout, Operands};
 use super::simd::{Lanes, Simd, X32, first, prefetch_far};
+use crate::csr::{CsrView, SparseRows};
 use crate::format::buffer::Buffer;
-use crate::format::hack::HACK;
-use crate::format::hdia::{Diagonal, Hdia};
+use crate::format::hack::{HACK, pieces};
+use crate::format::hdia::{Diagonal, DiagonalFinder, fill_hack};
 
 pub(super) struct HdiaRows {
     pub(super) first_row: usize,
@@ -20,33 +21,91 @@ pub(super) struct HdiaRows {
 
 /// The diagonals of 32 rows, and their values.
 #[derive(Clone, Copy)]
-pub(super) struct Hack<'a>(&'a [Diagonal], &'a [[f64; HACK]]);
+pub(super) struct Hack<'a>(pub(super) &'a [Diagonal], pub(super) &'a [[f64; HACK]]);
 
-impl From<Hdia> for HdiaRows {
-    fn from(hdia: Hdia) -> Self {
-        let (mut known, mut diagonals) = (HashMap::new(), Vec::new());
-        let list_of = |span: &[usize]| {
-            let (offsets, masks) = (&hdia.offsets[span[0]..span[1]], &hdia.masks[span[0]..span[1]]);
-            let start = *known.entry((offsets, masks)).or_insert_with(|| {
-                diagonals.extend(
-                    offsets.iter().zip(masks).map(|(&offset, &mask)| Diagonal { offset, mask }),
-                );
-                diagonals.len() - masks.len()
-            });
-            start..start + masks.len()
-        };
-        let lists = hdia.starts.windows(2).map(list_of).collect();
-        Self { first_row: hdia.first_row, lists, diagonals, values: hdia.values }
+/// Collects the diagonals of one hack after another.
+#[derive(Default)]
+pub(super) struct Outline {
+    lists: Vec<Range<usize>>,
+    diagonals: Vec<Diagonal>,
+    known: HashMap<Vec<Diagonal>, Range<usize>>,
+}
+
+impl Outline {
+    pub(super) fn add_hack(&mut self, diagonals: &[Diagonal]) {
+        let like_latest =
+            self.lists.last().filter(|&list| self.diagonals[list.clone()] == *diagonals);
+        if let Some(list) = like_latest.or_else(|| self.known.get(diagonals)) {
+            self.lists.push(list.clone());
+            return;
+        }
+        let list = self.diagonals.len()..self.diagonals.len() + diagonals.len();
+        self.diagonals.extend_from_slice(diagonals);
+        self.known.insert(diagonals.to_vec(), list.clone());
+        self.lists.push(list);
+    }
+
+    /// With room for the values.
+    pub(super) fn finish(self, first_row: usize) -> HdiaRows {
+        let slots: usize = self.lists.iter().map(|list| HACK * list.len()).sum();
+        let Self { lists, diagonals, .. } = self;
+        HdiaRows { first_row, lists, diagonals, values: Buffer::zeroed(slots) }
     }
 }
 
 impl HdiaRows {
+    pub(super) fn new(source: &impl SparseRows, rows: Range<usize>) -> Self {
+        let (mut finder, mut outline) = (DiagonalFinder::default(), Outline::default());
+        for hack in pieces(rows.clone(), HACK) {
+            outline.add_hack(finder.find(source, hack));
+        }
+        outline.finish(rows.start)
+    }
+
+    pub(super) fn store_values(&mut self, source: &impl SparseRows, rows: Range<usize>) {
+        let mut rest = self.values.as_chunks_mut().0;
+        for (hack, list) in pieces(rows, HACK).zip(&self.lists) {
+            let slots = rest.split_off_mut(..list.len()).expect("the slots were counted");
+            // Each row writes to all of the hack's diagonals, which the hardware does not foresee.
+            prefetch_far(rest.as_ptr(), slots.len());
+            fill_hack(source, hack, &self.diagonals[list.clone()], slots);
+        }
+    }
+
+    /// Those of all the hacks, with each list once.
+    pub(super) fn distinct_diagonals(&self) -> &[Diagonal] {
+        &self.diagonals
+    }
+
     #[inline(always)]
-    pub(super) fn iter(&self) -> impl Iterator<Item = Hack<'_>> {
-        let mut rest = self.values.as_chunks().0;
-        self.lists.iter().map_while(move |list| {
-            Some(Hack(&self.diagonals[list.clone()], rest.split_off(..list.len())?))
-        })
+    pub(super) fn iter(&self) -> Hacks<'_> {
+        Hacks { lists: &self.lists, diagonals: &self.diagonals, values: self.values.as_chunks().0 }
+    }
+}
+
+/// The hacks that are left, from either end.
+pub(super) struct Hacks<'a> {
+    lists: &'a [Range<usize>],
+    diagonals: &'a [Diagonal],
+    values: &'a [[f64; HACK]],
+}
+
+impl<'a> Iterator for Hacks<'a> {
+    type Item = Hack<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Hack<'a>> {
+        let list = self.lists.split_off_first()?;
+        Some(Hack(&self.diagonals[list.clone()], self.values.split_off(..list.len())?))
+    }
+}
+
+impl DoubleEndedIterator for Hacks<'_> {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let list = self.lists.split_off_last()?;
+        let first = self.values.len() - list.len();
+        Some(Hack(&self.diagonals[list.clone()], self.values.split_off(first..)?))
     }
 }
 
@@ -97,7 +156,7 @@ impl Layout for HdiaRows {
     unsafe fn multiply<S: Simd>(&self, operands: Operands, y: &mut [f64]) {
         let mut x = operands.x.as_ptr().wrapping_add(self.first_row);
         for (hack, y) in self.iter().zip(y.chunks_mut(HACK)) {
-            // SAFETY: the caller's, and the mask covers only this piece of y.
+            // SAFETY: x has the source's columns, and the mask covers only this piece of y.
             unsafe {
                 let sums = hack.add_terms::<S>(Lanes::splat(0.0), x);
                 operands.finish_lanes(sums, y.as_mut_ptr(), first(y.len()));
@@ -107,8 +166,8 @@ impl Layout for HdiaRows {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        vec![&mut self.values]
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        self.store_values(csr, rows);
     }
 
     fn bytes(&self) -> usize {

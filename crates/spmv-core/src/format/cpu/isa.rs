@@ -1,9 +1,18 @@
 //! The choice among instruction sets, at run time.
 
-use super::layout::{Layout, Operands};
-use super::simd::Portable;
 #[cfg(target_arch = "x86_64")]
 use super::simd::x86;
+use super::simd::{Portable, Simd};
+
+/// Work that is written once for all instruction sets, with its arguments.
+pub(super) trait Kernel {
+    /// Implementations are `#[inline(always)]`, which compiles them for the caller's instructions.
+    ///
+    /// # Safety
+    ///
+    /// The CPU has the instructions of `S`, and the arguments are as the kernel's type says.
+    unsafe fn run<S: Simd>(self);
+}
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +40,11 @@ impl Isa {
         levels.into_iter().flatten().map(Self)
     }
 
+    /// `HALOSCOPE_ISA` names a lesser one, for benchmarks of the kernels that other CPUs get.
     pub(super) fn best() -> Self {
-        Self::available().next().unwrap_or(Self(Level::Portable))
+        let asked = std::env::var("HALOSCOPE_ISA").unwrap_or_default();
+        let named = Self::available().find(|isa| isa.name().eq_ignore_ascii_case(&asked));
+        named.or(Self::available().next()).unwrap_or(Self(Level::Portable))
     }
 
     pub(super) fn name(self) -> &'static str {
@@ -45,20 +57,20 @@ impl Isa {
         }
     }
 
-    /// Runs the layout's kernel as compiled for this instruction set.
+    /// Runs the kernel as compiled for this instruction set.
     ///
     /// # Safety
     ///
-    /// The vectors are as [`Layout::multiply`] needs them.
-    pub(super) unsafe fn run(self, layout: &impl Layout, operands: Operands, y: &mut [f64]) {
+    /// Its arguments are as its type says.
+    pub(super) unsafe fn run(self, kernel: impl Kernel) {
         // SAFETY: an `Isa` is made only for instructions that the CPU has.
         unsafe {
             match self.0 {
                 #[cfg(target_arch = "x86_64")]
-                Level::Avx512 => with_avx512(layout, operands, y),
+                Level::Avx512 => with_avx512(kernel),
                 #[cfg(target_arch = "x86_64")]
-                Level::Avx2 => with_avx2(layout, operands, y),
-                Level::Portable => layout.multiply::<Portable>(operands, y),
+                Level::Avx2 => with_avx2(kernel),
+                Level::Portable => kernel.run::<Portable>(),
             }
         }
     }
@@ -66,14 +78,14 @@ impl Isa {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,popcnt")]
-unsafe fn with_avx2(layout: &impl Layout, operands: Operands, y: &mut [f64]) {
-    // SAFETY: the caller's.
-    unsafe { layout.multiply::<x86::Avx2>(operands, y) }
+unsafe fn with_avx2(kernel: impl Kernel) {
+    // SAFETY: this function runs only on a CPU with these instructions.
+    unsafe { kernel.run::<x86::Avx2>() }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,popcnt,avx512f,avx512vl,avx512dq,avx512bw")]
-unsafe fn with_avx512(layout: &impl Layout, operands: Operands, y: &mut [f64]) {
-    // SAFETY: the caller's.
-    unsafe { layout.multiply::<x86::Avx512>(operands, y) }
+unsafe fn with_avx512(kernel: impl Kernel) {
+    // SAFETY: this function runs only on a CPU with these instructions.
+    unsafe { kernel.run::<x86::Avx512>() }
 }

@@ -1,7 +1,10 @@
 //! What every layout offers: a product over a range of rows.
 
+use std::ops::Range;
+
 use super::progress::Progress;
 use super::simd::{Lanes, Mask, Simd};
+use crate::csr::CsrView;
 
 /// The inputs of `y = αAx + βy`.
 #[derive(Clone, Copy)]
@@ -27,7 +30,7 @@ impl Operands<'_> {
     /// As for [`Lanes`].
     #[inline(always)]
     pub(super) unsafe fn finish_lanes<V: Lanes>(self, sums: V, y: *mut f64, rows: Mask) {
-        // SAFETY: the caller's.
+        // SAFETY: y has an element for each row of the mask.
         unsafe {
             let mut result = sums.mul(V::splat(self.alpha));
             if self.beta != 0.0 {
@@ -48,7 +51,7 @@ impl Operands<'_> {
     }
 }
 
-/// Some consecutive rows of a [`Csr`], stored for a fast product.
+/// Some consecutive rows of a matrix, stored for a fast product.
 pub(super) trait Layout: Send + Sync {
     /// Implementations are `#[inline(always)]`, which compiles them for the caller's instructions.
     ///
@@ -58,8 +61,8 @@ pub(super) trait Layout: Send + Sync {
     /// one for each row stored here.
     unsafe fn multiply<S: Simd>(&self, operands: Operands, y: &mut [f64]);
 
-    /// Every array of values. Padding is 0.
-    fn values_mut(&mut self) -> Vec<&mut [f64]>;
+    /// Stores the values of `rows`, whose pattern this was made from. A new layout has none yet.
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>);
 
     /// Whether entries also stand for their mirror images.
     fn is_folded(&self) -> bool {

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::isa::Isa;
+use super::isa::{Isa, Kernel};
 use super::layout::{Layout, Operands};
-use crate::csr::Csr;
+use super::simd::Simd;
+use super::symmetry::is_symmetric;
+use crate::csr::CsrView;
 
 /// A [`Layout`] behind a pointer.
 trait AnyLayout: Send + Sync {
@@ -13,17 +15,27 @@ trait AnyLayout: Send + Sync {
     /// The vectors are as [`Layout::multiply`] needs them.
     unsafe fn run(&self, isa: Isa, operands: Operands, y: &mut [f64]);
 
-    fn arrays(&mut self) -> Vec<&mut [f64]>;
+    fn store_values(&mut self, csr: &CsrView, rows: Range<usize>);
+}
+
+struct Product<'a, L>(&'a L, Operands<'a>, &'a mut [f64]);
+
+impl<L: Layout> Kernel for Product<'_, L> {
+    #[inline(always)]
+    unsafe fn run<S: Simd>(self) {
+        // SAFETY: `Segment::multiply` has checked the vectors.
+        unsafe { self.0.multiply::<S>(self.1, self.2) }
+    }
 }
 
 impl<L: Layout> AnyLayout for L {
     unsafe fn run(&self, isa: Isa, operands: Operands, y: &mut [f64]) {
-        // SAFETY: the caller's.
-        unsafe { isa.run(self, operands, y) }
+        // SAFETY: `Segment::multiply` has checked the vectors.
+        unsafe { isa.run(Product(self, operands, y)) }
     }
 
-    fn arrays(&mut self) -> Vec<&mut [f64]> {
-        self.values_mut()
+    fn store_values(&mut self, csr: &CsrView, rows: Range<usize>) {
+        self.fill(csr, rows);
     }
 }
 
@@ -34,19 +46,28 @@ pub(super) struct Segment {
     layout: Box<dyn AnyLayout>,
     pub(super) bytes: usize,
     pub(super) summary: &'static str,
-    pub(super) is_folded: bool,
+    is_folded: bool,
 }
 
 impl Segment {
-    /// The layout must have been made from these rows of `csr`.
-    pub(super) fn new(layout: impl Layout + 'static, csr: &Csr, rows: Range<usize>) -> Self {
+    /// The layout must have been made from these rows of `csr`. It gets their values here.
+    pub(super) fn new(
+        mut layout: impl Layout + 'static,
+        csr: &CsrView,
+        rows: Range<usize>,
+    ) -> Self {
+        layout.fill(csr, rows.clone());
         let (bytes, summary, is_folded) = (layout.bytes(), layout.summary(), layout.is_folded());
         Self { rows, cols: csr.cols, layout: Box::new(layout), bytes, summary, is_folded }
     }
 
-    /// As [`Layout::values_mut`].
-    pub(super) fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        self.layout.arrays()
+    /// Takes new values for the same pattern. False if half storage cannot hold them.
+    pub(super) fn refill(&mut self, csr: &CsrView) -> bool {
+        if self.is_folded && !is_symmetric(csr, self.rows.clone()) {
+            return false;
+        }
+        self.layout.store_values(csr, self.rows.clone());
+        true
     }
 
     /// `y` holds only this segment's rows.

@@ -5,50 +5,42 @@
 
 use std::ops::Range;
 
-use crate::csr::Csr;
-use crate::format::buffer::Buffer;
+use crate::csr::{CsrView, count_below};
+use crate::format::cpu::simd::prefetch_far;
 
-/// Whether the square block `rows × rows`, with these values, equals its transpose bit for bit.
-pub(super) fn is_symmetric(csr: &Csr, values: &[f64], rows: Range<usize>) -> bool {
-    all_pairs(csr, rows, |entry, image| values[entry].to_bits() == values[image].to_bits())
+/// Whether the square block `rows × rows` equals its transpose bit for bit.
+///
+/// Looking up each entry's image would wait for memory every time. So each entry is hashed with its
+/// value and its unordered pair of indices, and the sums of the two triangles are compared. An
+/// unsymmetric block passes with a chance of about 2⁻⁶⁴.
+pub(super) fn is_symmetric(csr: &CsrView, rows: Range<usize>) -> bool {
+    // Most unsymmetric blocks show it in their first corner.
+    const CORNER: usize = 256;
+    let corner = rows.start..rows.end.min(rows.start + CORNER);
+    rows.end <= csr.cols && triangles_hash_alike(csr, corner) && triangles_hash_alike(csr, rows)
 }
 
-/// Whether the block's pattern is symmetric, and `accept` takes each entry below the diagonal with
-/// its mirror image.
-pub(super) fn all_pairs(
-    csr: &Csr,
-    rows: Range<usize>,
-    mut accept: impl FnMut(usize, usize) -> bool,
-) -> bool {
-    if rows.end > csr.cols {
-        return false;
-    }
-    // Going down the rows meets the images of a row's upper entries in their own order. So each
-    // row needs only the place of its first upper entry that has not been met yet.
-    let mut buffer = Buffer::<u32>::zeroed(rows.len());
-    let unmet = &mut buffer[..];
+fn triangles_hash_alike(csr: &CsrView, rows: Range<usize>) -> bool {
+    let mut balance = 0_u64;
     for row in rows.clone() {
-        let mut passed: u32 = 0;
-        for &column in csr.row(row).0.iter().take_while(|&&column| column as usize <= row) {
-            let entry = csr.starts[row] + passed as usize;
-            passed += 1;
-            let column = column as usize;
-            if (rows.start..row).contains(&column) {
-                let place = &mut unmet[column - rows.start];
-                let image = csr.starts[column] + *place as usize;
-                if image == csr.starts[column + 1]
-                    || csr.columns[image] as usize != row
-                    || !accept(entry, image)
-                {
-                    return false;
-                }
-                *place += 1;
-            }
+        let (columns, values) = csr.row(row);
+        prefetch_far(values.as_ptr(), values.len());
+        let inside = count_below(columns, rows.start)..count_below(columns, rows.end);
+        for (&column, value) in columns[inside.clone()].iter().zip(&values[inside]) {
+            let (row, column) = (row as u64, u64::from(column));
+            let hash = hash(row.min(column) << 32 | row.max(column), value.to_bits());
+            // Each entry adds its hash below the diagonal, and takes it away above.
+            let sign = u64::from(column < row).wrapping_sub(u64::from(column > row));
+            balance = balance.wrapping_add(hash.wrapping_mul(sign));
         }
-        unmet[row - rows.start] = passed;
     }
-    let is_outside = |&column: &u32| column as usize >= rows.end;
-    rows.clone()
-        .zip(unmet)
-        .all(|(row, place)| csr.row(row).0.get(*place as usize).is_none_or(is_outside))
+    balance == 0
+}
+
+/// The folded multiplication of wyhash. A value would have to be one particular NaN to zero it.
+#[inline(always)]
+fn hash(indices: u64, value: u64) -> u64 {
+    let key = indices.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ 0xd6e8_feb8_6659_fd93;
+    let product = u128::from(key) * u128::from(value ^ 0x7ff6_1d64_78bd_642f);
+    product as u64 ^ (product >> 64) as u64
 }

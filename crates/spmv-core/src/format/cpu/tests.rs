@@ -20,7 +20,7 @@ fn pool(threads: usize) -> ThreadPool {
 }
 
 fn auto(csr: &Csr) -> CpuMatrix {
-    CpuMatrix::new(csr, CpuFormat::Auto, &pool(1))
+    CpuMatrix::new(&csr.view(), CpuFormat::Auto, &pool(1))
 }
 
 fn scattered(rows: usize, cols: usize) -> Csr {
@@ -31,7 +31,7 @@ fn assert_every_format_multiplies(name: &str, csr: &Csr, pool: &ThreadPool) {
     for isa in Isa::available() {
         for &format in CpuFormat::ALL {
             let tuning = Tuning { isa, least_work: 1, auto: EAGER };
-            let matrix = CpuMatrix::tuned(csr, format, pool, tuning);
+            let matrix = CpuMatrix::tuned(&csr.view(), format, pool, tuning);
             let name = format!("{name}, {} threads, {}", pool.threads(), matrix.describe());
             assert_multiplies(&name, csr, |a, x, b, y| matrix.multiply(pool, (a, x, b), y, &|| ()));
         }
@@ -43,8 +43,7 @@ fn assert_every_layout_multiplies(name: &str, csr: &Csr, cut: usize) {
     use Choice::*;
     for choice in [Diagonals, Bcsr, Sell, Tiles] {
         let halves = [0..cut, cut..csr.rows()].into_iter().filter(|rows| !rows.is_empty());
-        let segments: Vec<_> =
-            halves.map(|rows| choice.build(csr, &csr.values, rows, EAGER)).collect();
+        let segments: Vec<_> = halves.map(|rows| choice.build(&csr.view(), rows, EAGER)).collect();
         for isa in Isa::available() {
             let name = format!("{name} as {choice:?}, cut at {cut}, {}", isa.name());
             assert_multiplies(&name, csr, |alpha, x, beta, y| {
@@ -71,6 +70,20 @@ fn every_format_multiplies_every_awkward_shape() {
 }
 
 #[test]
+fn both_products_in_place_multiply_every_awkward_shape() {
+    for (name, csr) in awkward() {
+        for isa in Isa::available() {
+            let matrix = InPlaceMatrix::for_isa(&csr.view(), isa);
+            for (is_transposed, expected) in [(false, &csr), (true, &csr.transposed(drop))] {
+                assert_multiplies(name, expected, |a, x, b, y| {
+                    matrix.multiply(&csr.values, is_transposed, (a, x, b), y, &|| ())
+                });
+            }
+        }
+    }
+}
+
+#[test]
 fn every_format_takes_new_values_symmetric_or_not() {
     let tuning = Tuning { least_work: 1, auto: EAGER, ..Tuning::default() };
     for pool in [1, 3].map(pool) {
@@ -80,20 +93,20 @@ fn every_format_takes_new_values_symmetric_or_not() {
                 ..csr.clone()
             };
             for &format in CpuFormat::ALL {
-                let mut matrix = CpuMatrix::tuned(&csr, format, &pool, tuning);
+                let mut matrix = CpuMatrix::tuned(&csr.view(), format, &pool, tuning);
                 let (bytes, is_halved) = (matrix.bytes(), matrix.describe().contains("half"));
                 let mut refilled = Vec::new();
                 for new in [scaled(0.5), scaled(-1.0), skewed(csr.clone()), scaled(0.25)] {
-                    refilled.push(matrix.refill(&new.values, &pool));
+                    refilled.push(matrix.refill(&new.view(), &pool));
                     if refilled.last() == Some(&false) {
-                        matrix.reconvert(&new, &pool);
+                        matrix = CpuMatrix::tuned(&new.view(), format, &pool, tuning);
                     }
                     assert_multiplies(name, &new, |a, x, b, y| {
                         matrix.multiply(&pool, (a, x, b), y, &|| ())
                     });
                     assert!(refilled.len() > 2 || matrix.bytes() == bytes, "{name} as {format}");
                 }
-                assert_eq!([refilled[0], refilled[1], refilled[3]], [false, true, true]);
+                assert_eq!([refilled[0], refilled[1], refilled[3]], [true; 3]);
                 assert!(refilled[2] || is_halved, "{name} as {format} was converted needlessly");
             }
         }
@@ -195,8 +208,12 @@ fn every_kernel_polls_as_it_goes_and_only_on_the_calling_thread() {
             for (pool, auto) in
                 [(pool(1), EAGER), (pool(2), Thresholds { cached_columns: 1 << 30, ..EAGER })]
             {
-                let matrix =
-                    CpuMatrix::tuned(&csr, format, &pool, Tuning { auto, ..Tuning::default() });
+                let matrix = CpuMatrix::tuned(
+                    &csr.view(),
+                    format,
+                    &pool,
+                    Tuning { auto, ..Tuning::default() },
+                );
                 let polls = std::cell::Cell::new(0);
                 matrix.multiply(&pool, (1.0, &x, 0.0), &mut y, &|| {
                     assert_eq!(std::thread::current().id(), caller);
@@ -248,7 +265,7 @@ fn an_entry_out_of_reach_waits_for_a_later_step() {
 #[test]
 fn threaded_half_storage_repeats_bit_for_bit() {
     let (csr, pool) = (mesh(1000, |_| 3), pool(3));
-    let matrix = CpuMatrix::new(&csr, CpuFormat::Auto, &pool);
+    let matrix = CpuMatrix::new(&csr.view(), CpuFormat::Auto, &pool);
     assert!(matrix.bytes() < 6 * csr.entries(), "{}", matrix.describe());
     let x: Vec<f64> = (0..csr.cols).map(|col| (col as f64).sin()).collect();
     let product = || {
@@ -269,7 +286,7 @@ fn exploding_padding_is_refused_with_its_size_and_a_better_format() {
     for (format, size) in
         [(CpuFormat::Ell, "24.58 GB"), (CpuFormat::Hll, "0.77 GB"), (CpuFormat::Hdia, "0.53 GB")]
     {
-        let error = CpuMatrix::bytes_needed(&arrow, format).unwrap_err();
+        let error = CpuMatrix::bytes_needed(&arrow.view(), format).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
         let message = error.to_string();
         assert!(
@@ -286,7 +303,7 @@ fn ghost_entries_are_added_to_their_own_rows_only() {
         for (threads, spacing) in [(1, 1), (3, 7)] {
             let pool = pool(threads);
             let rows: Vec<u32> = (0..csr.rows() as u32).map(|row| 40 + spacing * row).collect();
-            let ghost = CpuMatrix::new(&csr.spread(&rows), CpuFormat::Auto, &pool);
+            let ghost = CpuMatrix::new(&csr.spread(&rows).view(), CpuFormat::Auto, &pool);
             assert_multiplies(name, &csr, |alpha, ghosts, beta, y| {
                 let mut all = vec![7.0; 50 + spacing as usize * csr.rows()];
                 for (&row, y) in rows.iter().zip(&*y) {

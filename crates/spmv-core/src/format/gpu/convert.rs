@@ -36,7 +36,7 @@ pub(crate) fn convert(
         admit(STORED_ENTRY_BYTES * csr.entries() as f64)?;
     }
     let sliced = |height, description| {
-        admit(SlicedEll::check(csr, height, format.name(), "HYBG or CSRG")?)?;
+        admit(SlicedEll::check(&csr.view(), height, format.name(), "HYBG or CSRG")?)?;
         Ok(described(EllOnGpu::new(kernels, csr, height)?, description))
     };
     let cusparse =
@@ -54,7 +54,7 @@ pub(crate) fn convert(
             Ok(described(Hyb::new(kernels, csr, width)?, description))
         }
         GpuFormat::Hdiag => {
-            admit(Hdia::check(csr, format.name(), "HLG or CSRG")?)?;
+            admit(Hdia::check(&csr.view(), format.name(), "HLG or CSRG")?)?;
             Ok(described(
                 HdiaOnGpu::new(kernels, csr)?,
                 "hacks of 32 rows, each stored as its diagonals",

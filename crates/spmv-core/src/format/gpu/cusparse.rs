@@ -94,8 +94,8 @@ fn upload(
 
 /// Our HLL is cuSPARSE's sliced ELL, but for the column −1 with which that marks padding.
 fn sliced_ell(csr: &Csr) -> Result<SlicedEll> {
-    SlicedEll::check(csr, HACK, "CUSPARSE_SELL", "CSRG")?;
-    let mut sliced = SlicedEll::new(csr, 0..csr.rows(), HACK);
+    SlicedEll::check(&csr.view(), HACK, "CUSPARSE_SELL", "CSRG")?;
+    let mut sliced = SlicedEll::of(&csr.view(), HACK);
     for (slice, lengths) in sliced.starts.windows(2).zip(sliced.lengths.chunks(HACK)) {
         for (place, column) in sliced.columns[slice[0]..slice[1]].iter_mut().enumerate() {
             if place / HACK >= lengths[place % HACK] as usize {

@@ -19,7 +19,7 @@ pub(super) struct EllOnGpu {
 
 impl EllOnGpu {
     pub(super) fn new(kernels: &Kernels, csr: &Csr, height: usize) -> Result<Self> {
-        let host = SlicedEll::new(csr, 0..csr.rows(), height);
+        let host = SlicedEll::of(&csr.view(), height);
         Ok(Self {
             kernel: kernels.get(c"ell_product")?,
             rows: csr.rows(),

@@ -18,7 +18,7 @@ pub(super) struct HdiaOnGpu {
 
 impl HdiaOnGpu {
     pub(super) fn new(kernels: &Kernels, csr: &Csr) -> Result<Self> {
-        let host = Hdia::new(csr, 0..csr.rows());
+        let host = Hdia::new(&csr.view());
         Ok(Self {
             kernel: kernels.get(c"hdia_product")?,
             rows: csr.rows(),

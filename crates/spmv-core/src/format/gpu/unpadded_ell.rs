@@ -64,7 +64,7 @@ impl UnpaddedEll {
         let mut finder = DiagonalFinder::default();
         for rows in pieces(0..csr.rows(), WARP) {
             let longest = rows.clone().map(|row| csr.row_len(row)).max().unwrap_or(0);
-            let diagonals = finder.find(csr, rows.clone());
+            let diagonals = finder.find(&csr.view(), rows.clone());
             if 100 * diagonals.len() <= tuning.most_diagonals_percent * longest {
                 this.push_diagonals(csr, rows, diagonals);
             } else {

@@ -6,15 +6,11 @@
 
 use std::ops::Range;
 
-use crate::csr::Csr;
+use crate::csr::{CsrView, count_below};
 use crate::format::buffer::Buffer;
+use crate::format::cpu::dense_block::{Block, MOST_COLUMNS, TALLEST, WIDEST, blocks, with_height};
 use crate::format::cpu::layout::{Layout, Operands};
-use crate::format::cpu::simd::{Lanes, Mask, Simd, first, prefetch};
-
-const TALLEST: usize = 8;
-const WIDEST: usize = 4;
-/// A block keeps its mask in the low bits of its column.
-pub(super) const MOST_COLUMNS: usize = 1 << (32 - WIDEST);
+use crate::format::cpu::simd::{Lanes, Mask, Simd, fetch_line, first, prefetch};
 
 pub(super) struct VariableBcsr {
     first_row: usize,
@@ -32,87 +28,69 @@ struct BlockRow {
     plain: u32,
 }
 
-/// Up to four consecutive columns of a block row.
-#[derive(Clone, Copy)]
-pub(super) struct Block(u32);
-
-impl Block {
-    fn column(self) -> usize {
-        (self.0 >> WIDEST) as usize
-    }
-
-    fn mask(self) -> Mask {
-        self.0
-    }
-
-    fn width(self) -> usize {
-        (self.0 & first(WIDEST)).count_ones() as usize
-    }
-}
-
-/// Groups `rows` into block rows.
-pub(super) fn block_rows(csr: &Csr, mut rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    std::iter::from_fn(move || {
-        let top = rows.next()?;
-        let alike = |&row: &usize| csr.row(row).0 == csr.row(top).0;
-        rows.start += rows.clone().take(TALLEST - 1).take_while(alike).count();
-        Some(top..rows.start)
-    })
-}
-
-/// Cuts a block row's columns into blocks.
-pub(super) fn blocks(mut columns: &[u32]) -> impl Iterator<Item = Block> {
-    std::iter::from_fn(move || {
-        let &start = columns.first()?;
-        let width = columns.iter().take(WIDEST).zip(start..).filter(|&(&a, b)| a == b).count();
-        columns = &columns[width..];
-        Some(Block(start << WIDEST | first(width)))
-    })
-}
-
-/// The entries of a row whose columns lie in `range`.
-fn between(columns: &[u32], range: Range<usize>) -> Range<usize> {
-    let below = |limit| columns.partition_point(|&column| (column as usize) < limit);
-    below(range.start)..below(range.end)
-}
-
 impl VariableBcsr {
     /// `fold` needs a symmetric block.
-    pub(super) fn new(csr: &Csr, rows: Range<usize>, fold: bool) -> Self {
+    pub(super) fn new(csr: &CsrView, rows: Range<usize>, fold: bool) -> Self {
         assert!(csr.cols <= MOST_COLUMNS);
-        let mut values = Buffer::with_capacity(csr.span(rows.clone()).len());
-        let (mut all_block_rows, mut all_blocks) = (Vec::new(), Vec::new());
-        for block_row in block_rows(csr, rows.clone()) {
+        let (mut block_rows, mut all_blocks, mut stored) = (Vec::new(), Vec::new(), 0);
+        for block_row in csr.alike_rows(rows.clone(), TALLEST) {
             let columns = csr.row(block_row.start).0;
             let mut store = |entries: Range<usize>| {
-                let (mut entry, before) = (entries.start, all_blocks.len());
-                for block in blocks(&columns[entries]) {
-                    for start in &csr.starts[block_row.clone()] {
-                        values.extend_by_few(&csr.values[start + entry..], block.width());
-                    }
-                    entry += block.width();
-                    all_blocks.push(block);
-                }
+                let before = all_blocks.len();
+                stored += block_row.len() * entries.len();
+                all_blocks.extend(blocks(&columns[entries]));
                 (all_blocks.len() - before) as u32
             };
             let (folded, plain) = if fold {
-                let lower = between(columns, rows.start..block_row.start);
-                let upper = between(columns, block_row.end..rows.end);
-                let plain = [0..lower.start, lower.end..upper.start, upper.end..columns.len()];
-                (store(lower), plain.into_iter().map(store).sum())
+                let [inside, own, above, outside] =
+                    [rows.start, block_row.start, block_row.end, rows.end]
+                        .map(|limit| count_below(columns, limit));
+                let folded = store(inside..own);
+                (folded, store(0..inside) + store(own..above) + store(outside..columns.len()))
             } else {
                 (0, store(0..columns.len()))
             };
-            all_block_rows.push(BlockRow { height: block_row.len() as u32, folded, plain });
+            block_rows.push(BlockRow { height: block_row.len() as u32, folded, plain });
         }
-        Self {
-            first_row: rows.start,
-            is_folded: fold,
-            block_rows: all_block_rows,
-            blocks: all_blocks,
-            values,
-        }
+        let values = Buffer::zeroed(stored);
+        Self { first_row: rows.start, is_folded: fold, block_rows, blocks: all_blocks, values }
     }
+}
+
+/// Copies the values of a block row's blocks to `stored`, from the place `to` on. Returns the
+/// place after them.
+#[inline]
+fn fill_block_row<const H: usize>(
+    csr: &CsrView,
+    top: usize,
+    blocks: &[Block],
+    stored: &mut [f64],
+    mut to: usize,
+) -> usize {
+    let (columns, start) = (csr.row(top).0, csr.starts[top]);
+    let mut place = 0;
+    for block in blocks {
+        // Half storage leaves gaps between the blocks, and changes their order.
+        if columns.get(place) != Some(&(block.column() as u32)) {
+            place = count_below(columns, block.column());
+        }
+        let width = block.width();
+        prefetch(stored.as_ptr().wrapping_add(to), H * WIDEST);
+        for row in 0..H {
+            let from = &csr.values[start + row * columns.len() + place..];
+            // Half storage skips half of each row, which defeats the hardware's prefetcher.
+            fetch_line::<false>(from.as_ptr().wrapping_add(4 * H * columns.len()).cast());
+            // A copy of fixed length is one instruction, where any other is a call. What it copies
+            // too much is overwritten by the next.
+            match (from.first_chunk::<WIDEST>(), stored[to..].first_chunk_mut()) {
+                (Some(from), Some(room)) => *room = *from,
+                _ => stored[to..to + width].copy_from_slice(&from[..width]),
+            }
+            to += width;
+        }
+        place += width;
+    }
+    to
 }
 
 /// A product's way through the arrays. x and y are both indexed as the source's rows are.
@@ -163,7 +141,7 @@ impl Cursor<'_> {
         own: Option<&[V; H]>,
     ) {
         for _ in 0..count {
-            // SAFETY: the caller's.
+            // SAFETY: the block row has this block, and the cursor is at its values.
             unsafe {
                 let block = *self.block;
                 self.block = self.block.add(1);
@@ -233,24 +211,21 @@ impl Layout for VariableBcsr {
             prefetch(block_row, 1);
             prefetch(cursor.y.wrapping_add(cursor.row), 1);
             prefetch(operands.x.as_ptr().wrapping_add(cursor.row), 1);
-            // SAFETY: the caller's, and each block row leaves the cursor at the next.
-            unsafe {
-                match block_row.height {
-                    1 => cursor.multiply::<S::X4, 1>(block_row),
-                    2 => cursor.multiply::<S::X4, 2>(block_row),
-                    3 => cursor.multiply::<S::X4, 3>(block_row),
-                    4 => cursor.multiply::<S::X4, 4>(block_row),
-                    5 => cursor.multiply::<S::X4, 5>(block_row),
-                    6 => cursor.multiply::<S::X4, 6>(block_row),
-                    7 => cursor.multiply::<S::X4, 7>(block_row),
-                    _ => cursor.multiply::<S::X4, TALLEST>(block_row),
-                }
-            }
+            // SAFETY: x and y fit the rows, and each block row leaves the cursor at the next.
+            unsafe { with_height!(block_row.height, H => cursor.multiply::<S::X4, H>(block_row)) }
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        vec![&mut self.values]
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        let (mut top, mut blocks, mut to) = (rows.start, &self.blocks[..], 0);
+        let stored = &mut self.values[..];
+        for block_row in &self.block_rows {
+            let (own, rest) = blocks.split_at((block_row.folded + block_row.plain) as usize);
+            to =
+                with_height!(block_row.height, H => fill_block_row::<H>(csr, top, own, stored, to));
+            top += block_row.height as usize;
+            blocks = rest;
+        }
     }
 
     fn is_folded(&self) -> bool {

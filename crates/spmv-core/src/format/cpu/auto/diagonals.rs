@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use crate::csr::Csr;
+use crate::csr::CsrView;
 use crate::format::cpu::coo::Coo;
-use crate::format::cpu::hdia::HdiaRows;
+use crate::format::cpu::hdia::{HdiaRows, Outline};
 use crate::format::cpu::layout::{Layout, Operands};
 use crate::format::cpu::simd::{Lanes, Simd, X32, first};
 use crate::format::hack::{HACK, pieces};
-use crate::format::hdia::{Diagonal, DiagonalFinder, Hdia};
+use crate::format::hdia::{Diagonal, DiagonalFinder};
 
 pub(super) struct Diagonals {
     plain: HdiaRows,
@@ -31,48 +31,53 @@ impl Diagonal {
         (Self { mask: self.mask & inside, ..self }, Self { mask: self.mask & !inside, ..self })
     }
 
-    /// The row, column and value of each entry, for a hack that begins at `row`.
-    fn entries(self, csr: &Csr, row: usize) -> impl Iterator<Item = (u32, u32, f64)> {
+    /// The row and the column of each entry, for a hack that begins at `first_row`.
+    fn places(self, first_row: usize) -> impl Iterator<Item = (u32, u32)> {
         let mut lanes = self.mask;
         std::iter::from_fn(move || {
-            let row = row as u32 + lanes.trailing_zeros();
-            lanes &= lanes.checked_sub(1)?;
-            let column = row.wrapping_add_signed(self.offset);
-            let (columns, values) = csr.row(row as usize);
-            Some((row, column, values[columns.partition_point(|&other| other < column)]))
+            if lanes == 0 {
+                return None;
+            }
+            let row = first_row as u32 + lanes.trailing_zeros();
+            // Clears the lowest bit that is set.
+            lanes &= lanes - 1;
+            Some((row, row.wrapping_add_signed(self.offset)))
         })
     }
 }
 
 impl Diagonals {
     /// `fold` needs a symmetric block.
-    pub(super) fn new(csr: &Csr, rows: Range<usize>, fold: bool) -> Self {
-        let (mut plain, mut folded) = (Hdia::outline(rows.start), Hdia::outline(rows.start));
+    pub(super) fn new(csr: &CsrView, rows: Range<usize>, fold: bool) -> Self {
+        let (mut plain, mut folded) = (Outline::default(), Outline::default());
         let (mut finder, mut strays) = (DiagonalFinder::default(), Vec::new());
+        let (mut plain_list, mut folded_list) = (Vec::new(), Vec::new());
         for hack in pieces(rows.clone(), HACK) {
+            plain_list.clear();
+            folded_list.clear();
             for &diagonal in finder.find(csr, hack.clone()) {
                 let foldable = if fold && diagonal.offset != 0 { rows.clone() } else { 0..0 };
                 let (inside, outside) = diagonal.split(hack.start, &foldable);
                 if outside.is_worth_storing() {
-                    plain.push(outside);
+                    plain_list.push(outside);
                 } else {
-                    strays.extend(outside.entries(csr, hack.start));
+                    strays.extend(outside.places(hack.start));
                 }
                 if inside.offset < 0 && inside.is_worth_storing() {
-                    folded.push(inside);
+                    folded_list.push(inside);
                 } else if inside.offset < 0 {
-                    let with_image =
-                        |(row, column, value)| [(row, column, value), (column, row, value)];
-                    strays.extend(inside.entries(csr, hack.start).flat_map(with_image));
+                    for (row, column) in inside.places(hack.start) {
+                        strays.extend([(row, column), (column, row)]);
+                    }
                 }
             }
-            plain.end_hack();
-            folded.end_hack();
+            plain.add_hack(&plain_list);
+            folded.add_hack(&folded_list);
         }
         Self {
-            plain: plain.filled(csr).into(),
-            folded: fold.then(|| folded.filled(csr).into()),
-            strays: Coo::from_entries(strays, rows.start),
+            plain: plain.finish(rows.start),
+            folded: fold.then(|| folded.finish(rows.start)),
+            strays: Coo::from_places(strays, rows.start),
         }
     }
 
@@ -106,7 +111,7 @@ impl Diagonals {
 impl Layout for Diagonals {
     #[inline(always)]
     unsafe fn multiply<S: Simd>(&self, operands: Operands, y: &mut [f64]) {
-        // SAFETY: the caller's; all three pieces have the same rows.
+        // SAFETY: all three pieces have this layout's rows and columns, which y and x fit.
         unsafe {
             match &self.folded {
                 Some(folded) => self.multiply_folded::<S>(folded, operands, y),
@@ -116,9 +121,12 @@ impl Layout for Diagonals {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        let diagonals = [&mut self.plain].into_iter().chain(&mut self.folded);
-        diagonals.flat_map(Layout::values_mut).chain(self.strays.values_mut()).collect()
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        self.plain.fill(csr, rows.clone());
+        if let Some(folded) = &mut self.folded {
+            folded.fill(csr, rows.clone());
+        }
+        self.strays.fill(csr, rows);
     }
 
     fn is_folded(&self) -> bool {

@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use super::sell::{Sell, sigma};
-use super::slices::{LANES, SlicePlan, Slices};
-use crate::csr::Csr;
+use super::slice_plan::SlicePlan;
+use super::slices::{LANES, RowSpans, Slices};
+use crate::csr::{Csr, CsrView, count_below};
 use crate::format::buffer::Buffer;
 use crate::format::cpu::layout::{Layout, Operands};
 use crate::format::cpu::segment::Segment;
 use crate::format::cpu::simd::{Index, Lanes, Simd, first, prefetch, prefetch_far};
 
 /// Shorter rows, as those of triangles, send their images to so few places that the writes queue up.
-const LEAST_ROW_LENGTH: usize = 10;
+pub(super) const LEAST_ROW_LENGTH: usize = 10;
 const SIGMA: usize = sigma(true);
 
 struct FoldedSell<I> {
@@ -23,38 +24,59 @@ struct FoldedSell<I> {
     outside: Sell<u32>,
 }
 
-/// Whether the rows are long enough, and have their diagonal entries and most others among themselves.
-pub(super) fn would_pay(csr: &Csr, rows: Range<usize>) -> bool {
-    let has_diagonal = |row| csr.row(row).0.binary_search(&(row as u32)).is_ok();
-    let columns = &csr.columns[csr.span(rows.clone())];
-    let is_inside = |&&column: &&u32| rows.contains(&(column as usize));
-    columns.len() >= LEAST_ROW_LENGTH * rows.len()
-        && rows.clone().all(has_diagonal)
-        && 4 * columns.iter().filter(is_inside).count() >= 3 * columns.len()
+/// Where a block's rows are cut for half storage.
+struct Parts {
+    /// Of each row, the first entry that links it to a row of the block.
+    inside: Vec<usize>,
+    /// Of each row, the diagonal entry.
+    diagonal: Vec<usize>,
+    /// A copy of the entries that link the rows to others.
+    outside: Csr,
 }
 
-/// For a symmetric block of rows for which folding [`would_pay`].
-pub(super) fn segment(csr: &Csr, rows: Range<usize>) -> Segment {
-    let (mut lower, mut outside) = (Csr::new(csr.cols), Csr::new(csr.cols));
-    let mut diagonal = Buffer::zeroed(rows.len());
-    for (row, diagonal) in rows.clone().zip(diagonal.iter_mut()) {
-        let (columns, values) = csr.row(row);
-        let [start, own, end] = [rows.start, row, rows.end]
-            .map(|bound| columns.partition_point(|&column| (column as usize) < bound));
-        let entry = |at: usize| (columns[at], values[at]);
-        *diagonal = values[own];
-        lower.push_row((start..own).map(entry));
-        outside.push_row((0..start).chain(end..columns.len()).map(entry));
+impl Parts {
+    fn of(csr: &CsrView, rows: Range<usize>) -> Self {
+        let (inside, diagonal) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+        let mut parts = Self { inside, diagonal, outside: Csr::new(csr.cols) };
+        for row in rows.clone() {
+            let (columns, values) = csr.row(row);
+            let (start, end) = (count_below(columns, rows.start), count_below(columns, rows.end));
+            parts.inside.push(csr.starts[row] + start);
+            parts.diagonal.push(csr.starts[row] + count_below(columns, row));
+            let outside = (0..start).chain(end..columns.len());
+            parts.outside.push_row(outside.map(|at| (columns[at], values[at])));
+        }
+        parts
     }
-    let [plan, outside] = [&lower, &outside].map(|part| SlicePlan::new(part, 0..rows.len(), SIGMA));
-    let (first_row, outside) = (rows.start, Sell::new(outside, false));
-    if plan.is_narrow() {
+
+    fn lower(&self) -> RowSpans<'_> {
+        RowSpans { starts: &self.inside, ends: &self.diagonal }
+    }
+}
+
+/// For a symmetric block of rows. Nothing unless the rows are long enough, and have their diagonal
+/// entries and most others among themselves.
+pub(super) fn segment(csr: &CsrView, rows: Range<usize>) -> Option<Segment> {
+    let parts = Parts::of(csr, rows.clone());
+    let has_diagonal = |(row, &entry): (usize, &usize)| {
+        entry < csr.starts[row + 1] && csr.columns[entry] as usize == row
+    };
+    let is_mostly_inside = 4 * parts.outside.entries() <= csr.span(rows.clone()).len();
+    if !is_mostly_inside || !rows.clone().zip(&parts.diagonal).all(has_diagonal) {
+        return None;
+    }
+    let outside = parts.outside.view();
+    let outside = SlicePlan::new(outside.columns, RowSpans::whole(&outside, 0..rows.len()), SIGMA);
+    let (first_row, outside) = (rows.start, Sell::new(outside, 0, false));
+    let (plan, diagonal) =
+        (SlicePlan::new(csr.columns, parts.lower(), SIGMA), Buffer::zeroed(rows.len()));
+    Some(if plan.is_narrow() {
         let lower = plan.store::<u16>();
         Segment::new(FoldedSell { first_row, diagonal, lower, outside }, csr, rows)
     } else {
         let lower = plan.store::<u32>();
         Segment::new(FoldedSell { first_row, diagonal, lower, outside }, csr, rows)
-    }
+    })
 }
 
 impl<I: Index> FoldedSell<I> {
@@ -87,7 +109,7 @@ impl<I: Index> Layout for FoldedSell<I> {
         let (rows, x, y) = (all_y.len(), operands.x.as_ptr(), all_y.as_mut_ptr());
         let (adding, mut steps, mut started) =
             (Operands { beta: 1.0, ..operands }, self.lower.steps(), 0);
-        // SAFETY: the caller's. A lower entry's column, like the padding's, is one of these rows,
+        // SAFETY: x and y fit the rows. A lower entry's column, like the padding's, is one of these rows,
         // and has been started.
         unsafe {
             for slice in &self.lower.slices {
@@ -117,9 +139,13 @@ impl<I: Index> Layout for FoldedSell<I> {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        let own = [&mut self.diagonal[..], &mut self.lower.values];
-        own.into_iter().chain(self.outside.values_mut()).collect()
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        let parts = Parts::of(csr, rows.clone());
+        for (stored, &entry) in self.diagonal.iter_mut().zip(&parts.diagonal) {
+            *stored = csr.values[entry];
+        }
+        self.lower.fill(parts.lower(), csr.values);
+        self.outside.fill(&parts.outside.view(), 0..rows.len());
     }
 
     fn is_folded(&self) -> bool {

@@ -4,14 +4,16 @@ mod bcsr;
 mod diagonals;
 mod folded_sell;
 mod sell;
+mod slice_plan;
 mod slices;
 mod tiles;
 
 use std::ops::Range;
 
+use super::dense_block::{MOST_COLUMNS, TALLEST, blocks};
 use super::segment::Segment;
 use super::symmetry;
-use crate::csr::Csr;
+use crate::csr::CsrView;
 use crate::format::buffer::CACHE_LINE;
 use crate::format::hack::{HACK, pieces};
 use crate::format::hdia::{Diagonal, DiagonalFinder};
@@ -50,14 +52,8 @@ pub(super) enum Choice {
     Tiles,
 }
 
-/// Converts `rows`, joining neighbouring windows that choose alike. `values` are those that the
-/// layouts will hold in the end, and decide on half storage.
-pub(super) fn convert(
-    csr: &Csr,
-    values: &[f64],
-    rows: Range<usize>,
-    thresholds: Thresholds,
-) -> Vec<Segment> {
+/// Converts `rows`, joining neighbouring windows that choose alike.
+pub(super) fn convert(csr: &CsrView, rows: Range<usize>, thresholds: Thresholds) -> Vec<Segment> {
     let mut plan: Vec<(Choice, Range<usize>)> = Vec::new();
     for window in pieces(rows, thresholds.window) {
         let choice =
@@ -67,35 +63,56 @@ pub(super) fn convert(
             _ => plan.push((choice, window)),
         }
     }
-    plan.into_iter().map(|(choice, rows)| choice.build(csr, values, rows, thresholds)).collect()
+    plan.into_iter().map(|(choice, rows)| choice.build(csr, rows, thresholds)).collect()
 }
 
 impl Choice {
     pub(super) fn build(
         self,
-        csr: &Csr,
-        values: &[f64],
+        csr: &CsrView,
         rows: Range<usize>,
         thresholds: Thresholds,
     ) -> Segment {
-        let is_symmetric = || symmetry::is_symmetric(csr, values, rows.clone());
+        let is_symmetric = || symmetry::is_symmetric(csr, rows.clone());
         let (all, is_uncached) = (rows.clone(), csr.entries() >= thresholds.least_uncached);
         match self {
             Self::Diagonals => {
                 Segment::new(Diagonals::new(csr, all, is_uncached && is_symmetric()), csr, rows)
             }
             Self::Bcsr => Segment::new(VariableBcsr::new(csr, all, is_symmetric()), csr, rows),
-            Self::Sell if is_uncached && is_symmetric() && folded_sell::would_pay(csr, all) => {
-                folded_sell::segment(csr, rows)
+            Self::Sell => {
+                let is_long = csr.span(all).len() >= folded_sell::LEAST_ROW_LENGTH * rows.len();
+                if is_uncached
+                    && is_long
+                    && is_symmetric()
+                    && let Some(folded) = folded_sell::segment(csr, rows.clone())
+                {
+                    return folded;
+                }
+                sell::segment(csr, rows, is_uncached)
             }
-            Self::Sell => sell::segment(csr, rows, is_uncached),
             Self::Tiles => Segment::new(Tiles::new(csr, rows.clone()), csr, rows),
         }
     }
 }
 
+/// What most of some windows from all over the block choose.
+pub(super) fn typical_choice(csr: &CsrView, thresholds: Thresholds) -> Choice {
+    const WINDOWS: usize = 9;
+    let stride = (csr.rows() / thresholds.window / WINDOWS).max(1);
+    let mut votes =
+        [Choice::Tiles, Choice::Sell, Choice::Bcsr, Choice::Diagonals].map(|it| (it, 0));
+    for window in pieces(0..csr.rows(), thresholds.window).step_by(stride) {
+        let chosen = choose(csr, window.clone(), None, thresholds);
+        for (_, entries) in votes.iter_mut().filter(|(choice, _)| *choice == chosen) {
+            *entries += csr.span(window.clone()).len();
+        }
+    }
+    votes.into_iter().max_by_key(|&(_, entries)| entries).map_or(Choice::Sell, |(choice, _)| choice)
+}
+
 fn choose(
-    csr: &Csr,
+    csr: &CsrView,
     window: Range<usize>,
     previous: Option<Choice>,
     thresholds: Thresholds,
@@ -103,30 +120,46 @@ fn choose(
     if previous == Some(Choice::Tiles) && csr.span(window.clone()).is_empty() {
         return Choice::Tiles;
     }
+    let penalty = |is_same: bool| if is_same { 1.0 } else { SWITCH_PENALTY };
     let sample = || pieces(window.clone(), HACK).step_by(SAMPLING);
-    let mut finder = DiagonalFinder::default();
-    let irregular = irregular_choice(csr, window.clone(), thresholds);
-    let costs: [(Choice, f64); 3] = [
-        (irregular, sample().map(|hack| sell_cost(csr, hack)).sum()),
-        (Choice::Bcsr, sample().map(|hack| bcsr_cost(csr, hack)).sum()),
-        (Choice::Diagonals, sample().map(|hack| diagonals_cost(csr, hack, &mut finder)).sum()),
-    ];
-    let weighed = costs.map(|(choice, cost)| {
-        (choice, if Some(choice) == previous { cost } else { cost * SWITCH_PENALTY })
-    });
-    weighed.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(irregular, |(choice, _)| choice)
+
+    let was_irregular = matches!(previous, Some(Choice::Sell | Choice::Tiles));
+    let irregular = penalty(was_irregular) * sample().map(|hack| sell_cost(csr, hack)).sum::<f64>();
+    let bcsr = penalty(previous == Some(Choice::Bcsr))
+        * sample().map(|hack| bcsr_cost(csr, hack)).sum::<f64>();
+    // Listing the diagonals of an irregular hack is slow, so it stops once they have lost.
+    let (mut finder, mut diagonals) = (DiagonalFinder::default(), 0.0);
+    for hack in sample() {
+        if diagonals < irregular.min(bcsr) {
+            diagonals += penalty(previous == Some(Choice::Diagonals))
+                * diagonals_cost(csr, hack, &mut finder);
+        }
+    }
+
+    if irregular <= bcsr.min(diagonals) {
+        irregular_choice(csr, window, thresholds)
+    } else if bcsr <= diagonals {
+        Choice::Bcsr
+    } else {
+        Choice::Diagonals
+    }
 }
 
 /// The layout for a window that turns out to have no structure.
-fn irregular_choice(csr: &Csr, window: Range<usize>, thresholds: Thresholds) -> Choice {
-    let ends = window.clone().filter_map(|row| csr.row(row).0.first().zip(csr.row(row).0.last()));
-    let (first, last) = ends.fold((u32::MAX, 0), |all, row| (all.0.min(*row.0), all.1.max(*row.1)));
-    let is_far = last.saturating_sub(first) as usize >= thresholds.cached_columns;
+fn irregular_choice(csr: &CsrView, window: Range<usize>, thresholds: Thresholds) -> Choice {
+    let (mut least, mut greatest) = (u32::MAX, 0);
+    for row in window.clone() {
+        if let [first, ..] = csr.row(row).0 {
+            least = least.min(*first);
+            greatest = greatest.max(csr.columns[csr.starts[row + 1] - 1]);
+        }
+    }
+    let is_far = greatest.saturating_sub(least) as usize >= thresholds.cached_columns;
     if is_far && is_scattered(csr, window, thresholds) { Choice::Tiles } else { Choice::Sell }
 }
 
 /// Whether the cache lines of x that a window needs are seldom used twice, or crowd the cache.
-fn is_scattered(csr: &Csr, window: Range<usize>, thresholds: Thresholds) -> bool {
+fn is_scattered(csr: &CsrView, window: Range<usize>, thresholds: Thresholds) -> bool {
     const DENSE_ROW: usize = 4096;
     const LINE: usize = CACHE_LINE / size_of::<f64>();
     // Lines far apart share a bit, which matters only when there are too many anyway.
@@ -144,23 +177,23 @@ fn is_scattered(csr: &Csr, window: Range<usize>, thresholds: Thresholds) -> bool
 // The cost of one hack is roughly nanoseconds on a Zen 4 core. A diagonal, whose time is all bytes,
 // is charged what it takes from memory, so that padding is never chosen for the cache's sake.
 
-fn sell_cost(csr: &Csr, hack: Range<usize>) -> f64 {
+fn sell_cost(csr: &CsrView, hack: Range<usize>) -> f64 {
     let rows = hack.clone().filter(|&row| csr.row_len(row) > 0).count();
     0.42 * csr.span(hack).len() as f64 + 0.4 * rows as f64
 }
 
-fn bcsr_cost(csr: &Csr, hack: Range<usize>) -> f64 {
-    if csr.cols > bcsr::MOST_COLUMNS {
+fn bcsr_cost(csr: &CsrView, hack: Range<usize>) -> f64 {
+    if csr.cols > MOST_COLUMNS {
         return f64::INFINITY;
     }
     let cost = |block_row: Range<usize>| {
-        let blocks = bcsr::blocks(csr.row(block_row.start).0).count();
+        let blocks = blocks(csr.row(block_row.start).0).count();
         1.5 + block_row.len() as f64 + 0.7 * blocks as f64 + 0.13 * csr.span(block_row).len() as f64
     };
-    bcsr::block_rows(csr, hack).map(cost).sum()
+    csr.alike_rows(hack, TALLEST).map(cost).sum()
 }
 
-fn diagonals_cost(csr: &Csr, hack: Range<usize>, finder: &mut DiagonalFinder) -> f64 {
+fn diagonals_cost(csr: &CsrView, hack: Range<usize>, finder: &mut DiagonalFinder) -> f64 {
     let cost = |diagonal: &Diagonal| {
         if diagonal.is_worth_storing() { 8.5 } else { 2.0 * f64::from(diagonal.mask.count_ones()) }
     };

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::slices::{LANES, SlicePlan, Slices};
-use crate::csr::Csr;
+use super::slice_plan::SlicePlan;
+use super::slices::{LANES, RowSpans, Slices};
+use crate::csr::CsrView;
 use crate::format::cpu::layout::{Layout, Operands};
 use crate::format::cpu::segment::Segment;
 use crate::format::cpu::simd::{Index, Lanes, Simd, fetch_line, prefetch};
@@ -24,17 +25,17 @@ pub(super) const fn sigma(is_uncached: bool) -> usize {
     if is_uncached { 128 } else { 256 }
 }
 
-pub(super) fn segment(csr: &Csr, rows: Range<usize>, is_uncached: bool) -> Segment {
-    let plan = SlicePlan::new(csr, rows.clone(), sigma(is_uncached));
+pub(super) fn segment(csr: &CsrView, rows: Range<usize>, is_uncached: bool) -> Segment {
+    let plan = SlicePlan::new(csr.columns, RowSpans::whole(csr, rows.clone()), sigma(is_uncached));
     match plan.is_narrow() {
-        true => Segment::new(Sell::<u16>::new(plan, is_uncached), csr, rows),
-        false => Segment::new(Sell::<u32>::new(plan, is_uncached), csr, rows),
+        true => Segment::new(Sell::<u16>::new(plan, rows.start, is_uncached), csr, rows),
+        false => Segment::new(Sell::<u32>::new(plan, rows.start, is_uncached), csr, rows),
     }
 }
 
 impl<I: Index> Sell<I> {
-    pub(super) fn new(plan: SlicePlan, is_uncached: bool) -> Self {
-        let SlicePlan { first_row, has_empty_rows, .. } = plan;
+    pub(super) fn new(plan: SlicePlan, first_row: usize, is_uncached: bool) -> Self {
+        let has_empty_rows = plan.has_empty_rows;
         Self { first_row, has_empty_rows, is_uncached, stored: plan.store() }
     }
 
@@ -60,7 +61,7 @@ impl<I: Index> Sell<I> {
                 fetch_line::<false>(y.wrapping_add(later_row).cast());
                 prefetch(slice, 1);
             }
-            // SAFETY: the caller's, and the slice has so many steps.
+            // SAFETY: x and y fit the rows, and the slice has so many steps.
             unsafe {
                 let mut sums = S::X8::splat(0.0);
                 for _ in 0..slice.steps {
@@ -79,7 +80,7 @@ impl<I: Index> Layout for Sell<I> {
             operands.scale(y);
             operands.beta = 1.0;
         }
-        // SAFETY: the caller's.
+        // SAFETY: x and y are passed on as they came.
         unsafe {
             match self.is_uncached {
                 true => self.multiply_slices::<S, true>(operands, y),
@@ -88,8 +89,8 @@ impl<I: Index> Layout for Sell<I> {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        vec![&mut self.stored.values]
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        self.stored.fill(RowSpans::whole(csr, rows), csr.values);
     }
 
     fn bytes(&self) -> usize {

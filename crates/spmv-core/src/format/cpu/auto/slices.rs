@@ -4,20 +4,16 @@
 //! base. An entry out of reach of that base waits for a later step. So 16 bits serve a matrix of any
 //! bandwidth, as long as neighbouring rows have their columns in the same few places.
 
-use std::hint::select_unpredictable as select;
 use std::ops::Range;
 
-use crate::csr::Csr;
+use crate::csr::CsrView;
 use crate::format::buffer::Buffer;
 use crate::format::cpu::layout::Operands;
 use crate::format::cpu::simd::{Index, Lanes, Mask, Simd, fetch_line, first, prefetch};
-use crate::format::hack::pieces;
 
 pub(super) const LANES: usize = 8;
-/// A row this long gets a slice to itself, so that it pads no others.
-const LONG: usize = 64;
 /// The low bits of a step's header are its mask, and the others its base.
-const MASK_BITS: u32 = 0xff;
+pub(super) const MASK_BITS: u32 = 0xff;
 
 #[derive(Clone, Copy)]
 pub(super) struct Slice {
@@ -41,163 +37,51 @@ pub(super) enum SliceKind {
     Scattered(u8),
 }
 
-/// Which rows share a slice, before anything is stored. Empty rows are in none.
-pub(super) struct SlicePlan<'a> {
-    csr: &'a Csr,
-    pub(super) first_row: usize,
-    pub(super) has_empty_rows: bool,
-    slices: Vec<Slice>,
-    /// The steps of each slice under 16-bit columns.
-    narrow_steps: Vec<u32>,
+/// Where each row's entries start and end in a block's arrays. Rows count from the first stored.
+#[derive(Clone, Copy)]
+pub(super) struct RowSpans<'a> {
+    pub(super) starts: &'a [usize],
+    pub(super) ends: &'a [usize],
 }
 
-impl<'a> SlicePlan<'a> {
-    /// Sorts each `sigma` rows by length.
-    pub(super) fn new(csr: &'a Csr, rows: Range<usize>, sigma: usize) -> Self {
-        let mut plan = Self {
-            csr,
-            first_row: rows.start,
-            has_empty_rows: false,
-            slices: Vec::new(),
-            narrow_steps: Vec::new(),
-        };
-        let mut by_length = std::array::from_fn(|_| Vec::new());
-        pieces(rows, sigma).for_each(|group| plan.add_group(group, &mut by_length));
-        plan.narrow_steps = plan.slices.iter().map(|slice| plan.count_narrow(slice)).collect();
-        plan
+impl<'a> RowSpans<'a> {
+    /// All the entries of `rows`.
+    pub(super) fn whole(csr: &CsrView<'a>, rows: Range<usize>) -> Self {
+        Self { starts: &csr.starts[rows.clone()], ends: &csr.starts[rows.start + 1..=rows.end] }
     }
 
-    /// Whether 16-bit columns pay. They save a sixth of a step's bytes, and may add steps.
-    pub(super) fn is_narrow(&self) -> bool {
-        let wide: usize = self.slices.iter().map(|slice| slice.steps as usize).sum();
-        10 * self.narrow_steps.iter().map(|&steps| steps as usize).sum::<usize>() <= 11 * wide
-    }
-
-    fn add_group(&mut self, rows: Range<usize>, by_length: &mut [Vec<u16>; LONG]) {
-        let (csr, group) = (self.csr, (rows.start - self.first_row) as u32);
-        let mut last_column = self.slices.last().map_or(0, |slice| slice.last_column);
-        by_length.iter_mut().for_each(Vec::clear);
-        for (offset, row) in (0..).zip(rows.clone()) {
-            match csr.row_len(row) {
-                0 => self.has_empty_rows = true,
-                short @ ..LONG => by_length[short].push(offset),
-                long => {
-                    let (rows, steps) = ([offset; LANES], long.div_ceil(LANES) as u32);
-                    self.slices.push(Slice {
-                        kind: SliceKind::Long,
-                        group,
-                        rows,
-                        steps,
-                        last_column,
-                    });
-                }
-            }
-        }
-        let columns = |&offset: &u16| csr.row(rows.start + usize::from(offset)).0;
-        for members in by_length.concat().rchunks(LANES) {
-            let mut rows = [0; LANES];
-            rows[..members.len()].copy_from_slice(members);
-            let kind = match rows.windows(2).all(|pair| pair[0] + 1 == pair[1]) {
-                true => SliceKind::Consecutive,
-                false => SliceKind::Scattered(members.len() as u8),
-            };
-            let steps = columns(&members[members.len() - 1]).len() as u32;
-            last_column = members
-                .iter()
-                .map(columns)
-                .fold(last_column, |last, row| last.max(row[row.len() - 1]));
-            self.slices.push(Slice { kind, group, rows, steps, last_column });
-        }
-    }
-
-    fn count_narrow(&self, slice: &Slice) -> u32 {
-        let mut steps = 0;
-        let ends = self.lanes(slice).into_iter().filter(|lane| !lane.is_empty());
-        let (first, last) = ends.fold((u32::MAX, 0), |(first, last), lane| {
-            (first.min(self.csr.columns[lane.start]), last.max(self.csr.columns[lane.end - 1]))
-        });
-        if last - (first & !MASK_BITS) <= u16::LAST {
-            return slice.steps;
-        }
-        self.deal::<u16>(slice, |_, _, _| steps += 1);
-        steps
-    }
-
-    /// The entries of each lane. A long row's lanes take every eighth of theirs.
-    fn lanes(&self, slice: &Slice) -> [Range<usize>; LANES] {
-        std::array::from_fn(|lane| {
-            let row = self.first_row + slice.group as usize + usize::from(slice.rows[lane]);
-            let all = self.csr.span(row..row + 1);
-            match slice.kind {
-                SliceKind::Long => all.start + lane..all.end,
-                SliceKind::Scattered(height) if lane >= height.into() => 0..0,
-                SliceKind::Scattered(_) | SliceKind::Consecutive => all,
-            }
-        })
-    }
-
-    /// Calls `step` with each header of a slice, and with its columns and values. Padding gets the
-    /// step's least column, which is sure to be in reach.
     #[inline]
-    fn deal<I: Index>(&self, slice: &Slice, mut step: impl FnMut(u32, [I; LANES], [f64; LANES])) {
-        let (mut lanes, Csr { columns, values, .. }) = (self.lanes(slice), self.csr);
-        let (stride, last) =
-            (if slice.kind == SliceKind::Long { LANES } else { 1 }, columns.len() - 1);
-        let values = &values[..columns.len()];
-        loop {
-            let mut next = [0; LANES];
-            for (next, lane) in next.iter_mut().zip(&lanes) {
-                *next = select(lane.start < lane.end, columns[lane.start.min(last)], u32::MAX);
-            }
-            let least = next.into_iter().fold(u32::MAX, u32::min);
-            if least == u32::MAX {
-                return;
-            }
-            let base = least & !MASK_BITS;
-            let (mut header, mut offsets, mut stored) = (base, [I::default(); LANES], [0.0; LANES]);
-            for (index, lane) in lanes.iter_mut().enumerate() {
-                let is_in_reach = next[index] <= base + I::LAST;
-                header |= u32::from(is_in_reach) << index;
-                offsets[index] = I::narrowed(select(is_in_reach, next[index], least) - base);
-                let bits = values[lane.start.min(last)].to_bits();
-                stored[index] = f64::from_bits(select(is_in_reach, bits, 0));
-                lane.start += select(is_in_reach, stride, 0);
-            }
-            step(header, offsets, stored);
-        }
-    }
-
-    pub(super) fn store<I: Index>(mut self) -> Slices<I> {
-        if I::LAST == u16::LAST {
-            self.slices
-                .iter_mut()
-                .zip(&self.narrow_steps)
-                .for_each(|(it, &steps)| it.steps = steps);
-        }
-        let steps = self.slices.iter().map(|slice| slice.steps as usize).sum();
-        let (mut headers, mut columns, mut values) =
-            (Buffer::zeroed(steps), Buffer::zeroed(LANES * steps), Buffer::zeroed(LANES * steps));
-        let mut room =
-            headers.iter_mut().zip(columns.as_chunks_mut().0).zip(values.as_chunks_mut().0);
-        for slice in &self.slices {
-            self.deal(slice, |header, columns: [I; LANES], values: [f64; LANES]| {
-                let ((to_header, to_columns), to_values) = room.next().expect("they were counted");
-                (*to_header, *to_columns, *to_values) = (header, columns, values);
-            });
-        }
-        Slices { slices: self.slices, headers, columns, values }
+    pub(super) fn of(self, row: usize) -> Range<usize> {
+        self.starts[row]..self.ends[row]
     }
 }
 
 /// Columns are stored as `I`.
 pub(super) struct Slices<I> {
     pub(super) slices: Vec<Slice>,
-    headers: Buffer<u32>,
-    columns: Buffer<I>,
+    pub(super) headers: Buffer<u32>,
+    pub(super) columns: Buffer<I>,
     pub(super) values: Buffer<f64>,
 }
 
 impl<I: Index> Slices<I> {
+    /// Stores the values. The masks say which lanes take their next entry in each step.
+    pub(super) fn fill(&mut self, spans: RowSpans, values: &[f64]) {
+        let mut steps = self.headers.iter().zip(self.values.as_chunks_mut::<LANES>().0);
+        for slice in &self.slices {
+            let mut next = slice.lanes(spans).map(|lane| lane.start);
+            let stride = slice.stride();
+            for (header, stored) in steps.by_ref().take(slice.steps as usize) {
+                for lane in 0..LANES {
+                    if header >> lane & 1 == 1 {
+                        stored[lane] = values[next[lane]];
+                        next[lane] += stride;
+                    }
+                }
+            }
+        }
+    }
+
     pub(super) fn bytes(&self) -> usize {
         size_of_val(&*self.slices)
             + size_of_val(&*self.headers)
@@ -262,7 +146,7 @@ impl<I: Index, V: Lanes> Step<I, V> {
     /// `x` has an element for each column, and the CPU has the instructions of `V`.
     #[inline(always)]
     pub(super) unsafe fn add_terms(&self, sums: V, x: *const f64) -> V {
-        // SAFETY: the caller's.
+        // SAFETY: the step's columns, the padding's too, lie within x.
         unsafe {
             sums.add_product(self.values, V::gather(x.add(self.base), self.columns).keep(self.mask))
         }
@@ -270,6 +154,24 @@ impl<I: Index, V: Lanes> Step<I, V> {
 }
 
 impl Slice {
+    /// The entries of each lane. A lane takes every [`stride`](Self::stride)-th of them.
+    #[inline]
+    pub(super) fn lanes(&self, spans: RowSpans) -> [Range<usize>; LANES] {
+        std::array::from_fn(|lane| {
+            let all = spans.of(self.group as usize + usize::from(self.rows[lane]));
+            match self.kind {
+                SliceKind::Long => all.start + lane..all.end,
+                SliceKind::Scattered(height) if lane >= height.into() => 0..0,
+                SliceKind::Scattered(_) | SliceKind::Consecutive => all,
+            }
+        })
+    }
+
+    #[inline]
+    pub(super) fn stride(&self) -> usize {
+        if self.kind == SliceKind::Long { LANES } else { 1 }
+    }
+
     /// Turns the sums of the lanes into this slice's rows of y.
     ///
     /// # Safety
@@ -277,7 +179,7 @@ impl Slice {
     /// `y` has an element for each row stored, and the CPU has the instructions of `V`.
     #[inline(always)]
     pub(super) unsafe fn finish<V: Lanes>(&self, operands: Operands, sums: V, y: *mut f64) {
-        // SAFETY: the caller's.
+        // SAFETY: the slice's rows lie within y.
         unsafe {
             let y = y.add(self.group as usize);
             let top = y.add(self.rows[0].into());

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::csr::Csr;
+use crate::csr::CsrView;
 use crate::format::buffer::Buffer;
 use crate::format::cpu::layout::{Layout, Operands};
 use crate::format::cpu::simd::{Simd, fetch_line};
@@ -39,25 +39,20 @@ struct Tile {
 struct Entry {
     column: u32,
     row: u16,
-    value: f64,
 }
 
 impl Tiles {
-    pub(super) fn new(csr: &Csr, rows: Range<usize>) -> Self {
+    pub(super) fn new(csr: &CsrView, rows: Range<usize>) -> Self {
         let count = csr.span(rows.clone()).len();
-        let (mut places, mut values) = (Buffer::zeroed(count), Buffer::zeroed(count));
+        let mut places = Buffer::zeroed(count);
         let (mut tiles, mut done) = (Vec::new(), 0);
         let (mut entries, mut spare) = (Vec::new(), Vec::new());
         let height = rows.len().div_ceil(rows.len().div_ceil(MOST_HEIGHT));
         for band in pieces(rows.clone(), height) {
             entries.clear();
-            for (row, (columns, values)) in (0..=u16::MAX).zip(band.clone().map(|row| csr.row(row)))
-            {
-                entries.extend(columns.iter().zip(values).map(|(&column, &value)| Entry {
-                    column,
-                    row,
-                    value,
-                }));
+            for row in band.clone() {
+                let in_band = (row - band.start) as u16;
+                entries.extend(csr.row(row).0.iter().map(|&column| Entry { column, row: in_band }));
             }
             sort_by_column(&mut entries, &mut spare, csr.cols);
             let first_column = |entry: &Entry| entry.column as usize / WIDTH * WIDTH;
@@ -66,15 +61,14 @@ impl Tiles {
                 .flat_map(|tile| tile.chunks(MOST_ENTRIES))
             {
                 let (first_row, entries) = (band.start - rows.start, done..done + tile.len());
-                let room = places[entries.clone()].iter_mut().zip(&mut values[entries.clone()]);
-                for ((place, value), entry) in room.zip(tile) {
-                    (*place, *value) = ([entry.row, entry.column as u16], entry.value);
+                for (place, entry) in places[entries.clone()].iter_mut().zip(tile) {
+                    *place = [entry.row, entry.column as u16];
                 }
                 done = entries.end;
                 tiles.push(Tile { first_row, first_column: first_column(&tile[0]), entries });
             }
         }
-        Self { tiles, places, values }
+        Self { tiles, places, values: Buffer::zeroed(count) }
     }
 }
 
@@ -85,8 +79,14 @@ fn sort_by_column(entries: &mut Vec<Entry>, spare: &mut Vec<Entry>, cols: usize)
     for shift in (0..cols.next_power_of_two().ilog2()).step_by(DIGIT_BITS) {
         let digit = |entry: &Entry| (entry.column >> shift) as usize % (1 << DIGIT_BITS);
         let mut next = [0; 1 << DIGIT_BITS];
-        entries.iter().for_each(|entry| next[digit(entry)] += 1);
-        next.iter_mut().fold(0, |start, next| start + std::mem::replace(next, start));
+        for entry in entries.iter() {
+            next[digit(entry)] += 1;
+        }
+        // Turns the counts into the places where each digit's entries start.
+        let mut start = 0;
+        for count in &mut next {
+            start += std::mem::replace(count, start);
+        }
         for entry in entries.iter() {
             spare[next[digit(entry)]] = *entry;
             next[digit(entry)] += 1;
@@ -125,8 +125,23 @@ impl Layout for Tiles {
         }
     }
 
-    fn values_mut(&mut self) -> Vec<&mut [f64]> {
-        vec![&mut self.values]
+    fn fill(&mut self, csr: &CsrView, rows: Range<usize>) {
+        // A band's tiles meet each row's entries in their own order.
+        for band in self.tiles.chunk_by(|left, right| left.first_row == right.first_row) {
+            let top = rows.start + band[0].first_row;
+            let mut next = csr.starts[top..rows.end.min(top + MOST_HEIGHT)].to_vec();
+            let entries = band[0].entries.start..band[band.len() - 1].entries.end;
+            // Read in order once, the band's values are in the cache for the scattered reads.
+            let own = &csr.values[next[0]..next[0] + entries.len()];
+            own.iter()
+                .step_by(STEP)
+                .for_each(|value| fetch_line::<false>(std::ptr::from_ref(value).cast()));
+            let stored = self.values[entries.clone()].iter_mut();
+            for (value, &[row, _]) in stored.zip(&self.places[entries]) {
+                *value = csr.values[next[usize::from(row)]];
+                next[usize::from(row)] += 1;
+            }
+        }
     }
 
     fn bytes(&self) -> usize {

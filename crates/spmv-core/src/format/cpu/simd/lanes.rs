@@ -88,4 +88,10 @@ pub(crate) trait Lanes: Copy {
 pub(crate) trait Simd {
     type X4: Lanes;
     type X8: Lanes;
+
+    /// `sum + a * b`, in one instruction where there is one.
+    #[inline(always)]
+    fn add_product(sum: f64, a: f64, b: f64) -> f64 {
+        a.mul_add(b, sum)
+    }
 }

@@ -10,4 +10,4 @@ pub(super) mod x86;
 pub(super) use lanes::{Index, Lanes, Mask, Simd, first};
 pub(super) use pair::X32;
 pub(super) use portable::Portable;
-pub(super) use prefetch::{fetch_line, prefetch, prefetch_far};
+pub(super) use prefetch::{fetch_line, prefetch, prefetch_along, prefetch_far};

@@ -11,6 +11,11 @@ pub(crate) struct Portable;
 impl Simd for Portable {
     type X4 = Pair<Pair<f64>>;
     type X8 = Pair<Self::X4>;
+
+    #[inline(always)]
+    fn add_product(sum: f64, a: f64, b: f64) -> f64 {
+        sum + a * b
+    }
 }
 
 impl Lanes for f64 {

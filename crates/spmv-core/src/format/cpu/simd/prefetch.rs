@@ -14,13 +14,23 @@ pub(crate) fn prefetch<T>(position: *const T, count: usize) {
 /// cache level lets more lines be under way at once.
 #[inline(always)]
 pub(crate) fn prefetch_far<T>(position: *const T, count: usize) {
+    prefetch_along::<T, false>(position, count);
+}
+
+/// [`prefetch_far`], for a stream that may run toward lower addresses.
+#[inline(always)]
+pub(crate) fn prefetch_along<T, const BACKWARD: bool>(position: *const T, count: usize) {
     const PAGE: usize = 4096;
+    let ahead = |bytes: usize| match BACKWARD {
+        true => position.cast::<u8>().wrapping_sub(bytes),
+        false => position.cast::<u8>().wrapping_add(bytes),
+    };
     for line in 0..(count * size_of::<T>()).div_ceil(CACHE_LINE) {
-        fetch_line::<false>(position.cast::<u8>().wrapping_add((20 + line) * CACHE_LINE));
+        fetch_line::<false>(ahead((20 + line) * CACHE_LINE));
     }
     // Once a page, touch a much later one, so that its address is translated in good time.
     if position.addr() % PAGE < count * size_of::<T>() {
-        fetch_line::<false>(position.cast::<u8>().wrapping_add(8 * PAGE));
+        fetch_line::<false>(ahead(8 * PAGE));
     }
 }
 

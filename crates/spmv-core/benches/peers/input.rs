@@ -62,8 +62,47 @@ impl Rows {
         self.starts.len() - 1
     }
 
-    fn span(&self, row: usize) -> Range<usize> {
+    pub(crate) fn span(&self, row: usize) -> Range<usize> {
         self.starts[row] as usize..self.starts[row + 1] as usize
+    }
+
+    /// The entries whose row and column `keep` takes.
+    pub(crate) fn part(&self, keep: impl Fn(usize, usize) -> bool) -> Self {
+        let mut part =
+            Self { cols: self.cols, starts: vec![0], columns: Vec::new(), values: Vec::new() };
+        for row in 0..self.count() {
+            for entry in self.span(row).filter(|&entry| keep(row, self.columns[entry] as usize)) {
+                part.columns.push(self.columns[entry]);
+                part.values.push(self.values[entry]);
+            }
+            part.starts.push(part.columns.len() as i32);
+        }
+        part
+    }
+
+    /// As block rows whose blocks are stored by columns, if it is made of dense blocks of that size.
+    pub(crate) fn in_blocks(&self, size: usize) -> Option<Self> {
+        let mut blocks = Self {
+            cols: self.cols / size,
+            starts: vec![0],
+            columns: Vec::new(),
+            values: Vec::new(),
+        };
+        for top in (0..self.count()).step_by(size) {
+            let columns = &self.columns[self.span(top)];
+            let is_alike = |row| row < self.count() && self.columns[self.span(row)] == *columns;
+            if !(top..top + size).all(is_alike) || !columns.len().is_multiple_of(size) {
+                return None;
+            }
+            blocks.columns.extend(columns.iter().step_by(size).map(|column| column / size as i32));
+            for place in 0..columns.len() {
+                blocks
+                    .values
+                    .extend((top..top + size).map(|row| self.values[self.span(row).start + place]));
+            }
+            blocks.starts.push(blocks.columns.len() as i32);
+        }
+        Some(blocks)
     }
 
     pub(crate) fn to_matrix(&self, world: &impl Communicator) -> Outcome<Matrix> {
