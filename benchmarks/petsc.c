@@ -48,6 +48,7 @@ int main(int argc, char **argv) {
     PetscCall(PetscOptionsGetInt(NULL, NULL, "-n", &n, NULL));
     PetscCall(DMDACreate3d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, n, n, n,
                            PETSC_DECIDE, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, NULL, NULL, &grid));
+    PetscCall(DMSetFromOptions(grid));
     PetscCall(DMSetUp(grid));
     PetscCall(assemble(grid, &matrix));
     PetscCall(MatCreateVecs(matrix, &x, &b));
