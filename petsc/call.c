@@ -4,6 +4,8 @@
 
 /* With fewer entries, a call takes a few microseconds, and there is nothing to save. */
 enum { LEAST_ENTRIES = 10000 };
+/* Our block SOR wins by streaming better, so only on values that outgrow a core's own cache. */
+enum { LEAST_BLOCK_SOR_ENTRIES = 250000 };
 /* A survey costs up to half a call, so a matrix that is used less often gets none. */
 enum { CALLS_BEFORE_SURVEY = 4 };
 
@@ -158,6 +160,7 @@ static const char *find_obstacle(const Call *call) {
     if (call->settings->eager) return NULL;
     /* As in the off-diagonal block of most matrices. PETSc skips empty rows already. */
     if (call->block.entries < call->block.rows) return "most of its rows are empty";
+    if (call->job == BLOCK_SOR && call->block.entries < LEAST_BLOCK_SOR_ENTRIES) return "it fits in the cache";
     return NULL;
 }
 

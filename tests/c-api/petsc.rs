@@ -124,7 +124,9 @@ fn is_alike(plain: &str, served: &str) -> bool {
     };
     let are_alike =
         |(plain, served): (&String, &String)| match (plain.parse::<f64>(), served.parse::<f64>()) {
-            (Ok(plain), Ok(served)) => (plain - served).abs() <= 1e-3 * plain.abs() + 1e-10,
+            (Ok(plain), Ok(served)) if plain.is_finite() => {
+                (plain - served).abs() <= 1e-3 * plain.abs() + 1e-10
+            }
             _ => plain == served,
         };
     let (plain, served) = (words(plain), words(served));

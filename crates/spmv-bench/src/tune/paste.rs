@@ -15,8 +15,10 @@ pub(super) struct Paste {
     flags: Vec<String>,
     /// The lines of a program that uses `spmv-core`.
     pub(super) rust: Vec<String>,
-    /// For the C API and the PETSc plug-in.
+    /// For the C API.
     pub(super) options: String,
+    /// What a PETSc program's command line gets.
+    pub(super) petsc: String,
 }
 
 impl Paste {
@@ -72,6 +74,22 @@ impl Paste {
         rust.push(format!("a.open(Backend::{backend:?})?;"));
         options.push(format!("backend={backend}"));
         let flags = variant.flags().into_iter().chain([format!("--backends={backend}")]).collect();
-        Self { command: shell::command_line(command), flags, rust, options: options.join(",") }
+        let options = options.join(",");
+        let petsc = petsc_options(&options);
+        Self { command: shell::command_line(command), flags, rust, options, petsc }
     }
+}
+
+/// `tune` timed a converted matrix, so the plug-in is told to convert at once.
+fn petsc_options(options: &str) -> String {
+    // `scripts/install` puts this program in PREFIX/bin, and the plug-in in PREFIX/lib.
+    let program = std::env::current_exe().unwrap_or_default();
+    let prefix = program.ancestors().nth(2).unwrap_or(&program);
+    let mut plug_in = prefix.join("lib/libhaloscope_petsc.so");
+    if !plug_in.exists() {
+        plug_in = "PREFIX/lib/libhaloscope_petsc.so".into();
+    }
+    let mut words = Command::new("-dll_append");
+    words.arg(plug_in).args(["-mat_haloscope_eager", "-mat_haloscope_options", options]);
+    shell::command_line(&words)
 }

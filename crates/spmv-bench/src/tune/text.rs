@@ -38,13 +38,17 @@ pub(super) fn text(answer: &Answer, out: &Path) -> String {
     lines.extend([labelled("best", sentence(answer)), labelled("gain", gain(answer))]);
     lines.extend(ties(answer).into_iter().map(|tie| labelled("rivals", tie)));
 
-    let Paste { command, rust, options, .. } = &answer.paste;
+    let Paste { command, rust, options, petsc, .. } = &answer.paste;
     lines.extend([String::new(), labelled("command", command)]);
     lines.extend(rust.iter().zip(0..).map(|(line, place)| match place {
         0 => labelled("Rust", line),
         _ => format!("{:17}{line}", ""),
     }));
-    lines.extend([labelled("C API, PETSc", options), terminal::verdicts_line(out)]);
+    lines.extend([
+        labelled("C API", options),
+        labelled("PETSc", petsc),
+        terminal::verdicts_line(out),
+    ]);
     lines.join("\n")
 }
 

@@ -74,18 +74,18 @@ impl BlockIndex {
         } else {
             (top + ahead).min(self.starts.len() - H)
         };
-        let (mut own, mut coming) = ([values; H], [values; H]);
+        let mut own = [values; H];
         // SAFETY: the index has these rows and blocks, and each row starts within the values.
         unsafe {
-            for row in 0..H {
-                own[row] = values.add(*self.starts.get_unchecked(top + row) as usize);
-                coming[row] = values.add(*self.starts.get_unchecked(later + row) as usize);
+            let start = |row: usize| *self.starts.get_unchecked(row) as isize;
+            for (row, own) in own.iter_mut().enumerate() {
+                *own = values.offset(start(top + row));
             }
             NodeRows {
                 blocks: self.blocks.get_unchecked(blocks),
                 entries: node.entries as usize,
                 own,
-                coming,
+                ahead: start(later) - start(top),
             }
         }
     }
@@ -96,8 +96,8 @@ pub(super) struct NodeRows<'a, const H: usize> {
     pub(super) entries: usize,
     /// The first value of each row.
     pub(super) own: [*const f64; H],
-    /// The same for rows that will be needed soon.
-    coming: [*const f64; H],
+    /// How far on the values of rows lie that will be needed soon.
+    ahead: isize,
 }
 
 impl<const H: usize> NodeRows<'_, H> {
@@ -122,7 +122,7 @@ impl<const H: usize> NodeRows<'_, H> {
             // SAFETY: the block's mask covers its own values and columns alone.
             unsafe {
                 let x = x.add(block.column());
-                if !V::HAS_MASKS && block.width() == WIDEST {
+                if block.width() == WIDEST {
                     self.add_block(
                         sums,
                         at,
@@ -158,8 +158,8 @@ impl<const H: usize> NodeRows<'_, H> {
         xs: V,
         load: impl Fn(*const f64) -> V,
     ) {
-        for ((sum, own), coming) in sums.iter_mut().zip(self.own).zip(self.coming) {
-            fetch_line::<false>(coming.wrapping_add(at).cast());
+        for (sum, own) in sums.iter_mut().zip(self.own) {
+            fetch_line::<false>(own.wrapping_add(at).wrapping_offset(self.ahead).cast());
             // SAFETY: each row has the block.
             *sum = unsafe { sum.add_product(load(own.add(at)), xs) };
         }
@@ -177,8 +177,8 @@ impl<const H: usize> NodeRows<'_, H> {
             // SAFETY: the block's mask covers its own values and columns alone.
             unsafe {
                 let mut terms = V::splat(0.0);
-                for ((&x, row), coming) in xs.iter().zip(self.own).zip(self.coming) {
-                    fetch_line::<false>(coming.wrapping_add(at).cast());
+                for (&x, row) in xs.iter().zip(self.own) {
+                    fetch_line::<false>(row.add(at).wrapping_offset(self.ahead).cast());
                     terms = terms.add_product(V::load_masked(row.add(at), block.mask()), x);
                 }
                 let y = y.add(block.column());

@@ -7,15 +7,15 @@ use super::pass::Pass;
 use super::split::{Side, Split};
 use crate::error::{Error, Result};
 use crate::format::cpu::block_index::{BlockIndex, Node};
-use crate::format::cpu::dense_block::{TALLEST, with_height};
-use crate::format::cpu::simd::{Lanes, Simd};
+use crate::format::cpu::dense_block::{TALLEST, WIDEST, with_height};
+use crate::format::cpu::simd::{Lanes, Simd, first};
 
 pub(super) struct NodeSweeps {
     rows: usize,
     /// Each without the nodes' own diagonal blocks, whose values adjoin theirs.
     lower: BlockIndex,
     upper: BlockIndex,
-    /// For the block method, the inverse of each node's diagonal block, by rows.
+    /// For the block method, the inverse of each node's diagonal block, by columns.
     inverses: Option<Vec<f64>>,
 }
 
@@ -112,67 +112,128 @@ impl NodeSweeps {
     /// The pass's arrays are those of the block, and the CPU has the instructions of `S`.
     #[inline(always)]
     pub(super) unsafe fn sweep<S: Simd, const BACKWARD: bool>(&self, pass: Pass) {
-        let (count, inverses) = (self.lower.nodes.len(), self.inverses.as_deref());
+        let (done, other) = self.triangles::<BACKWARD>();
+        let count = done.nodes.len();
         let mut top = if BACKWARD { self.rows } else { 0 };
-        let mut inverse_at = if BACKWARD { inverses.map_or(0, <[f64]>::len) } else { 0 };
-        for step in 0..count {
-            let index = if BACKWARD { count - 1 - step } else { step };
-            let nodes = [self.lower.nodes[index], self.upper.nodes[index]];
-            let height = nodes[0].height as usize;
-            if BACKWARD {
-                top -= height;
-                inverse_at = inverse_at.wrapping_sub(height * height);
-            }
-            let inverse = inverses.map(|all| &all[inverse_at..]);
-            // SAFETY: the nodes are those at `top`.
-            unsafe {
-                with_height!(height, H => self.solve_node::<S, H, BACKWARD>(pass, nodes, top, inverse))
-            }
-            if !BACKWARD {
-                top += height;
-                inverse_at += height * height;
-            }
+        let inverses = self.inverses.as_deref().map(<[f64]>::as_ptr_range);
+        let mut inverse = inverses.map(|all| if BACKWARD { all.end } else { all.start });
+        let mut step = 0;
+        while step < count {
+            let index = |step| if BACKWARD { count - 1 - step } else { step };
+            let height = done.nodes[index(step)].height;
+            // Nodes of one height come in long runs, and a loop for each keeps its state in registers.
+            with_height!(height, H => {
+                while step < count && done.nodes[index(step)].height == height {
+                    let nodes = [&done.nodes[index(step)], &other.nodes[index(step)]];
+                    if BACKWARD {
+                        top -= H;
+                        inverse = inverse.map(|inverse| inverse.wrapping_sub(H * H));
+                    }
+                    // SAFETY: the nodes and the inverse are those at `top`.
+                    unsafe {
+                        match inverse {
+                            Some(inverse) => self.solve_block::<S, H, BACKWARD>(pass, nodes, top, inverse),
+                            None => self.solve_rows::<S, H, BACKWARD>(pass, nodes, top),
+                        }
+                    }
+                    if !BACKWARD {
+                        top += H;
+                        inverse = inverse.map(|inverse| inverse.wrapping_add(H * H));
+                    }
+                    step += 1;
+                }
+            })
         }
     }
 
+    /// The triangle whose rows a sweep has done when it comes to a node, and the other.
+    #[inline(always)]
+    fn triangles<const BACKWARD: bool>(&self) -> (&BlockIndex, &BlockIndex) {
+        if BACKWARD { (&self.upper, &self.lower) } else { (&self.lower, &self.upper) }
+    }
+
+    /// The right-hand sides of a node's rows, less their terms outside its diagonal block.
+    ///
     /// # Safety
     ///
-    /// As for [`Self::sweep`], with the two triangles' nodes at `top`, of height `H`.
+    /// As for [`Self::sweep`], with the nodes at `top` of the [`Self::triangles`], of height `H`.
     #[inline(always)]
-    unsafe fn solve_node<S: Simd, const H: usize, const BACKWARD: bool>(
+    unsafe fn residuals<S: Simd, const H: usize, const BACKWARD: bool>(
         &self,
         pass: Pass,
-        [lower, upper]: [Node; 2],
+        nodes: [&Node; 2],
         top: usize,
-        inverse: Option<&[f64]>,
-    ) {
-        // SAFETY: the indexes have these nodes. A row's values in its node's own block lie right
-        // after those of the lower index, and right before those of the upper one.
+    ) -> [f64; H] {
+        let (done, other) = self.triangles::<BACKWARD>();
+        // SAFETY: the indexes have these nodes, and the vectors have their rows and columns.
         unsafe {
-            let lower = self.lower.rows::<H, BACKWARD>(lower, top, pass.values);
-            let upper = self.upper.rows::<H, BACKWARD>(upper, top, pass.values);
-            let (done, other) = if BACKWARD { (&upper, &lower) } else { (&lower, &upper) };
             let mut sums = [S::X4::splat(0.0); H];
             if pass.takes_both {
-                other.add_terms::<_, BACKWARD>(&mut sums, pass.x);
+                let rows = other.rows::<H, BACKWARD>(*nodes[1], top, pass.values);
+                rows.add_terms::<_, BACKWARD>(&mut sums, pass.x);
             }
-            done.add_terms::<_, BACKWARD>(&mut sums, pass.x);
+            let rows = done.rows::<H, BACKWARD>(*nodes[0], top, pass.values);
+            rows.add_terms::<_, BACKWARD>(&mut sums, pass.x);
             let mut residuals = [0.0; H];
             for row in 0..H {
                 residuals[row] = pass.rhs_of(top + row) - sums[row].sum();
             }
+            residuals
+        }
+    }
 
-            let x = pass.x.add(top);
-            if let Some(inverse) = inverse {
-                for (row, coefficients) in inverse[..H * H].chunks_exact(H).enumerate() {
-                    let mut value = pass.kept_of(top + row);
-                    for (&coefficient, residual) in coefficients.iter().zip(residuals) {
-                        value = S::add_product(value, coefficient, residual);
-                    }
-                    *x.add(row) = value;
+    /// The block method. The results are stored as vectors, because the next node loads them so,
+    /// and a vector load stalls on scalar stores.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::residuals`], with the node's inverse.
+    #[inline(always)]
+    unsafe fn solve_block<S: Simd, const H: usize, const BACKWARD: bool>(
+        &self,
+        pass: Pass,
+        nodes: [&Node; 2],
+        top: usize,
+        inverse: *const f64,
+    ) {
+        // SAFETY: x has the node's rows, the inverse has `H` columns of `H`, and the masks stay within both.
+        unsafe {
+            let residuals = self.residuals::<S, H, BACKWARD>(pass, nodes, top);
+            for row in (0..H).step_by(WIDEST) {
+                let (x, mask) = (pass.x.add(top + row), first(H - row));
+                let mut result = S::X4::splat(0.0);
+                if pass.keep != 0.0 {
+                    result = S::X4::load_masked(x, mask).mul(S::X4::splat(pass.keep));
                 }
-                return;
+                for (column, &residual) in residuals.iter().enumerate() {
+                    let coefficients = S::X4::load_masked(inverse.add(column * H + row), mask);
+                    result = result.add_product(coefficients, S::X4::splat(residual));
+                }
+                if H - row >= WIDEST { result.store(x) } else { result.store_masked(x, mask) }
             }
+        }
+    }
+
+    /// The pointwise method.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::residuals`].
+    #[inline(always)]
+    unsafe fn solve_rows<S: Simd, const H: usize, const BACKWARD: bool>(
+        &self,
+        pass: Pass,
+        nodes: [&Node; 2],
+        top: usize,
+    ) {
+        // SAFETY: the indexes have these nodes. A row's values in its node's own block lie right
+        // after those of the lower index, and right before those of the upper one.
+        unsafe {
+            let residuals = self.residuals::<S, H, BACKWARD>(pass, nodes, top);
+            let [lower, upper] = if BACKWARD { [nodes[1], nodes[0]] } else { nodes };
+            let lower = self.lower.rows::<H, BACKWARD>(*lower, top, pass.values);
+            let upper = self.upper.rows::<H, BACKWARD>(*upper, top, pass.values);
+            let x = pass.x.add(top);
             for turn in 0..H {
                 let row = if BACKWARD { H - 1 - turn } else { turn };
                 let mut residual = residuals[row];
@@ -225,6 +286,8 @@ fn invert<const H: usize>(split: &Split, top: usize, inverse: &mut [f64]) -> boo
         }
         (left[step], right[step]) = (pivot_left, pivot_right);
     }
-    inverse.copy_from_slice(right.as_flattened());
+    for (place, value) in inverse.iter_mut().enumerate() {
+        *value = right[place % H][place / H];
+    }
     true
 }
