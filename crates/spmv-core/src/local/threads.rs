@@ -35,6 +35,10 @@ impl Share {
 
     /// Refuses a copy that would take more than half of what is free for this rank.
     pub fn admit(self, bytes: f64) -> Result<()> {
+        // Asking the system takes longer than making so small a copy.
+        if bytes < 65536.0 {
+            return Ok(());
+        }
         let on_node = limits::node_memory().map(|free| free / self.ranks_on_node as u64);
         let free = on_node.into_iter().chain(limits::address_space()).min();
         match free.is_some_and(|free| 2.0 * bytes > free as f64) {
