@@ -21,7 +21,7 @@ fn main() -> io::Result<()> {
     let functions = table::parse(&fs::read_to_string("calls.txt")?);
     fs::write(folder.join("wrappers.rs"), emit::source(&functions, &architecture))?;
 
-    // `cargo install` installs no library, so the program is its own: see src/process/entry.rs.
+    // `cargo install` installs no library, so the program is its own: see src/host/entry.rs.
     let exports = folder.join("exports.map");
     fs::write(&exports, EXPORTS)?;
     let script = format!("--version-script={}", exports.display());

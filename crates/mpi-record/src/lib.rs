@@ -6,20 +6,9 @@
 //!
 //! This crate has no Rust interface. `docs/mpi-record.md` is its manual.
 
-mod alignment;
-mod call;
-mod function;
-mod losses;
+mod host;
 mod mpi;
 mod own_regions;
-mod process;
-mod recording;
-mod section;
-mod sites;
-mod source;
-mod symbol;
-mod tracking;
-mod wrappers;
 
 /// A Rust program that uses the layer finds this, and records into the same profile.
 #[unsafe(export_name = "haloscope_recorder_v1")]

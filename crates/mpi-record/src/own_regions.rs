@@ -9,7 +9,7 @@ use profile_format::warning::Cause;
 use region_recorder::{Definition, Key, Site, Table};
 use rustc_hash::FxBuildHasher;
 
-use crate::recording;
+use crate::host::recording;
 
 /// What a region takes in the tables, besides the copies of its name.
 const REGION_BYTES: usize = 256;

@@ -22,60 +22,26 @@
 //! # Ok::<(), region_recorder::Error>(())
 //! ```
 
-mod align;
-mod budget;
-mod call_stack;
-mod call_tree;
-mod clock;
-mod cost;
-mod counter;
-mod cpu_wait;
-mod definitions;
-mod dispatch;
-mod ending;
-mod error;
-mod flush;
-mod guest;
-mod host;
-mod key;
-mod late;
-mod launcher;
-mod lifecycle;
-mod location;
-mod messages;
-mod output;
-mod recorder;
-mod recording;
-mod request;
-mod ring;
-mod saver;
-mod section;
-mod settings;
-mod signals;
-mod snapshot;
-mod state;
-mod streams;
-mod sync;
-mod table;
-mod threads;
-mod timeline_file;
-mod visits;
-mod warnings;
+mod adapter;
+mod hot;
+mod saving;
+mod shared;
+mod signal_safe;
 
-pub use counter::Counter;
-pub use dispatch::{define, phase, stream_work, warn};
-pub use error::Error;
-pub use guest::Host;
-pub use key::{At, Attachment, Key, Phase, Site};
-pub use messages::{
+pub use adapter::dispatch::{define, phase, stream_work, warn};
+pub use adapter::guest::Host;
+pub use adapter::messages::{
     Direction, collective, collective_completed, define_communicator, message, one_sided,
 };
-pub use recorder::{add_section, take_memory};
-pub use recording::Recording;
-pub use request::{Definition, Scope, StreamWork};
-pub use section::{SiteTotal, Totals};
-pub use settings::Settings;
-pub use signals::save_before_exit;
-pub use table::{Table, spread};
-pub use threads::ThisThread;
-pub use visits::{enter, innermost, leave, leave_moving, leave_with, ticks};
+pub use adapter::recording::Recording;
+pub use adapter::visits::{enter, innermost, leave, leave_moving, leave_with, ticks};
+pub use hot::table::{Table, spread};
+pub use shared::error::Error;
+pub use shared::recorder::{add_section, take_memory};
+pub use shared::request::{Definition, Scope, StreamWork};
+pub use shared::section::{SiteTotal, Totals};
+pub use shared::settings::Settings;
+pub use shared::threads::ThisThread;
+pub use signal_safe::counter::Counter;
+pub use signal_safe::key::{At, Attachment, Key, Phase, Site};
+pub use signal_safe::signals::save_before_exit;

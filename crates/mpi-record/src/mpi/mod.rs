@@ -1,6 +1,15 @@
-//! The MPI library that the program has loaded, whichever it is.
+//! MPI's calls as a source of events.
+//!
+//! A call arrives at an [`export`], and its wrapper in [`wrappers`] passes it on to MPI within a
+//! [`call`]. [`tracking`] keeps what lasts between calls, and [`section`] puts that in the profile.
 
-pub(crate) mod abi;
-pub(crate) mod clocks;
-pub(crate) mod library;
-pub(crate) mod topology;
+mod alignment;
+mod call;
+mod export;
+mod function;
+mod library;
+mod losses;
+mod section;
+mod sites;
+mod tracking;
+mod wrappers;

@@ -1,0 +1,59 @@
+//! This library's hold on the recording. It begins when MPI starts or the program marks a region,
+//! so that the shells and tools that a job runs leave nothing behind.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use region_recorder::{Recording, Settings};
+
+use crate::host::message::{self, NAME};
+
+static SETTINGS: OnceLock<Option<Settings>> = OnceLock::new();
+static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
+static OUTLIVES_MPI: AtomicBool = AtomicBool::new(false);
+
+/// Begins it the first time, and says whether that worked.
+pub(crate) fn begin() -> bool {
+    let begin = || {
+        let settings = Settings::from_env(NAME)?;
+        if settings.is_enabled() {
+            *held() = Some(Recording::begin(&settings)?);
+        }
+        Ok(settings)
+    };
+    SETTINGS.get_or_init(|| begin().map_err(give_up).ok().filter(Settings::is_enabled)).is_some()
+}
+
+/// Claims this rank's files, and says whether that worked.
+pub(crate) fn open(rank: u32, ranks: u32) -> bool {
+    let (Some(Some(settings)), Some(recording)) = (SETTINGS.get(), &*held()) else { return false };
+    recording.open(&settings.clone().rank(rank, ranks)).map_err(give_up).is_ok()
+}
+
+fn give_up(error: region_recorder::Error) {
+    message::print(format_args!("{error}. The program runs unrecorded."));
+}
+
+pub(crate) fn held() -> MutexGuard<'static, Option<Recording>> {
+    RECORDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A program that marks regions may do so after `MPI_Finalize` too.
+pub(crate) fn keep_until_exit() {
+    OUTLIVES_MPI.store(true, Relaxed);
+}
+
+pub(crate) fn end_with_mpi() {
+    // SAFETY: the handler lives as long as the process. It runs before the recorder's own.
+    if !OUTLIVES_MPI.load(Relaxed) || unsafe { libc::atexit(finish) } != 0 {
+        finish();
+    }
+}
+
+pub(crate) extern "C" fn finish() {
+    let recording = held().take();
+    if let Some(Err(error)) = recording.map(Recording::finish) {
+        message::print(error);
+    }
+}

@@ -1,0 +1,214 @@
+//! One call of the program's, from before MPI's own function to after it.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use region_recorder::ThisThread;
+
+use crate::mpi::export::Symbol;
+use crate::mpi::function::Function;
+use crate::mpi::library::Mpi;
+use crate::mpi::sites::{self, Site};
+use crate::mpi::tracking::tracker::Tracker;
+
+/// How often a call from a callback tries for the tracker before it goes without.
+const TRIES: usize = 10_000;
+
+/// What the wrappers share while MPI runs.
+pub(crate) struct Running {
+    pub(crate) mpi: &'static Mpi,
+    pub(crate) tracker: Mutex<Tracker>,
+}
+
+/// Null while calls are passed on unrecorded.
+static RUNNING: AtomicPtr<Running> = AtomicPtr::new(ptr::null_mut());
+
+pub(crate) fn record_from_now(running: Running) {
+    RUNNING.store(Box::leak(Box::new(running)), Release);
+}
+
+pub(crate) fn stop_recording() {
+    RUNNING.store(ptr::null_mut(), Relaxed);
+}
+
+#[inline(always)]
+pub(crate) fn running() -> Option<&'static Running> {
+    // SAFETY: it is null or leaked.
+    unsafe { RUNNING.load(Acquire).as_ref() }
+}
+
+struct Thread {
+    recorder: Cell<Option<ThisThread>>,
+    is_in_call: Cell<bool>,
+    /// The Fortran call whose binding has not reached the C function yet, and where it returns to.
+    fortran: Cell<Option<(&'static Function, usize)>>,
+}
+
+thread_local! {
+    static THREAD: Thread = const {
+        Thread { recorder: Cell::new(None), is_in_call: Cell::new(false), fortran: Cell::new(None) }
+    };
+}
+
+impl Thread {
+    /// Finding a library's thread-local value takes a call, so a wrapper does it once.
+    #[inline(always)]
+    fn current() -> &'static Self {
+        // SAFETY: it has no destructor, and the reference cannot leave its thread.
+        THREAD.with(|thread| unsafe { &*ptr::from_ref(thread) })
+    }
+
+    /// Hundreds of wrappers share this and `leave`. They take words, so a `Call` stays in registers.
+    #[inline(never)]
+    fn enter(&self, site: &Site) -> u64 {
+        match (site.key, self.recorder.get()) {
+            (Some(key), Some(recorder)) => recorder.enter(key),
+            (Some(_), None) => self.enter_first(site),
+            (None, _) => region_recorder::ticks(),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_first(&self, site: &Site) -> u64 {
+        self.recorder.set(Some(ThisThread::get()));
+        self.enter(site)
+    }
+
+    #[inline(never)]
+    fn leave(&self, site: &Site, bytes: u64) -> u64 {
+        match (site.key, self.recorder.get()) {
+            (Some(key), Some(recorder)) => recorder.leave_moving(key, bytes),
+            _ => region_recorder::ticks(),
+        }
+    }
+
+    /// The site to record a call at. MPI's calls of its own functions have none, and neither has a
+    /// call that another tool passes on, but those from the program's callbacks do.
+    #[inline(always)]
+    fn site(&self, symbol: &Symbol, caller: usize) -> Option<&'static Site> {
+        let function = symbol.function;
+        let (caller, is_nested) = match self.fortran.get() {
+            Some((called, caller)) if ptr::eq(called, function) => {
+                self.fortran.set(None);
+                (caller, false)
+            }
+            _ => (caller, self.is_in_call.get()),
+        };
+        if is_nested && symbol.is_shifted {
+            return None;
+        }
+        Some(sites::at(function, caller)).filter(|site| !(is_nested && site.is_in_mpi))
+    }
+}
+
+/// The site of a call that starts MPI, before there is anything to track.
+pub(crate) fn first_site(symbol: &Symbol, caller: usize) -> Option<&'static Site> {
+    Thread::current().site(symbol, caller)
+}
+
+/// Lets MPI's Fortran binding convert the arguments and call the C function, where the call is
+/// recorded. So it counts once whichever name the binding calls, and at the program's own site.
+#[inline(always)]
+pub(crate) fn from_fortran(symbol: &Symbol, caller: usize, binding: impl FnOnce()) {
+    let thread = Thread::current();
+    let outer = thread.fortran.replace(Some((symbol.function, caller)));
+    binding();
+    // A binding may return at once, as Open MPI's does from a wait for no requests.
+    if thread.fortran.get().is_some()
+        && let Some(call) = Call::begin(symbol, caller)
+    {
+        call.end(|_| ());
+    }
+    thread.fortran.set(outer);
+}
+
+pub(crate) struct Call {
+    pub(crate) mpi: &'static Mpi,
+    tracker: &'static Mutex<Tracker>,
+    site: &'static Site,
+    thread: &'static Thread,
+    is_large: bool,
+    is_nested: bool,
+    entered: u64,
+}
+
+impl Call {
+    /// Enters the call's region, unless the call is to be passed on unrecorded.
+    #[inline(always)]
+    pub(crate) fn begin(symbol: &Symbol, caller: usize) -> Option<Self> {
+        let Running { mpi, tracker } = running()?;
+        let thread = Thread::current();
+        let site = thread.site(symbol, caller)?;
+        let is_nested = thread.is_in_call.replace(true);
+        let entered = thread.enter(site);
+        Some(Self { mpi, tracker, site, thread, is_large: symbol.is_large, is_nested, entered })
+    }
+
+    /// Calls MPI, and has `track` note what it did if it succeeded.
+    #[inline(always)]
+    pub(crate) fn run(
+        self,
+        next: impl FnOnce() -> c_int,
+        track: impl FnOnce(&mut Tracker),
+    ) -> c_int {
+        let outcome = next();
+        self.end(|tracker| {
+            if outcome == 0 {
+                track(tracker);
+            }
+        });
+        outcome
+    }
+
+    /// For what must be noted before MPI may give a handle to another thread.
+    #[inline(always)]
+    pub(crate) fn track<T>(&self, track: impl FnOnce(&mut Tracker) -> T) -> Option<T> {
+        self.lock().map(|mut tracker| track(&mut tracker))
+    }
+
+    /// Leaves the call's region.
+    #[inline(always)]
+    pub(crate) fn end(self, track: impl FnOnce(&mut Tracker)) {
+        match self.lock() {
+            Some(mut tracker) => {
+                track(&mut tracker);
+                let left = self.thread.leave(self.site, tracker.sent_bytes);
+                tracker.end_call(self.entered, left);
+            }
+            None => _ = self.thread.leave(self.site, 0),
+        }
+        self.thread.is_in_call.set(self.is_nested);
+        std::mem::forget(self);
+    }
+
+    #[inline(always)]
+    fn lock(&self) -> Option<MutexGuard<'static, Tracker>> {
+        let mut tracker = match self.is_nested {
+            false => self.tracker.lock().unwrap_or_else(PoisonError::into_inner),
+            true => lock_from_callback(self.tracker)?,
+        };
+        tracker.begin_call(self.site, self.is_large);
+        Some(tracker)
+    }
+}
+
+/// A call ends in this way when the program's error handler throws a C++ exception through it.
+impl Drop for Call {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.thread.leave(self.site, 0);
+        self.thread.is_in_call.set(self.is_nested);
+    }
+}
+
+/// A callback may hold a lock of MPI's that the tracker's holder waits for, and a signal's handler
+/// may have interrupted the holder itself.
+#[cold]
+fn lock_from_callback(tracker: &Mutex<Tracker>) -> Option<MutexGuard<'_, Tracker>> {
+    (0..TRIES).find_map(|_| tracker.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+}
