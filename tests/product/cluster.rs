@@ -4,7 +4,6 @@ use std::process::Command;
 use std::{env, fs};
 
 use profile_format::calibration::Route;
-use profile_format::conditions::WithConditions;
 use profile_format::profile::Profile;
 use profile_format::study::{Placement, Study};
 use serde_json::Value;
@@ -92,7 +91,7 @@ fn across_two_hosts_the_share_of_communication_rises_as_the_link_slows() {
     let hosts: Vec<_> = studies.iter().map(|study| &study.origin.host).collect();
     assert_eq!(hosts, ["host1", "host1", "host2", "host2"]);
     assert!(studies.iter().all(all_verified), "{:?}", studies[0].backends);
-    let calibration = documents::<WithConditions<Study>>(&folder).remove(0).conditions.calibration;
+    let calibration = documents::<Study>(&folder).remove(0).conditions.calibration;
     let of_p2p = calibration.unwrap().messages.into_iter().filter(|it| it.backend == "P2P");
     let routes = [(Route::WithinNode, 0), (Route::BetweenNodes, 1), (Route::SharedLink, 2)];
     assert!(of_p2p.map(|it| (it.route, it.pairs_per_link)).eq(routes));

@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use profile_format::conditions::WithConditions;
 use profile_format::study::{Status, Study};
 use spmv_core::Backend;
 use tempfile::TempDir;
@@ -37,7 +36,7 @@ fn a_stalled_exchange_names_its_backend_and_ranks_and_keeps_the_finished_rounds(
     assert!(ended.stderr.contains("MPI_PUT stalled in round"), "{}", ended.stderr);
     ended.fails(1, "ranks 0-1 stuck in an exchange");
     for WithConditions { document: study, conditions } in
-        documents::<WithConditions<Study>>(&folder)
+        documents::<Study>(&folder)
     {
         assert!(study.stopped.unwrap().contains(&format!("in round {} ", study.rounds.len() + 1)));
         assert!(study.backends.iter().all(|it| it.status == Status::Ok && it.verified));

@@ -3,8 +3,7 @@
 use std::fs;
 
 use profile_format::Document;
-use profile_format::conditions::WithConditions;
-use profile_format::details::{Details, FullProfile};
+use profile_format::profile::Profile;
 use profile_format::study::{Status, Study};
 use serde_json::{Value, json};
 use spmv_core::Backend;
@@ -54,7 +53,7 @@ fn recording(hosts: &str, exchanges: &[&[(u32, u32, u64)]]) -> TempDir {
         let dot = json!({"call": "MPI_Allreduce", "visits": 2 * COUNT, "time_s": 0.5});
         let calls =
             json!({"call_sites": [site(7), site(41), dot], "exchanges": Vec::from_iter(sides)});
-        let (mut full, mut details) = (FullProfile::default(), Details::default());
+        let (mut full, mut details) = (Profile::default(), Details::default());
         details.mpi = serde_json::from_value(calls).unwrap();
         let origin = &mut full.profile.origin;
         (origin.launch, origin.host) = ("first".to_owned(), host.to_string());
@@ -66,7 +65,7 @@ fn recording(hosts: &str, exchanges: &[&[(u32, u32, u64)]]) -> TempDir {
     folder
 }
 
-fn replays(folder: &TempDir) -> Vec<WithConditions<Study>> {
+fn replays(folder: &TempDir) -> Vec<Study> {
     documents(folder.path().join("replayed"))
 }
 
@@ -105,7 +104,7 @@ fn another_exchange_can_be_chosen_and_another_placement_is_warned_of() {
     let ended = Launch::bench(4, REPLAY).words("--exchange 2 --backends P2P").within(&folder).run();
     assert!(ended.succeeds().stderr.contains("they were on 2 hosts and are on 1 host"));
     let first = replays(&folder).remove(0);
-    assert_eq!(first.document.share.sends[0].peer, 3);
+    assert_eq!(first.share.sends[0].peer, 3);
     assert!(first.conditions.replay.unwrap().other_placement.is_some());
 }
 
@@ -115,7 +114,7 @@ fn one_flipped_bit_fails_the_backend() {
     let launch = Launch::new().ranks(2).faulty("flips MPI_Put 1 1").arg(SPMV_BENCH).words(REPLAY);
     let ended = launch.words("--backends P2P,MPI_PUT").within(&folder).run();
     ended.fails(1, "MPI_PUT: wrong result: a message from rank 1 arrived changed");
-    let backends = replays(&folder).remove(0).document.backends;
+    let backends = replays(&folder).remove(0).backends;
     assert_eq!([backends[0].status, backends[1].status], [Status::Ok, Status::Failed]);
 }
 

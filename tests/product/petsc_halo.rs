@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use profile_format::conditions::WithConditions;
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::program_exchange;
 use profile_format::study::Study;
 
@@ -52,7 +51,7 @@ fn the_recording_and_the_saved_matrix_give_the_same_halo() {
         (messages, is_warned)
     };
     // On eight ranks that share their cores, saving the matrix may well take longer than the solve.
-    let profiles = documents::<FullProfile>(folder.path().join("haloscope-results"));
+    let profiles = documents::<Profile>(folder.path().join("haloscope-results"));
     let calls = profiles.iter().map(|it| it.details.as_ref().unwrap().mpi.as_ref().unwrap());
     let exchanges = program_exchange::join((0..).zip(calls));
     let (number, _) = (1..).zip(exchanges).max_by_key(|(_, exchange)| exchange.count).unwrap();

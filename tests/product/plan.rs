@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 use profile_format::calibration::Route;
-use profile_format::conditions::WithConditions;
 use profile_format::plan::Plan;
 use profile_format::study::Study;
 use serde_json::{Value, json};
@@ -115,8 +114,8 @@ fn a_study_on_one_node_forecasts_that_node_and_names_the_run_that_it_lacks() {
         .succeeds();
     plan("--ranks 2,4,64 --ranks-per-node 4").words(matrix).within(&folder).run().succeeds();
 
-    let studies = documents::<WithConditions<Study>>(&folder);
-    let sent = studies.iter().flat_map(|it| &it.document.share.sends).map(|send| send.bytes);
+    let studies = documents::<Study>(&folder);
+    let sent = studies.iter().flat_map(|it| &it.share.sends).map(|send| send.bytes);
     assert_eq!(documents::<Plan>(&folder)[0].halos[0].summary(1).bytes, sent.sum::<u64>());
     let calibration = studies[0].conditions.calibration.as_ref().unwrap();
     assert_eq!(studies[1].conditions.calibration, None);
@@ -137,7 +136,7 @@ fn a_gpu_is_calibrated_too_but_an_emulated_one_forecasts_nothing() {
     let flags = "--dim 8 --out . --gpu=TRUE --rounds 1 --times 1 --backends P2P --calibrate=TRUE";
     let study = Launch::new().emulated_gpu().ranks(2).arg(SPMV_BENCH).words(flags);
     study.within(&folder).run().succeeds();
-    let calibration = documents::<WithConditions<Study>>(&folder).remove(0).conditions.calibration;
+    let calibration = documents::<Study>(&folder).remove(0).conditions.calibration;
     assert!(calibration.is_some_and(|it| it.compute.len() == 1 && it.messages.len() == 1));
 
     plan("--dim 8 --out . --ranks 2").within(&folder).run().succeeds();

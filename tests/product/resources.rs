@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use profile_format::conditions::WithConditions;
 use profile_format::formats::Comparison;
 use profile_format::study::Study;
 
@@ -21,8 +20,8 @@ fn ranks_that_share_a_core_are_busy() {
     let report = formats.json();
     assert!(report["busy"] == true && report["formats"][0]["bandwidth_share"].is_null());
 
-    let studies = documents::<WithConditions<Study>>(&folder).into_iter().map(|it| it.conditions);
-    let comparisons = documents::<WithConditions<Comparison>>(&folder);
+    let studies = documents::<Study>(&folder).into_iter().map(|it| it.conditions);
+    let comparisons = documents::<Comparison>(&folder);
     let all = studies.chain(comparisons.into_iter().map(|it| it.conditions));
     assert_eq!(all.filter(|it| it.cpu_wait.unwrap().is_busy()).count(), 4);
 }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use profile_format::Document;
-use profile_format::conditions::WithConditions;
 use profile_format::study::{BackendOutcome, Round, Status, Study, Trial};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -21,8 +20,8 @@ fn can(folder: &TempDir, format: &str, product_s: f64, preparation_s: f64) {
     fs::create_dir_all(&canned).unwrap();
     let backends = [("P2P", 1.0), ("SHARED", 0.9), ("MPI_PUT", 0.1)];
     for rank in 0..2 {
-        let mut file = WithConditions::<Study>::default();
-        let study = &mut file.document;
+        let mut file = Study::default();
+        let study = &mut file;
         (study.origin.rank, study.origin.ranks, study.complete) = (rank, 2, true);
         study.schedule.block_products = 10;
         let trials = backends.map(|(backend, share)| Trial {
@@ -98,13 +97,13 @@ fn even_the_smallest_budget_gives_a_command_that_runs() {
     let flags = "--dim 4 --times 2 --nodes 1 --cores 2 --backends P2P,NEIGHBOR --budget 0.01";
     let found = tune(&mpiexec(), flags, &folder).words("--timeout 200 --json").run().json();
     assert!(found["best"]["time_interval_s"].is_null() && found["search"]["cut_short"] == true);
-    let screened = documents::<WithConditions<Study>>(folder.path().join("r")).remove(0);
+    let screened = documents::<Study>(folder.path().join("r")).remove(0);
     assert!(screened.conditions.is_screening && screened.conditions.preparation_s.is_some());
 
     let command = format!("{} --rounds 1 --out pasted", found["best"]["command"].as_str().unwrap());
     Launch::new().words("sh -c").arg(command).within(&folder).run().succeeds();
     let pasted = documents::<Study>(folder.path().join("pasted")).remove(0);
-    assert_eq!(pasted.configuration, screened.document.configuration);
+    assert_eq!(pasted.configuration, screened.configuration);
     assert_eq!((pasted.origin.ranks, &*pasted.placement.bound_by), (2, "auto"));
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use profile_format::details::{FullProfile, RegionKind};
+use profile_format::profile::RegionKind;
 use profile_format::filter::pattern_for;
 use profile_format::profile::Profile;
 use profile_format::timeline::Encoder;
@@ -66,7 +66,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         .all_damage()
         .for_each(|damage| eprintln!("{}", terminal::wrapped(&damage.to_string(), "warning: ")));
     let profiles = results.launches.iter().flat_map(|launch| &launch.profiles);
-    let profiles = Vec::from_iter(profiles.map(|full| &full.profile));
+    let profiles = Vec::from_iter(profiles.map(|full| &full));
     ensure!(
         !profiles.is_empty(),
         "{} has no profile of ours; run with TRACE=profile",
@@ -93,10 +93,10 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
 /// What the messages and collectives under `mpi-record` take in the timelines. No filter cuts it.
 fn message_bytes(launches: &[Launch]) -> Option<f64> {
-    let of_rank = |full: &FullProfile| {
+    let of_rank = |full: &Profile| {
         let (calls, kinds) = (load::mpi_calls(full)?, &full.details.as_ref()?.region_kinds);
         let volumes = calls.peers.iter().flat_map(|it| [it.sent, it.received, it.put, it.got]);
-        let paths = full.profile.locations.iter().flat_map(|location| &location.paths);
+        let paths = full.locations.iter().flat_map(|location| &location.paths);
         let collectives = paths
             .filter(|path| kinds.get(path.region as usize) == Some(&Some(RegionKind::Collective)));
         let marks = volumes.map(|it| it.messages).chain(collectives.map(|path| path.visits));

@@ -9,8 +9,17 @@ use crate::procfs;
 /// For how many nanoseconds a thread of this process has so far been ready to run while its CPU ran
 /// something else. It is the second number of the thread's `schedstat`, if the kernel keeps that.
 pub fn queue_ns(thread: i32) -> Option<u64> {
+    scheduled_ns(thread, 1)
+}
+
+/// For how many it has run, which is the first number there.
+pub fn cpu_ns(thread: i32) -> Option<u64> {
+    scheduled_ns(thread, 0)
+}
+
+fn scheduled_ns(thread: i32, place: usize) -> Option<u64> {
     let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
-    text.split_whitespace().nth(1)?.parse().ok()
+    text.split_whitespace().nth(place)?.parse().ok()
 }
 
 /// Each thread's [`queue_ns`].

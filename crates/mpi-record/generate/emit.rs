@@ -30,7 +30,7 @@ pub(crate) fn source(functions: &[Function], architecture: &str) -> String {
     let arities = BTreeSet::from_iter(functions.iter().map(Function::fortran_arity));
     [
         format!("static FUNCTIONS: [Function; {}] = [{}];", rows.len(), rows.join(",\n")),
-        format!("static SYMBOLS: [Symbol; {}] = [{}];", symbols.len(), symbols.join(",\n")),
+        format!("pub(super) static SYMBOLS: [Symbol; {}] = [{}];", symbols.len(), symbols.join(",\n")),
         format!("std::arch::global_asm!({assembly:?}, {});", Vec::from_iter(targets).join(", ")),
     ]
     .into_iter()
@@ -45,19 +45,21 @@ fn row(number: usize, function: &Function) -> String {
     let by_blocking = if blocks { "Some(Role::Communication)" } else { "Some(Role::Start)" };
     let (kind, role) = match function.section.as_str() {
         "startup" => ("Startup", "None"),
-        "shutdown" => ("Shutdown", "None"),
+        "shutdown" | "abort" => ("Shutdown", "None"),
         "point_to_point" => ("PointToPoint", by_blocking),
         "waiting" => ("PointToPoint", "Some(Role::Wait)"),
         "collective" => ("Collective", by_blocking),
         "one_sided" => ("OneSided", "Some(Role::Start)"),
         "one_sided_waiting" => ("OneSided", "Some(Role::Wait)"),
         "management" => ("Management", "Some(Role::Communication)"),
+        "control" => ("Management", "None"),
         "file" => ("FileIo", "None"),
         section => panic!("calls.txt has the unknown section [{section}]"),
     };
     let name = format!("MPI_{}", function.name);
+    let polls = function.has("flag") && function.section.ends_with("waiting") || function.name == "Testsome";
     format!(
-        "Function {{ number: {number}, name: {name:?}, kind: RegionKind::{kind}, role: {role} }}"
+        "Function {{ number: {number}, name: {name:?}, kind: RegionKind::{kind}, role: {role}, polls: {polls} }}"
     )
 }
 
@@ -73,8 +75,10 @@ fn stub(architecture: &str, name: &str, number: usize, target: &str) -> String {
         }
         _ => format!("fmov d0, x30\nmov x16, {number}\nfmov d1, x16\nb {{{target}}}"),
     };
+    let private = format!("private_{name}");
     format!(
-        ".p2align 4\n.globl {name}\n.type {name}, %function\n{name}:\n{body}\n.size {name}, . - {name}\n"
+        ".p2align 4\n.globl {private}\n.type {private}, %function\n{private}:\n{body}\n\
+         .size {private}, . - {private}\n.symver {private}, {name}@HALOSCOPE\n"
     )
 }
 
@@ -119,6 +123,7 @@ fn c_wrapper(function: &Function, ordinary: usize) -> String {
                     format!("call.run(|| {next}, |tracker| {path}(tracker, {arguments}))")
                 }
                 When::Around => format!("{path}(call, {arguments} |{statuses}| {next})"),
+                When::Untimed => format!("{path}({arguments}); {next}"),
                 When::Before => format!(
                     "call.track(|tracker| {path}(tracker, {arguments})); call.run(|| {next}, |_| ())"
                 ),
@@ -129,11 +134,14 @@ fn c_wrapper(function: &Function, ordinary: usize) -> String {
         true => narrowed_call(function, &counts, ordinary),
         false => "symbol.refuse()".to_owned(),
     };
+    let is_timed = function.action.as_ref().is_none_or(|action| action.when != When::Untimed);
+    let begin = if is_timed { format!("let Some(call) = {begin} else {{ return {next} }};") } else { String::new() };
     format!(
         "{signature}
-            let Some(next) = symbol.next([{counts}]) else {{ return {if_missing} }};
-            let next = transmute::<NonNull<c_void>, Next>(next);
-            let Some(call) = {begin} else {{ return {next} }};
+            let Some(found) = symbol.next(caller, [{counts}]) else {{ return {if_missing} }};
+            let next = transmute::<NonNull<c_void>, Next>(found.address);
+            if found.is_stand_in {{ return {next} }}
+            {begin}
             {status}
             {body}
         }}"
@@ -177,9 +185,9 @@ fn fortran_wrapper(arity: usize) -> String {
     let parameters = Vec::from_iter((0..arity).map(|place| format!("word_{place}")));
     format!(
         "{}
-            let Some(next) = symbol.next([]) else {{ symbol.refuse(); return }};
-            let next = transmute::<NonNull<c_void>, Next>(next);
-            from_fortran(symbol, caller, || next({}));
+            let Some(found) = symbol.next(caller, []) else {{ symbol.refuse(); return }};
+            let next = || transmute::<NonNull<c_void>, Next>(found.address)({});
+            if found.is_stand_in {{ next() }} else {{ from_fortran(symbol, caller, next) }}
         }}",
         signature(&fortran_name(arity), &parameters, ""),
         parameters.join(", ")

@@ -3,12 +3,26 @@
 mod emit;
 mod table;
 
+use std::ffi::CStr;
 use std::path::PathBuf;
 use std::{env, fs, io};
 
-/// All else stays private, so that it cannot displace a name of the recorded program's.
+/// The functions of other libraries that we stand in for get the hidden version `HALOSCOPE`. The
+/// loader binds a program's calls to such a symbol, but `dlsym` passes it by, and so a program that
+/// looks for MPI finds what it would find without us. Rust's own symbols stay private.
 const EXPORTS: &str =
-    "{ global: MPI_*; PMPI_*; MPIX_*; PMPIX_*; mpi_*; haloscope_*; _exit; local: *; };";
+    "HALOSCOPE { local: _R*; _ZN*; rust_*; __rust*; __rdl*; anon.*; DW.ref.*; _Unwind_*; private_*; };";
+
+/// The dynamic loader that runs this script, which is not in `/lib64` on every system.
+fn own_loader() -> Option<String> {
+    // SAFETY: the loader fills in the description, whose name is then a C string that it keeps.
+    unsafe {
+        let mut found = std::mem::zeroed();
+        let base = libc::getauxval(libc::AT_BASE) as *const libc::c_void;
+        let is_found = libc::dladdr(base, &mut found) != 0;
+        is_found.then(|| CStr::from_ptr(found.dli_fname).to_string_lossy().into_owned())
+    }
+}
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=calls.txt");
@@ -17,6 +31,15 @@ fn main() -> io::Result<()> {
     if !["x86_64", "aarch64"].contains(&architecture.as_str()) {
         println!("cargo::error=mpi-record runs on x86-64 and AArch64 only");
     }
+    let standard = match architecture.as_str() {
+        "x86_64" => "/lib64/ld-linux-x86-64.so.2",
+        _ => "/lib/ld-linux-aarch64.so.1",
+    };
+    // A build that names its target is meant for other machines.
+    let is_for_here = !variable("OUT_DIR").contains(&variable("TARGET"));
+    let loader = own_loader().filter(|_| is_for_here).unwrap_or(standard.to_owned());
+    println!("cargo::rustc-env=LOADER={loader}");
+
     let folder = PathBuf::from(variable("OUT_DIR"));
     let functions = table::parse(&fs::read_to_string("calls.txt")?);
     fs::write(folder.join("wrappers.rs"), emit::source(&functions, &architecture))?;
@@ -26,7 +49,7 @@ fn main() -> io::Result<()> {
     fs::write(&exports, EXPORTS)?;
     let script = format!("--version-script={}", exports.display());
     for argument in
-        ["-shared", "-Wl,--entry=haloscope_start,--undefined=MPI_Init", "-Xlinker", &script]
+        ["-shared", "-Wl,--entry=haloscope_start,--undefined=private_MPI_Init,--undefined=_Unwind_Resume", "-Xlinker", &script]
     {
         println!("cargo::rustc-link-arg-bins={argument}");
     }

@@ -20,6 +20,7 @@ pub(crate) struct Action {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum When {
+    Untimed,
     Before,
     Around,
     After,
@@ -59,6 +60,7 @@ pub(crate) fn parse(table: &str) -> Vec<Function> {
 fn parse_action(text: &str) -> Option<Action> {
     let (when, call) = match text.split_once(' ') {
         Some(("before", call)) => (When::Before, call),
+        Some(("untimed", call)) => (When::Untimed, call),
         Some(("around", call)) => (When::Around, call),
         _ => (When::After, text),
     };

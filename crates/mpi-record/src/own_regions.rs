@@ -2,19 +2,15 @@
 //! look these two functions up by name.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char};
-use std::hash::BuildHasher;
+use std::ffi::{CStr, c_char};
 
 use profile_format::warning::Cause;
-use region_recorder::{Definition, Key, Site, Table};
-use rustc_hash::FxBuildHasher;
+use region_recorder::{Key, Site};
 
 use crate::host::recording;
+use crate::host::regions::NamedRegions;
 
-/// What a region takes in the tables, besides the copies of its name.
-const REGION_BYTES: usize = 256;
-
-static BY_NAME: Table<(CString, Site)> = Table::new();
+static REGIONS: NamedRegions = NamedRegions::new("");
 
 /// # Safety
 /// Each argument is null or a C string.
@@ -22,7 +18,8 @@ static BY_NAME: Table<(CString, Site)> = Table::new();
 unsafe extern "C" fn haloscope_record_begin(region: *const c_char, phase: *const c_char) {
     // SAFETY: as promised.
     let (Some(region), phase) = (unsafe { (text(region), text(phase)) }) else { return };
-    let Some(site) = known(region).ok().or_else(|| define(region)) else { return };
+    let Some(site) = REGIONS.site(region.to_bytes()) else { return };
+    recording::keep_until_exit();
     let phase = phase.and_then(|phase| region_recorder::phase(&phase.to_string_lossy()));
     if site.is_kept() || phase.is_some() {
         region_recorder::enter(Key::new(site, phase));
@@ -36,7 +33,7 @@ unsafe extern "C" fn haloscope_record_begin(region: *const c_char, phase: *const
 unsafe extern "C" fn haloscope_record_end(region: *const c_char) {
     // SAFETY: as promised.
     let Some(region) = (unsafe { text(region) }) else { return };
-    let site = known(region).ok();
+    let site = REGIONS.known(region.to_bytes());
     let innermost = |open: &RefCell<Vec<(Site, Key)>>| {
         let mut open = open.borrow_mut();
         let place = open.iter().rposition(|&(open, _)| Some(open) == site)?;
@@ -58,38 +55,8 @@ thread_local! {
     static OPEN: RefCell<Vec<(Site, Key)>> = const { RefCell::new(Vec::new()) };
 }
 
-unsafe fn text<'a>(pointer: *const c_char) -> Option<&'a CStr> {
+/// Nothing for null or an empty string.
+pub(crate) unsafe fn text<'a>(pointer: *const c_char) -> Option<&'a CStr> {
     // SAFETY: the callers' callers promise a C string.
     (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }).filter(|text| !text.is_empty())
-}
-
-/// The region's site, or else the key that is free for it.
-fn known(name: &CStr) -> Result<Site, u64> {
-    let mut key = FxBuildHasher.hash_one(name);
-    while let Some((found, site)) = BY_NAME.get(key) {
-        if **found == *name {
-            return Ok(*site);
-        }
-        key = key.wrapping_add(1);
-    }
-    Err(key)
-}
-
-#[cold]
-fn define(name: &CStr) -> Option<Site> {
-    recording::begin().then(recording::keep_until_exit)?;
-    if !region_recorder::take_memory(REGION_BYTES + 3 * name.count_bytes()) {
-        region_recorder::warn(Cause::Memory, 1);
-        return None;
-    }
-    let Some(site) = region_recorder::define(Definition::named(&name.to_string_lossy())) else {
-        region_recorder::enter(Key::UNDEFINED);
-        return None;
-    };
-    loop {
-        match known(name) {
-            Ok(site) => return Some(site),
-            Err(free) => _ = BY_NAME.get_or_insert_with(free, || (name.to_owned(), site)),
-        }
-    }
 }

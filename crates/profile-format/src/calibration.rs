@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 /// Rank 0 keeps this for its whole launch. Each time is a median of the slowest rank's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Calibration {
     /// The physical cores of rank 0's node.
     pub node_cores: u32,
@@ -19,7 +18,6 @@ pub struct Calibration {
 /// What a backend's exchanges cost on one route, packing and any staging included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct MessageCosts {
     /// As in `--backends`.
     pub backend: String,
@@ -36,7 +34,6 @@ pub struct MessageCosts {
 /// Where two ranks are that exchange messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Route {
     /// On one node.
     #[default]

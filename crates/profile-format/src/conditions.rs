@@ -4,40 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::calibration::Calibration;
 use crate::replay::Replay;
-use crate::study::{Status, Study};
-use crate::{Document, Origin};
-
-/// A [`Study`] or a [`Comparison`](crate::formats::Comparison), with the `conditions` key of its file.
-///
-/// The key is optional, so this type reads files that lack it, and the plain types read files that
-/// have it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct WithConditions<D> {
-    /// The times.
-    #[serde(flatten)]
-    pub document: D,
-    /// The conditions under which they were taken.
-    #[serde(default)]
-    pub conditions: Conditions,
-}
-
-impl<D: Document> Document for WithConditions<D> {
-    const KIND: &'static str = D::KIND;
-    const VERSION: u32 = D::VERSION;
-
-    fn origin(&self) -> &Origin {
-        self.document.origin()
-    }
-}
 
 /// What a rank's times are to be read against, and what may have spoiled them or cut them short.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Conditions {
     /// Whether the rank had its cores during the timed rounds, where that was measured.
     pub cpu_wait: Option<CpuWait>,
-    /// The backend that was open when the launch [stopped](Study::stopped). It is not to blame.
+    /// The backend that was open when the launch [stopped](crate::study::Study::stopped). It is not to blame.
     pub stopped_in: Option<String>,
     /// The time of one `MPI_Allreduce` of one double over all ranks, for each round of a study.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -88,39 +62,9 @@ impl CpuWait {
     }
 }
 
-impl WithConditions<Study> {
-    /// The first release stored a stalled launch as a failure of the backend that was open. This
-    /// turns such a file into what is stored today, and leaves any other as it is.
-    pub fn migrate(&mut self) {
-        let Study { backends, stopped: stopped @ Some(_), .. } = &mut self.document else { return };
-        for outcome in backends {
-            if outcome.status == Status::Failed && outcome.reason == *stopped {
-                (outcome.status, outcome.reason) = (Status::Ok, None);
-                outcome.verified = outcome.error.is_some();
-                self.conditions.stopped_in = Some(outcome.name.clone());
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::study::BackendOutcome;
-
-    #[test]
-    fn files_with_and_without_conditions_are_read_by_both_types() {
-        let folder = tempfile::tempdir().unwrap();
-        let first = include_bytes!("../tests/samples/v1.study.json");
-        let mut study = WithConditions::<Study>::from_json(first).unwrap();
-        assert_eq!(study.conditions, Conditions::default());
-        assert_eq!(study.document, Study::from_json(first).unwrap());
-
-        study.conditions.cpu_wait = Some(CpuWait { elapsed_s: 2.0, waited_s: 0.5 });
-        let path = study.save(folder.path()).unwrap();
-        assert_eq!(WithConditions::load(&path).unwrap(), study);
-        assert_eq!(Study::load(&path).unwrap(), study.document);
-    }
 
     #[test]
     fn a_rank_is_busy_once_it_has_waited_a_tenth_of_the_time() {
@@ -129,22 +73,4 @@ mod tests {
         assert!(!is_busy(2.0, 0.19) && !is_busy(1e-3, 5e-4) && !is_busy(0.0, 0.0));
     }
 
-    #[test]
-    fn the_first_releases_stall_is_no_failure_but_its_wrong_result_is() {
-        let failed = |name: &str, reason: &str| BackendOutcome {
-            name: name.to_owned(),
-            status: Status::Failed,
-            reason: Some(reason.to_owned()),
-            verified: false,
-            error: Some(0.0),
-        };
-        let mut study = WithConditions::<Study>::default();
-        study.document.stopped = Some("MPI_PUT stalled".to_owned());
-        study.document.backends =
-            vec![failed("MPI_GET", "wrong result"), failed("MPI_PUT", "MPI_PUT stalled")];
-        study.migrate();
-        let outcomes = study.document.backends.iter().map(|it| (it.status, it.verified));
-        assert!(outcomes.eq([(Status::Failed, false), (Status::Ok, true)]));
-        assert_eq!(study.conditions.stopped_in.as_deref(), Some("MPI_PUT"));
-    }
 }

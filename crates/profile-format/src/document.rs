@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Which rank of which launch wrote a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,12 +53,10 @@ pub enum Error {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored<Kind, Data, Details> {
+struct Stored<Kind, Data> {
     haloscope: Kind,
     version: u32,
     data: Data,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    details: Option<Details>,
 }
 
 /// A result file that one rank writes into its launch's folder.
@@ -86,9 +85,31 @@ pub trait Document: Serialize + DeserializeOwned {
         path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
     }
 
+    /// Reads a whole file of an earlier version.
+    fn from_earlier(mut file: Value) -> serde_json::Result<Self> {
+        serde_json::from_value(file["data"].take())
+    }
+
+    /// Puts right what an earlier release stored in another way, under the same version.
+    fn migrate(&mut self) {}
+
+    /// The contents of its file.
+    fn to_json(&self) -> io::Result<Vec<u8>> {
+        let stored = Stored { haloscope: Self::KIND, version: Self::VERSION, data: self };
+        Ok(serde_json::to_vec(&stored)?)
+    }
+
     /// Writes `rank-<rank>.<kind>.json` into `folder`. Readers see the old file or the new one.
-    fn save(&self, folder: &Path) -> Result<PathBuf, Error> {
-        replace(self, folder, &to_json::<Self, ()>(self, None)?)
+    fn save(&self, folder: &Path) -> io::Result<PathBuf> {
+        // Temporary files are private by default, and results get shared: let the umask decide.
+        let mut draft = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        // Through the file itself, so that an error does not name the draft.
+        draft.as_file_mut().write_all(&self.to_json()?)?;
+        let path = folder.join(format!("rank-{:05}.{}.json", self.origin().rank, Self::KIND));
+        draft.persist(&path)?;
+        Ok(path)
     }
 
     /// Reads a file of this kind.
@@ -98,53 +119,34 @@ pub trait Document: Serialize + DeserializeOwned {
 
     /// Reads the contents of a file of this kind.
     fn from_json(json: &[u8]) -> Result<Self, Error> {
-        from_json::<Self, Self, IgnoredAny>(json).map(|(data, _)| data)
+        let mut document = match serde_json::from_slice::<Stored<String, Self>>(json) {
+            Ok(file) if file.haloscope == Self::KIND && file.version == Self::VERSION => file.data,
+            _ => from_other_json(json)?,
+        };
+        document.migrate();
+        Ok(document)
     }
 }
 
-pub(crate) fn to_json<D: Document, Details: Serialize>(
-    data: &impl Serialize,
-    details: Option<&Details>,
-) -> Result<Vec<u8>, Error> {
-    let stored = Stored { haloscope: D::KIND, version: D::VERSION, data, details };
-    Ok(serde_json::to_vec(&stored).map_err(io::Error::from)?)
-}
-
-pub(crate) fn replace<D: Document>(
-    document: &D,
-    folder: &Path,
-    json: &[u8],
-) -> Result<PathBuf, Error> {
-    // Temporary files are private by default, and results get shared: let the umask decide.
-    let mut draft = tempfile::Builder::new()
-        .permissions(fs::Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    // Through the file itself, so that an error does not name the draft.
-    draft.as_file_mut().write_all(json)?;
-    let path = folder.join(format!("rank-{:05}.{}.json", document.origin().rank, D::KIND));
-    draft.persist(&path).map_err(io::Error::from)?;
-    Ok(path)
-}
-
-pub(crate) fn from_json<D: Document, Data: DeserializeOwned, Details: DeserializeOwned>(
-    json: &[u8],
-) -> Result<(Data, Option<Details>), Error> {
+/// Reads a file of an earlier version, or finds out what is wrong with it.
+fn from_other_json<D: Document>(json: &[u8]) -> Result<D, Error> {
     let malformed = |cause| Error::Malformed { kind: D::KIND, cause };
-    let check = |kind: &str, found: u32| match found {
-        _ if kind != D::KIND => Err(malformed(format!("it holds a {kind}"))),
-        _ if found > D::VERSION => Err(Error::Newer { found, known: D::VERSION }),
-        _ => Ok(()),
+    let refuse = |error: serde_json::Error| {
+        if error.is_eof() { Error::CutOff } else { malformed(error.to_string()) }
     };
-    match serde_json::from_slice::<Stored<String, Data, Details>>(json) {
-        Ok(file) => check(&file.haloscope, file.version).map(|()| (file.data, file.details)),
-        Err(error) if error.is_eof() => Err(Error::CutOff),
-        Err(error) => {
-            // A newer version explains a body that does not parse.
-            type Unread = Stored<String, Option<IgnoredAny>, IgnoredAny>;
-            if let Ok(file) = serde_json::from_slice::<Unread>(json) {
-                check(&file.haloscope, file.version)?;
-            }
-            Err(malformed(error.to_string()))
-        }
+    let head: Stored<String, Option<IgnoredAny>> = serde_json::from_slice(json).map_err(refuse)?;
+    if head.haloscope != D::KIND {
+        return Err(malformed(format!("it holds a {}", head.haloscope)));
     }
+    if head.version > D::VERSION {
+        return Err(Error::Newer { found: head.version, known: D::VERSION });
+    }
+    let mut file: Value = serde_json::from_slice(json).map_err(refuse)?;
+    if !file.is_object() {
+        return Err(malformed("it is a list".to_owned()));
+    }
+    if head.version == D::VERSION {
+        return serde_json::from_value(file["data"].take()).map_err(refuse);
+    }
+    D::from_earlier(file).map_err(refuse)
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::conditions::Conditions;
 use crate::study::{Environment, MatrixSummary, Placement, Status};
 use crate::{Document, Origin};
 
@@ -18,6 +19,9 @@ pub struct Comparison {
     pub placement: Placement,
     /// The formats, in the same order on all ranks.
     pub formats: Vec<FormatTrial>,
+    /// What the times were taken under.
+    #[serde(default)]
+    pub conditions: Conditions,
 }
 
 impl Document for Comparison {

@@ -1,28 +1,30 @@
 //! What Haloscope keeps on disk, and the Score-P filter language.
 //!
-//! A released type whose fields are all public never changes: new data goes in new types.
+//! Each file has one type, which may change: it is the stored files that every release must open.
 //! `docs/results.md` describes the files.
 
 pub mod calibration;
 pub mod conditions;
-pub mod details;
 mod document;
+mod ending;
 pub mod exchange;
 pub mod filter;
 pub mod formats;
 mod launch;
+mod migration;
 pub mod mpi_calls;
 mod pace;
 pub mod plan;
 pub mod profile;
-pub mod program_exchange;
 pub mod replay;
+pub mod samples;
 pub mod study;
 mod text;
 pub mod timeline;
 pub mod warning;
 
 pub use document::{Document, Error, Origin};
+pub use ending::Ending;
 pub use launch::{DEFAULT_RESULTS_DIR, LaunchFolder};
 pub use pace::SavePace;
 pub use text::Plain;

@@ -8,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::exchange::Exchange;
 use crate::text::Plain;
 
-/// The section [`Details::mpi`](crate::details::Details::mpi) of one rank's profile.
+/// The section [`Profile::mpi`](crate::profile::Profile::mpi) of one rank's profile.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct MpiCalls {
     /// The MPI library's name and version, such as `Open MPI v4.1.4`.
     pub library: String,
@@ -22,11 +21,18 @@ pub struct MpiCalls {
     /// The histogram of the transfers that it began: its sends, puts and gets. Empty bins are left
     /// out, and the others are in rising order.
     pub sizes: Vec<SizeBin>,
-    /// The sets of messages that it started together more than once.
+    /// The rounds that it ran more than once, in the order of their first repetitions.
     pub exchanges: Vec<Exchange>,
+    /// The functions that call sites and exchanges run under.
+    pub names: Vec<String>,
 }
 
 impl MpiCalls {
+    /// The names at these places.
+    pub fn named(&self, places: &[u32]) -> Vec<String> {
+        places.iter().filter_map(|&place| self.names.get(place as usize).cloned()).collect()
+    }
+
     /// The transfers that `rank`, whose section this is, began, as `(from, to, volume)`. Those of
     /// all ranks add up to the launch's traffic, with every message counted once.
     pub fn traffic(&self, rank: u32) -> impl Iterator<Item = (u32, u32, Volume)> {
@@ -42,7 +48,6 @@ impl MpiCalls {
 /// function without a line stands alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct CallSite {
     /// The MPI function, which is also the name of its region.
     pub call: String,
@@ -64,6 +69,12 @@ pub struct CallSite {
     pub sent_bytes: u64,
     /// What it received, got or read. A receive counts where it was started, not where it ended.
     pub received_bytes: u64,
+    /// The functions that it mostly runs under, the innermost first, as places in [`MpiCalls::names`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub callers: Vec<u32>,
+    /// How long the call had lasted that was still under way when the file was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_s: Option<f64>,
 }
 
 impl CallSite {
@@ -104,11 +115,10 @@ fn without_parameters(function: &str) -> &str {
 /// What went between this rank and another. Ordinary collectives are no part of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Peer {
     /// The other rank.
     pub rank: u32,
-    /// Sent to it, point to point or in a neighbourhood collective.
+    /// Sent to it, point to point or in a collective that names its peers.
     #[serde(skip_serializing_if = "Volume::is_empty")]
     pub sent: Volume,
     /// Received from it in those ways, with the sizes that really arrived.

@@ -7,7 +7,6 @@ use crate::{Document, Origin};
 
 /// The file `rank-00000.plan.json`, which `spmv-bench plan` writes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Plan {
     /// Who wrote it.
     pub origin: Origin,
@@ -30,7 +29,6 @@ impl Document for Plan {
 
 /// Every message of one product at one rank count.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PlannedHalo {
     /// As in a study's [`Configuration`](crate::study::Configuration).
     pub partition: String,
@@ -42,7 +40,6 @@ pub struct PlannedHalo {
 
 /// What a [`PlannedHalo`] adds up to. All of it is for one product.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct HaloSummary {
     /// The rank count.
     pub ranks: u32,

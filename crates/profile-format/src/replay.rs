@@ -1,14 +1,16 @@
-//! The recorded exchange that a study replayed in place of a matrix's products.
+//! The recorded exchanges that a study replayed in place of a matrix's products.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 /// What one rank of `spmv-bench --pattern` keeps of the recording.
 ///
-/// In such a study a "product" is one repetition of the exchange: packing, start, the recorded
-/// compute, the wait, and unpacking. Its matrix has no rows, and is named after the exchange.
+/// In such a study a "product" is the mean repetition of the exchanges: packing, start, the recorded
+/// compute, the wait, and unpacking. Its matrix has no rows. Counts and times here are for all the
+/// exchanges that were replayed, and names for the costliest of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Replay {
     /// The recorded program.
     pub program: String,
@@ -45,4 +47,25 @@ pub struct Replay {
     pub was_busy: bool,
     /// How the replay's ranks share hosts otherwise than the recorded ones, if they do.
     pub other_placement: Option<String>,
+    /// This rank's time in all of the program's messages, whether or not they were replayed.
+    pub all_calls_s: Option<f64>,
+    /// Which of `PETSc` and `PSBLAS` the program sends them through.
+    pub libraries: Vec<String>,
+    /// Each exchange that was replayed.
+    pub parts: Vec<ReplayedPart>,
+}
+
+/// One exchange of a replay.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReplayedPart {
+    /// Its place among the launch's exchanges, from 1 for the costliest.
+    pub number: u32,
+    /// Where the program starts it.
+    pub place: String,
+    /// How often the program ran it.
+    pub count: u64,
+    /// This rank's time in its calls, over all repetitions.
+    pub calls_s: f64,
+    /// By backend, this rank's median time for one repetition.
+    pub replayed_s: BTreeMap<String, f64>,
 }

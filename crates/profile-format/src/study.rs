@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::conditions::Conditions;
 use crate::{Document, Origin};
 
 /// The backend that the others are judged against.
@@ -34,6 +35,9 @@ pub struct Study {
     pub cold: Vec<Trial>,
     /// The finished rounds.
     pub rounds: Vec<Round>,
+    /// What the times were taken under.
+    #[serde(default)]
+    pub conditions: Conditions,
 }
 
 impl Document for Study {
@@ -42,6 +46,17 @@ impl Document for Study {
 
     fn origin(&self) -> &Origin {
         &self.origin
+    }
+
+    /// The first release stored a stalled launch as a failure of the backend that was open.
+    fn migrate(&mut self) {
+        for outcome in &mut self.backends {
+            if outcome.status == Status::Failed && self.stopped.is_some() && outcome.reason == self.stopped {
+                (outcome.status, outcome.reason) = (Status::Ok, None);
+                outcome.verified = outcome.error.is_some();
+                self.conditions.stopped_in = Some(outcome.name.clone());
+            }
+        }
     }
 }
 
@@ -233,5 +248,29 @@ impl Trial {
         let product_s = self.products_s / f64::from(schedule.block_products.max(1));
         let steady_warmup_s = f64::from(schedule.warmup_products) * product_s;
         self.open_s + (self.warmup_s - steady_warmup_s).max(0.0) + self.close_s
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_releases_stall_is_no_failure_but_its_wrong_result_is() {
+        let failed = |name: &str, reason: &str| BackendOutcome {
+            name: name.to_owned(),
+            status: Status::Failed,
+            reason: Some(reason.to_owned()),
+            verified: false,
+            error: Some(0.0),
+        };
+        let mut study = Study::default();
+        study.stopped = Some("MPI_PUT stalled".to_owned());
+        study.backends =
+            vec![failed("MPI_GET", "wrong result"), failed("MPI_PUT", "MPI_PUT stalled")];
+        study.migrate();
+        let outcomes = study.backends.iter().map(|it| (it.status, it.verified));
+        assert!(outcomes.eq([(Status::Failed, false), (Status::Ok, true)]));
+        assert_eq!(study.conditions.stopped_in.as_deref(), Some("MPI_PUT"));
     }
 }

@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::Plain;
 
+/// What to add where a filter's patterns cannot match.
+pub const NO_HOOKS: &str = " The program has no function hooks, so no pattern can match its \
+    functions. Build it with -finstrument-functions.";
+
 /// A cause and how often it struck. It displays as the sentences that a user should read, with
 /// the remedy. The warnings of several ranks merge by adding the counts of equal causes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +61,25 @@ pub enum Cause {
     /// A span of `region` was entered as a future is polled: briefly, and with long gaps.
     Awaited { region: String },
     /// Counts the patterns of the filter at `path` that matched nothing; `first` has a few.
-    UnmatchedPatterns { path: String, first: Vec<String> },
+    UnmatchedPatterns { path: String, first: Vec<String>, #[serde(default)] lacks_hooks: bool },
+    /// Counts requests of MPI's past the most that can be under way.
+    OpenRequests,
+    /// Counts rounds of messages that were not kept, because the rank has too many different ones.
+    ManyRounds,
+    /// Counts rounds that were not kept, because they have too many messages.
+    LargeRounds,
+    /// Counts transfers with a process of another `MPI_COMM_WORLD`.
+    ForeignPeers,
+    /// The ranks' clocks were not compared.
+    ClocksApart,
+    /// Sampling is off or has stopped, for this `reason`.
+    NotSampled { reason: String },
+    /// Counts samples that the collector had no room for.
+    LostSamples,
+    /// CUDA was asked for and is not recorded, for this `reason`.
+    NoCupti { reason: String },
+    /// Counts the records that CUPTI dropped, or gave without their times.
+    CuptiRecords,
     /// A warning that an adapter has worded itself.
     Adapter { message: String },
     /// A cause that a later release has added.
@@ -76,7 +98,7 @@ impl Cause {
     pub fn is_loss(&self) -> bool {
         !matches!(
             self,
-            Self::ChangingRole { .. } | Self::UnmatchedPatterns { .. } | Self::Adapter { .. }
+            Self::ChangingRole { .. } | Self::UnmatchedPatterns { .. } | Self::Adapter { .. } | Self::ClocksApart | Self::NotSampled { .. } | Self::NoCupti { .. }
         )
     }
 
@@ -139,7 +161,7 @@ impl Warning {
             ),
             Cause::TimelineWrite { error } => format!(
                 "The recorder cannot write the timeline: {error}. The timeline stops there, and \
-                 lacks up to {events}. Point TRACE_DIR to a disk with room, or make a filter with \
+                 lacks up to {events}. Raise TRACE_DISK, point TRACE_DIR to a disk with room, or make a filter with \
                  `analyzer score`."
             ),
             Cause::Write { what, error } => format!(
@@ -174,11 +196,45 @@ impl Warning {
                  Awaited time is not in the spans: it counts as the program's own work. To count \
                  it, enter a span around the call that blocks on the future."
             ),
-            Cause::UnmatchedPatterns { path, first } => {
+            Cause::UnmatchedPatterns { path, first, lacks_hooks } => {
                 let more = if self.count > first.len() as u64 { "; …" } else { "" };
                 let (patterns, first) = (self.counted("pattern"), first.join("; "));
-                format!("{patterns} of {path} matched nothing on rank 0 ({first}{more}).")
+                let hooks = if *lacks_hooks { NO_HOOKS } else { "" };
+                format!("{patterns} of {path} matched nothing on rank 0 ({first}{more}).{hooks}")
             }
+            Cause::OpenRequests => "More than 131,072 MPI requests were under way, so some receives \
+                 are missing. Check that the program completes or frees each one."
+                .to_owned(),
+            Cause::ManyRounds => format!(
+                "The program sends so many different sets of messages that {} belong to no \
+                 exchange. They count in the traffic, and in its rest.",
+                self.counted("round")
+            ),
+            Cause::LargeRounds => format!(
+                "In {}, a rank began more than 1,024 messages before it completed any. Those belong \
+                 to no exchange. They count in the traffic, and in its rest.",
+                self.counted("round")
+            ),
+            Cause::ForeignPeers => "Messages to and from processes outside MPI_COMM_WORLD, such as \
+                 spawned ones, are left out of the traffic. Their calls are timed."
+                .to_owned(),
+            Cause::ClocksApart => "Not every rank wrote a timeline into this launch's folder, so the \
+                 timelines rest on the hosts' own clocks. Give all ranks mpi-record, TRACE=trace \
+                 (mpirun -x TRACE) and a TRACE_DIR that all hosts share."
+                .to_owned(),
+            Cause::NotSampled { reason } => format!("Sampling is off, because {reason}."),
+            Cause::LostSamples => format!(
+                "The profile lacks {}, which came faster than they could be kept. Lower TRACE_SAMPLE.",
+                self.counted("sample")
+            ),
+            Cause::NoCupti { reason } => {
+                format!("Kernels and copies are not recorded, because {reason}. All else is.")
+            }
+            Cause::CuptiRecords => format!(
+                "The GPU's streams lack {}, which CUPTI dropped or gave without times. Raise \
+                 SCOREP_CUDA_BUFFER.",
+                self.counted("record")
+            ),
             Cause::Adapter { message } => message.clone(),
             Cause::Unknown => "The recording has a warning that only a later release knows.".into(),
         }

@@ -6,13 +6,14 @@
 //! own, and its interface may change with them.
 //!
 //! ```
-//! use region_recorder::{Definition, Key, Recording, Settings};
+//! use profile_format::profile::Region;
+//! use region_recorder::{Key, Recording, Settings};
 //!
 //! let settings = Settings::from_env("my-adapter")?;
 //! if settings.is_enabled() {
 //!     let recording = Recording::begin(&settings)?;
 //!     recording.open(&settings)?;
-//!     let site = region_recorder::define(Definition::named("solve")).expect("it is the first");
+//!     let site = region_recorder::define(Region::named("solve")).expect("it is the first");
 //!     if site.is_kept() {
 //!         region_recorder::enter(Key::new(site, None));
 //!         region_recorder::leave(Key::new(site, None));
@@ -34,14 +35,14 @@ pub use adapter::messages::{
     Direction, collective, collective_completed, define_communicator, message, one_sided,
 };
 pub use adapter::recording::Recording;
-pub use adapter::visits::{enter, innermost, leave, leave_moving, leave_with, ticks};
+pub use adapter::visits::{enter, innermost, is_paused, leave, leave_moving, leave_with, ticks};
 pub use hot::table::{Table, spread};
 pub use shared::error::Error;
 pub use shared::recorder::{add_section, take_memory};
-pub use shared::request::{Definition, Scope, StreamWork};
+pub use shared::request::{Scope, StreamWork};
 pub use shared::section::{SiteTotal, Totals};
 pub use shared::settings::Settings;
 pub use shared::threads::ThisThread;
 pub use signal_safe::counter::Counter;
 pub use signal_safe::key::{At, Attachment, Key, Phase, Site};
-pub use signal_safe::signals::save_before_exit;
+pub use signal_safe::signals::{save_before_abort, save_before_exit, with_all_blocked};

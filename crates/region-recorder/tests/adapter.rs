@@ -2,7 +2,9 @@
 //! The tests of `tracing-regions` cover what the adapters share.
 
 use profile_format::Document;
-use profile_format::details::{Details, Ending, FullProfile, RegionKind};
+use profile_format::Ending;
+use profile_format::profile::Profile;
+use profile_format::profile::RegionKind;
 use profile_format::timeline::{Communicator, Envelope, EventKind, Timeline};
 use profile_format::warning::{Cause, Warning};
 use region_recorder::{
@@ -56,7 +58,7 @@ fn an_adapter_records_before_it_knows_its_rank_and_beside_another() {
 
     assert!(!results.path().join("1ranks").exists());
     let file = |suffix| results.path().join(format!("2ranks/first/rank-00001.{suffix}"));
-    let FullProfile { profile, details } = FullProfile::load(&file("profile.json")).unwrap();
+    let Profile { profile, details } = Profile::load(&file("profile.json")).unwrap();
     let (details, paths) = (details.unwrap(), &profile.locations[0].paths);
     assert_eq!(details.ending, Ending::Finished);
     assert_eq!(details.region_kinds, [Some(RegionKind::Startup), None]);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::mpi_calls::{CallSite, MpiCalls};
 use profile_format::program_exchange::{self, ProgramExchange};
 use profile_format::replay::Replay;
@@ -64,7 +64,7 @@ fn profiles(root: &Path) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>> {
     ensure!(root.metadata()?.is_dir(), "it is no folder; name the one that mpi-record wrote");
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().flatten();
-    for entry in walk.filter(|it| it.file_type().is_file() && FullProfile::is_named(it.path())) {
+    for entry in walk.filter(|it| it.file_type().is_file() && Profile::is_named(it.path())) {
         let file = entry.into_path();
         folders.entry(file.with_file_name("")).or_default().push(file);
     }
@@ -74,10 +74,10 @@ fn profiles(root: &Path) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>> {
 /// Nothing for a profile that `mpi-record` had no part in.
 fn read(file: &Path) -> Result<Option<RecordedRank>> {
     let full =
-        FullProfile::load(file).with_context(|| format!("cannot read {}", file.display()))?;
+        Profile::load(file).with_context(|| format!("cannot read {}", file.display()))?;
     watchdog::advance();
     let (running_s, origin, program) =
-        (full.running_s(), full.profile.origin, full.profile.program);
+        (full.running_s(), full.origin, full.program);
     let was_busy = full.details.as_ref().and_then(|it| it.cpu_wait).is_some_and(|it| it.is_busy());
     let calls = full.details.and_then(|details| details.mpi);
     Ok(calls.map(|calls| RecordedRank { origin, program, running_s, was_busy, calls }))

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use profile_format::profile::Region;
 use profile_format::warning::Cause;
-use region_recorder::{Definition, Key, Site, Table, spread};
+use region_recorder::{Key, Site, Table, spread};
 use tracing::Metadata;
 
 use crate::fields::{self, Meaning};
@@ -55,7 +55,10 @@ pub(crate) fn plain_key(metadata: &Metadata<'_>) -> Option<Key> {
     let address = address(metadata);
     let key = PLAIN[spread(address, PLAIN_PLACES)].load(Acquire) ^ address << 16;
     // One comparison for both bounds.
-    (key.wrapping_sub(1) < u16::MAX.into()).then(|| NonZeroU64::new(key).map(Key))?
+    if key.wrapping_sub(1) >= u16::MAX.into() {
+        return None;
+    }
+    NonZeroU64::new(key).map(Key)
 }
 
 #[inline]
@@ -77,11 +80,11 @@ pub(crate) fn define(
     let call_site = BY_ADDRESS.get_or_insert_with(address(metadata), || {
         let meaning @ (role, kind) = meaning.unwrap_or_default();
         let (file, line) = (metadata.file().map(str::to_owned), metadata.line());
-        let region = Region { name: region_name(metadata), file, line, role };
+        let region = Region { name: region_name(metadata), file, line, role, kind, mangled: None };
         let has = |name| metadata.fields().field(name).is_some();
         CallSite {
             metadata,
-            site: region_recorder::define(Definition { region, kind }),
+            site: region_recorder::define(region),
             meaning,
             has_phase: has("phase"),
             has_values: has("bytes") || has("peer"),

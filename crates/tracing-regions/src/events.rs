@@ -56,6 +56,7 @@ fn stream_work(event: &Event<'_>) {
     let (stream, bytes) = (stream.unwrap_or_else(|| "default".into()), values.bytes().unwrap_or(0));
     region_recorder::stream_work(StreamWork {
         region,
+        launched_by: None,
         role,
         device,
         stream,

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Debug, Write};
 
-use profile_format::details::RegionKind;
+use profile_format::profile::RegionKind;
 use profile_format::profile::Role;
 use profile_format::warning::Cause;
 use region_recorder::Attachment;

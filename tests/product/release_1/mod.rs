@@ -4,4 +4,3 @@
 
 mod commands;
 mod library;
-mod stored;

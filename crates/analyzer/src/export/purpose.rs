@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use profile_format::details::{FullProfile, RegionKind};
+use profile_format::profile::Profile;
+use profile_format::profile::RegionKind;
 use profile_format::profile::{Region, Role};
 
 /// The classes of MPI's calls. The program's own regions have none.
@@ -22,8 +23,8 @@ pub(super) enum Purpose {
 pub(super) struct Purposes<'a>(HashMap<&'a str, RegionKind>);
 
 impl<'a> Purposes<'a> {
-    pub(super) fn new(profiles: &'a [FullProfile]) -> Self {
-        let kinds = profiles.iter().flat_map(|FullProfile { profile, details }| {
+    pub(super) fn new(profiles: &'a [Profile]) -> Self {
+        let kinds = profiles.iter().flat_map(|Profile { profile, details }| {
             profile.regions.iter().zip(details.iter().flat_map(|details| &details.region_kinds))
         });
         Self(kinds.filter_map(|(region, kind)| Some((region.name.as_str(), (*kind)?))).collect())

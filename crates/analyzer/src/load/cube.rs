@@ -6,7 +6,6 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use profile_format::Origin;
-use profile_format::details::FullProfile;
 use profile_format::profile::{CallPath, Location, Profile, Region, Role};
 
 use super::anchor::{self, Anchor};
@@ -17,7 +16,7 @@ const MAX_VALUES: usize = 1 << 28;
 const GPU_PARADIGMS: [&str; 3] = ["cuda", "hip", "opencl"];
 
 /// One profile a process, in rank order. Its `program` is the tool that wrote the file.
-pub(super) fn read(path: &Path) -> anyhow::Result<Vec<FullProfile>> {
+pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
     let file = fs::read(path)?;
     let archive = Archive::open(&file)?;
     let anchor = &archive.anchor;
@@ -56,7 +55,7 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<FullProfile>> {
     }
     ensure!(!profiles.is_empty(), "it has no threads");
     profiles.values_mut().for_each(|profile| keep_visited(profile, &regions));
-    Ok(profiles.into_values().map(|profile| FullProfile { profile, details: None }).collect())
+    Ok(profiles.into_values().map(|profile| Profile { profile, details: None }).collect())
 }
 
 /// Gives `profile` those of `all` regions that its paths name. A copy of all for every process

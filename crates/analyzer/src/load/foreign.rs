@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 
 use super::cube;
 use super::damage::{Damage, Harm};
@@ -26,7 +26,7 @@ pub(crate) struct Foreign {
     pub(crate) ranks: Option<u32>,
     pub(crate) printout: Option<Printout>,
     /// The `.cubex`, as one profile a rank.
-    pub(crate) profiles: Vec<FullProfile>,
+    pub(crate) profiles: Vec<Profile>,
     pub(crate) damage: Vec<Damage>,
 }
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::iter::repeat_n;
 
 use polars::prelude::{PolarsResult, col};
-use profile_format::details::FullProfile;
 use profile_format::profile::{Profile, Role};
 use profile_format::study::Study;
 use profile_format::warning::Cause;
@@ -28,11 +27,11 @@ pub(super) struct RunSplit {
 }
 
 /// The whole program and each of its phases, in the mean launch.
-pub(super) fn of_program(launches: &[&[FullProfile]]) -> PolarsResult<RunSplit> {
+pub(super) fn of_program(launches: &[&[Profile]]) -> PolarsResult<RunSplit> {
     let profiles = Vec::from_iter(launches.iter().copied().flatten());
     let splits =
-        Vec::from_iter(profiles.iter().map(|&full| (&full.profile, rank_split::split(full))));
-    let kernels_s = Vec::from_iter(profiles.iter().map(|full| kernel_time(&full.profile)));
+        Vec::from_iter(profiles.iter().map(|&full| (&full, rank_split::split(full))));
+    let kernels_s = Vec::from_iter(profiles.iter().map(|full| kernel_time(&full)));
     // Where the work is on GPUs, a rank that gives its own none is idle.
     let is_on_gpus = kernels_s.iter().any(|&seconds| seconds > 0.0);
     let observation = |((profile, split), kernels_s): (&(_, RankSplit), f64)| {
@@ -80,9 +79,9 @@ fn launch_times<'a>(
 }
 
 /// An async span holds only the time of its polls, which says nothing of how long it waited.
-fn awaited_communication(full: &FullProfile) -> Option<NoShare> {
+fn awaited_communication(full: &Profile) -> Option<NoShare> {
     let communicates = |name: &String| {
-        let mut named = full.profile.regions.iter().filter(|region| region.name == *name);
+        let mut named = full.regions.iter().filter(|region| region.name == *name);
         named.any(|region| Category::of(region.role).is_communication())
     };
     full.details.as_ref()?.warnings.iter().find_map(|warning| match &warning.cause {
@@ -104,12 +103,12 @@ fn kernel_time(profile: &Profile) -> f64 {
 
 /// One recorded product of each backend. Each launch comes with any of its ranks' study files.
 pub(super) fn of_study<'a>(
-    launches: impl Iterator<Item = (&'a Study, &'a [FullProfile])>,
+    launches: impl Iterator<Item = (&'a Study, &'a [Profile])>,
     run: &BackendStudy,
 ) -> PolarsResult<RunSplit> {
     let mut table = Rows::new(run.rank_times.first().map_or(0, |slowest| slowest.rank));
     for (study, profiles) in launches {
-        for full @ FullProfile { profile, .. } in profiles {
+        for profile in profiles {
             for (backend, (parts, seen)) in profile.phases.iter().zip(recorded_blocks(full)) {
                 let products = if seen > 0.0 { seen } else { recorded_products(study, backend) };
                 if products > 0.0 {
@@ -124,8 +123,8 @@ pub(super) fn of_study<'a>(
 }
 
 /// For each phase, the first thread's time outside set-up, and the products that it shows.
-fn recorded_blocks(full: &FullProfile) -> Vec<(Parts, f64)> {
-    let profile = &full.profile;
+fn recorded_blocks(full: &Profile) -> Vec<(Parts, f64)> {
+    let profile = &full;
     let mut blocks = vec![(Parts::default(), 0.0); profile.phases.len()];
     let thread = profile.locations.iter().find(|location| location.device.is_none());
     let mut in_setup = Vec::new();

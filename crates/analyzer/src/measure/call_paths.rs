@@ -1,6 +1,7 @@
 //! What each call path of a profile is spent on.
 
-use profile_format::details::{FullProfile, RegionKind};
+use profile_format::profile::Profile;
+use profile_format::profile::RegionKind;
 use profile_format::profile::{CallPath, Location};
 
 use crate::model::Category;
@@ -15,7 +16,7 @@ const START_UP_REGIONS: [&str; 5] =
 /// Each path of `location` with its category. A region without a role takes its caller's, and
 /// whatever start-up calls is start-up.
 pub(super) fn categorised<'a>(
-    FullProfile { profile, details }: &'a FullProfile,
+    Profile { profile, details }: &'a Profile,
     location: &'a Location,
 ) -> impl Iterator<Item = (&'a CallPath, Category)> {
     let mut categories = Vec::with_capacity(location.paths.len());

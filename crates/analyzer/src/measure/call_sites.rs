@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use polars::prelude::{PolarsResult, col};
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::mpi_calls::CallSite;
 
 use crate::group_by::{GroupBy, where_largest};
@@ -24,12 +24,12 @@ fn key(site: &CallSite) -> (&str, Place<'_>) {
 
 /// The costliest first. `merged` is made of the same `profiles`.
 pub(super) fn of<'a>(
-    profiles: impl Iterator<Item = &'a FullProfile>,
+    profiles: impl Iterator<Item = &'a Profile>,
     merged: &MergedProfile,
 ) -> PolarsResult<Vec<CallSiteTime>> {
     let mut by_rank: BTreeMap<u32, Vec<_>> = BTreeMap::new();
     for full in profiles {
-        by_rank.entry(full.profile.origin.rank).or_default().extend(mpi_calls(full));
+        by_rank.entry(full.origin.rank).or_default().extend(mpi_calls(full));
     }
     let parts: HashMap<&str, Parts> =
         merged.host_regions().map(|region| (&*region.name, region.parts)).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use polars::prelude::{PolarsResult, col};
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::profile::Location;
 
 use super::call_paths::categorised;
@@ -48,7 +48,7 @@ struct Tree<'a> {
 
 /// The tree in pre-order, and the regions with the most exclusive time first.
 pub(super) fn call_tree(
-    launches: &[&[FullProfile]],
+    launches: &[&[Profile]],
 ) -> PolarsResult<(Vec<CallNode>, Vec<RegionTime>)> {
     let mut tree = Tree {
         names: Numbering::new(),
@@ -56,7 +56,7 @@ pub(super) fn call_tree(
         totals: Vec::new(),
         launches: launches.len(),
     };
-    let mut ranks: BTreeMap<u32, Vec<(usize, &FullProfile)>> = BTreeMap::new();
+    let mut ranks: BTreeMap<u32, Vec<(usize, &Profile)>> = BTreeMap::new();
     for (launch, profiles) in launches.iter().enumerate() {
         for profile in *profiles {
             ranks.entry(profile.profile.origin.rank).or_default().push((launch, profile));
@@ -106,8 +106,8 @@ pub(super) fn call_tree(
 
 impl<'a> Tree<'a> {
     /// Adds a profile to the totals, and its inclusive and exclusive times to its rank's `times`.
-    fn add(&mut self, full: &'a FullProfile, launch: usize, times: &mut BTreeMap<usize, [f64; 2]>) {
-        let profile = &full.profile;
+    fn add(&mut self, full: &'a Profile, launch: usize, times: &mut BTreeMap<usize, [f64; 2]>) {
+        let profile = &full;
         let regions =
             Vec::from_iter(profile.regions.iter().map(|region| self.names.number(&region.name)));
         let phases = Vec::from_iter(profile.phases.iter().map(|phase| self.names.number(phase)));

@@ -1,7 +1,8 @@
 //! Whether the threads of a rank took turns or ran side by side, as far as its profile can tell.
 
 use paired_stats::ratio;
-use profile_format::details::{FullProfile, Lifetime};
+use profile_format::profile::Profile;
+use profile_format::profile::Lifetime;
 
 use super::call_paths::categorised;
 use crate::model::{Category, NoShare, Parts};
@@ -24,11 +25,11 @@ pub(super) struct Thread<'a> {
 
 impl<'a> Thread<'a> {
     /// The first is the one that began the recording.
-    pub(super) fn all_of(full: &'a FullProfile) -> Vec<Self> {
-        let locations = full.profile.locations.iter().enumerate();
+    pub(super) fn all_of(full: &'a Profile) -> Vec<Self> {
+        let locations = full.locations.iter().enumerate();
         let threads = locations.filter(|(_, it)| it.device.is_none()).map(|(place, location)| {
             let mut whole = Parts::default();
-            let mut phases = vec![whole; full.profile.phases.len()];
+            let mut phases = vec![whole; full.phases.len()];
             for (path, category) in categorised(full, location) {
                 whole.add(category, path.exclusive_s);
                 if let Some(phase) = path.phase {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use profile_format::details::{Ending, FullProfile};
+use profile_format::Ending;
+use profile_format::profile::Profile;
 use profile_format::profile::{FilterUse, Losses};
 use profile_format::warning::{Cause, Warning};
 
@@ -12,14 +13,14 @@ use crate::model::{BusyLaunch, Category, EarlyEnd, Flaws, UnmatchedPatterns};
 const USUAL_SKEW_S: f64 = 0.05;
 
 /// The ranks of a study are compared by its own timings, whenever their recordings end.
-pub(super) fn of(launches: &[&[FullProfile]], is_study: bool) -> Flaws {
+pub(super) fn of(launches: &[&[Profile]], is_study: bool) -> Flaws {
     let profiles = || launches.iter().copied().flatten();
-    let filters = Vec::from_iter(profiles().filter_map(|full| full.profile.filter.as_ref()));
+    let filters = Vec::from_iter(profiles().filter_map(|full| full.filter.as_ref()));
     let excluded = filters.iter().flat_map(|filter| &filter.excluded);
     let communicating = excluded.filter(|region| Category::of(region.role).is_communication());
     let lost = |kind: fn(&Losses) -> u64| {
         let old = profiles().filter(|full| full.details.is_none());
-        old.map(|full| kind(&full.profile.losses)).fold(0, u64::saturating_add)
+        old.map(|full| kind(&full.losses)).fold(0, u64::saturating_add)
     };
     Flaws {
         filtered_communication: communicating.map(|region| region.name.clone()).collect(),
@@ -36,20 +37,20 @@ pub(super) fn of(launches: &[&[FullProfile]], is_study: bool) -> Flaws {
     }
 }
 
-fn busy(profiles: &[FullProfile]) -> Option<BusyLaunch> {
+fn busy(profiles: &[Profile]) -> Option<BusyLaunch> {
     let wait =
-        |full: &FullProfile| Some((full.profile.origin.rank, full.details.as_ref()?.cpu_wait?));
+        |full: &Profile| Some((full.origin.rank, full.details.as_ref()?.cpu_wait?));
     BusyLaunch::of(&profiles.first()?.profile.origin.launch, profiles.iter().filter_map(wait))
 }
 
-fn died_unsaved(FullProfile { profile, details }: &FullProfile) -> bool {
+fn died_unsaved(Profile { profile, details }: &Profile) -> bool {
     let is_empty = profile.locations.iter().all(|location| location.paths.is_empty());
     let is_first_save = !profile.complete && profile.stopped.is_none() && is_empty;
     details.as_ref().map_or(is_first_save, |details| details.ending == Ending::Started)
 }
 
 /// Unmatched patterns are left to [`unmatched`], which looks at all ranks.
-fn stored<'a>(profiles: impl Iterator<Item = &'a FullProfile>) -> Vec<Warning> {
+fn stored<'a>(profiles: impl Iterator<Item = &'a Profile>) -> Vec<Warning> {
     let mut counts: BTreeMap<&Cause, u64> = BTreeMap::new();
     for warning in profiles.flat_map(|full| &full.details).flat_map(|details| &details.warnings) {
         let count = counts.entry(&warning.cause).or_default();
@@ -74,19 +75,19 @@ fn unmatched(filters: &[&FilterUse]) -> Option<UnmatchedPatterns> {
 }
 
 /// Where every rank finished, a shorter one may just have had less to do, unless it is far shorter.
-fn early_end(profiles: &[FullProfile]) -> Option<EarlyEnd> {
-    let ending = |full: &FullProfile| full.details.as_ref().map(|details| details.ending.clone());
-    let ended_well = |full: &FullProfile| match ending(full) {
+fn early_end(profiles: &[Profile]) -> Option<EarlyEnd> {
+    let ending = |full: &Profile| full.details.as_ref().map(|details| details.ending.clone());
+    let ended_well = |full: &Profile| match ending(full) {
         Some(ending) => matches!(ending, Ending::Finished | Ending::Exit { status: Some(0) }),
-        None => full.profile.complete,
+        None => full.complete,
     };
-    let longest_s = profiles.iter().map(|full| full.profile.elapsed_s).reduce(f64::max)?;
+    let longest_s = profiles.iter().map(|full| full.elapsed_s).reduce(f64::max)?;
     let share = if profiles.iter().all(ended_well) { 0.25 } else { 0.9 };
     let limit_s = (share * longest_s).min(longest_s - USUAL_SKEW_S);
-    let early = || profiles.iter().filter(|full| full.profile.elapsed_s < limit_s);
+    let early = || profiles.iter().filter(|full| full.elapsed_s < limit_s);
     let first = early().min_by(|a, b| a.profile.elapsed_s.total_cmp(&b.profile.elapsed_s))?;
     Some(EarlyEnd {
-        ranks: early().map(|full| full.profile.origin.rank).collect(),
+        ranks: early().map(|full| full.origin.rank).collect(),
         after_s: first.profile.elapsed_s,
         ending: ending(first).filter(|ending| *ending != Ending::Finished),
         longest_s,

@@ -94,7 +94,7 @@ fn may_lack_exchanges(launch: &Launch) -> bool {
 fn launches_differ(launches: &[&Launch]) -> bool {
     let is_whole = |launch: &&&Launch| {
         launch.mpi_calls().count() == launch.ranks as usize
-            && launch.profiles.iter().all(|full| full.profile.complete)
+            && launch.profiles.iter().all(|full| full.complete)
     };
     let work = Vec::from_iter(launches.iter().filter(is_whole).map(|launch| {
         let sites = || launch.mpi_calls().flat_map(|(_, calls)| &calls.call_sites);

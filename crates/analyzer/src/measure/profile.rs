@@ -2,7 +2,7 @@
 
 use paired_stats::ratio;
 use polars::prelude::PolarsResult;
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::study::Study;
 
 use super::{breakdown, call_tree, flaws};
@@ -11,7 +11,7 @@ use crate::model::{BackendStudy, MergedProfile, RegionTime, StreamWork};
 #[derive(Clone, Copy)]
 pub(super) struct ProfiledLaunch<'a> {
     pub(super) ranks: u32,
-    pub(super) profiles: &'a [FullProfile],
+    pub(super) profiles: &'a [Profile],
     /// Any rank's study file, if the program was our benchmark.
     pub(super) study: Option<&'a Study>,
 }
@@ -38,7 +38,7 @@ pub(super) fn merged<'a>(
     let ((call_tree, regions), split) = (tree?, split?);
     let is_finished = |launch: &ProfiledLaunch| {
         launch.profiles.len() == launch.ranks as usize
-            && launch.profiles.iter().all(|full| full.profile.complete)
+            && launch.profiles.iter().all(|full| full.complete)
     };
     Ok(Some(MergedProfile {
         streams: streams(&regions),
@@ -50,7 +50,7 @@ pub(super) fn merged<'a>(
         launch_times: split.launch_times,
         profiles: profiles().count(),
         finished: launches.iter().map(is_finished).collect(),
-        hosts: profiles().map(|full| full.profile.origin.host.clone()).collect(),
+        hosts: profiles().map(|full| full.origin.host.clone()).collect(),
         filters: profiles()
             .filter_map(|it| Some(it.profile.filter.as_ref()?.path.clone()))
             .collect(),

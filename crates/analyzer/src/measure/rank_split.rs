@@ -3,7 +3,7 @@
 //! The threads' times are weighted so that those which ran side by side count as their mean. The
 //! sum then has to fit the clock, and what is left of the clock lies outside any region.
 
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 
 use super::concurrency::{self, Thread};
 use crate::model::{Category, NoShare, Parts};
@@ -16,7 +16,7 @@ pub(super) struct RankSplit {
     pub(super) no_share: Option<NoShare>,
 }
 
-pub(super) fn split(full: &FullProfile) -> RankSplit {
+pub(super) fn split(full: &Profile) -> RankSplit {
     let threads = Thread::all_of(full);
     let longest = |time: fn(&Parts) -> Option<f64>| {
         threads.iter().filter_map(|thread| time(&thread.whole)).reduce(f64::max)
@@ -24,7 +24,7 @@ pub(super) fn split(full: &FullProfile) -> RankSplit {
     let in_mpi_init_s = longest(|parts| parts.get(Category::StartUp));
     let (running_s, start_up_s) = match &full.details {
         Some(details) => (full.running_s(), Some(details.startup_s + details.shutdown_s)),
-        None => (full.profile.elapsed_s - in_mpi_init_s.unwrap_or(0.0), in_mpi_init_s),
+        None => (full.elapsed_s - in_mpi_init_s.unwrap_or(0.0), in_mpi_init_s),
     };
     // Score-P gives no elapsed time, but its root region spans the run.
     let whole_s = running_s.max(longest(|parts| Some(parts.total_s())).unwrap_or(0.0));
@@ -45,7 +45,7 @@ pub(super) fn split(full: &FullProfile) -> RankSplit {
     let phase = |phase| combined(threads.iter().map(|it| &it.phases[phase]), &weights, whole_s);
     RankSplit {
         no_share: no_share.or_else(|| concurrency::communication_thread(&threads, &whole)),
-        phases: (0..full.profile.phases.len()).map(phase).collect(),
+        phases: (0..full.phases.len()).map(phase).collect(),
         whole,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use profile_format::conditions::CpuWait;
-use profile_format::details::Ending;
+use profile_format::Ending;
 use profile_format::profile::Losses;
 use profile_format::warning::{Cause, Warning};
 use serde::Serialize;

@@ -1,5 +1,6 @@
 //! The samples that every verdict rests on. Each is the longest time of any rank.
 
+pub(crate) use result_reader::{LaunchTimes, RoundTimes, Sample};
 use paired_stats::{Estimate, Pair, RISK, median};
 
 #[derive(Clone, Debug, Default)]
@@ -8,64 +9,11 @@ pub(crate) struct Timings {
     pub(crate) launches: Vec<LaunchTimes>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct LaunchTimes {
-    /// Each backend's first set-up, in the order that they were opened.
-    pub(crate) cold_setups: Vec<(String, f64)>,
-    /// Partitioning and conversion.
-    pub(crate) preparation_s: Option<f64>,
-    pub(crate) rounds: Vec<RoundTimes>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct RoundTimes {
-    /// A product with no exchange.
-    pub(crate) compute_s: Option<f64>,
-    /// One `MPI_Allreduce` of one double.
-    pub(crate) allreduce_s: Option<f64>,
-    pub(crate) samples: Vec<Sample>,
-}
-
-/// One trial. Times are for one product or one exchange.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Sample {
-    pub(crate) name: String,
-    pub(crate) control: bool,
-    pub(crate) setup_s: Option<f64>,
-    pub(crate) product_s: Option<f64>,
-    pub(crate) exchange_s: Option<f64>,
-    pub(crate) recorded_s: Option<f64>,
-}
-
 /// One of a sample's times.
 pub(crate) type Measure = fn(&Sample) -> Option<f64>;
 pub(crate) const SETUP: Measure = |sample| sample.setup_s;
 pub(crate) const PRODUCT: Measure = |sample| sample.product_s;
 pub(crate) const EXCHANGE: Measure = |sample| sample.exchange_s;
-
-impl RoundTimes {
-    pub(crate) fn sample(&self, name: &str) -> Option<&Sample> {
-        self.samples.iter().find(|sample| sample.name == name && !sample.control)
-    }
-
-    pub(crate) fn control(&self) -> Option<&Sample> {
-        self.samples.iter().find(|sample| sample.control)
-    }
-}
-
-impl Sample {
-    /// This trial against the `baseline`'s of the same round.
-    pub(crate) fn against(&self, baseline: &Self, measure: Measure) -> Option<Pair> {
-        let extra_setup_s = self.setup_s.zip(baseline.setup_s).map(|(own, base)| own - base);
-        Some(Pair { gain_s: measure(baseline)? - measure(self)?, extra_setup_s })
-    }
-}
-
-impl LaunchTimes {
-    pub(crate) fn cold_setup(&self, name: &str) -> Option<f64> {
-        self.cold_setups.iter().find(|(backend, _)| backend == name).map(|&(_, time)| time)
-    }
-}
 
 impl Timings {
     pub(crate) fn new(launches: impl IntoIterator<Item = LaunchTimes>) -> Self {

@@ -1,7 +1,7 @@
 //! Studies on a bad day: stalled, on busy cores, oversubscribed, or drifting.
 
 use profile_format::Document;
-use profile_format::conditions::{CpuWait, WithConditions};
+use profile_format::conditions::{CpuWait};
 use profile_format::study::{Status, Study};
 
 use crate::made_up::Plan;
@@ -13,7 +13,7 @@ fn launch(name: &str) -> Plan {
 
 /// Notes in the launch's `folder` that rank 1 waited for its core for half the time.
 fn make_busy(folder: &Path) {
-    let mut study = WithConditions::<Study>::load(&folder.join("rank-00001.study.json")).unwrap();
+    let mut study = Study::load(&folder.join("rank-00001.study.json")).unwrap();
     study.conditions.cpu_wait = Some(CpuWait { elapsed_s: 2.0, waited_s: 1.0 });
     study.save(folder).unwrap();
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use profile_format::Document;
 use profile_format::calibration::Route;
-use profile_format::conditions::{CpuWait, WithConditions};
+use profile_format::conditions::{CpuWait};
 use profile_format::plan::Plan;
 use profile_format::study::{Message, Status, Study};
 use serde_json::{Value, json};
@@ -90,7 +90,7 @@ fn the_interval_holds_the_error_on_a_measured_size() {
     Size::nodes(2).run(results.path());
     // A third node brings a cost that no message shows.
     Size::nodes(3).run_with(results.path(), |file| {
-        let trials = file.document.rounds.iter_mut().flat_map(|round| &mut round.trials);
+        let trials = file.rounds.iter_mut().flat_map(|round| &mut round.trials);
         trials.for_each(|trial| trial.products_s *= 1.8);
     });
     plan(results.path(), &[64], None);
@@ -131,7 +131,7 @@ fn messages_queue_for_their_receivers_as_far_as_the_runs_show() {
         let results = scratch();
         for ranks in [2, 4] {
             Size::nodes(ranks).run_with(results.path(), |file| {
-                let Study { origin, share, rounds, schedule, .. } = &mut file.document;
+                let Study { origin, share, rounds, schedule, .. } = &mut file;
                 let (others, bytes) =
                     ((0..ranks).filter(|&it| it != origin.rank), share.sends[0].bytes);
                 share.sends = others.map(|peer| Message { peer, bytes }).collect();
@@ -178,9 +178,9 @@ fn runs_on_one_node_say_nothing_of_several() {
     assert_says(&larger["reason"], "smaller blocks");
 }
 
-fn make_busy(file: &mut WithConditions<Study>) {
+fn make_busy(file: &mut Study) {
     file.conditions.cpu_wait = Some(CpuWait { elapsed_s: 1.0, waited_s: 0.5 });
-    file.document.rounds.iter_mut().for_each(|round| round.compute_s *= 2.0);
+    file.rounds.iter_mut().for_each(|round| round.compute_s *= 2.0);
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn a_backend_that_failed_at_any_size_is_not_forecast() {
     let results = scratch();
     Size::nodes(2).run(results.path());
     Size::nodes(3)
-        .run_with(results.path(), |file| file.document.backends[1].status = Status::Failed);
+        .run_with(results.path(), |file| file.backends[1].status = Status::Failed);
     plan(results.path(), &[8], None);
     let forecast = &forecasts(results.path())[0];
     assert_eq!((&forecast["backend"], items(&forecast["backends"]).len()), (&json!("P2P"), 1));

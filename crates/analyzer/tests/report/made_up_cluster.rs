@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use profile_format::Document;
 use profile_format::calibration::{Calibration, MessageCosts, Route};
-use profile_format::conditions::WithConditions;
 use profile_format::plan::{self, PlannedHalo};
 use profile_format::study::{Message, Study};
 
@@ -91,7 +90,7 @@ impl Size {
         self.run_with(results, |_| {});
     }
 
-    pub(crate) fn run_with(self, results: &Path, edit: impl Fn(&mut WithConditions<Study>)) {
+    pub(crate) fn run_with(self, results: &Path, edit: impl Fn(&mut Study)) {
         let (ranks, compute_s) = (self.ranks, compute_s(self.entries()));
         let backend = |(name, ..): (&'static str, f64, f64)| {
             (name, setup_s(name, ranks), self.product_s(name) - compute_s)
@@ -100,8 +99,8 @@ impl Size {
         let folder = Plan { launch, ranks, compute_s, backends, ..Plan::default() }.save(results);
         for rank in 0..ranks {
             let path = folder.join(format!("rank-{rank:05}.study.json"));
-            let mut file = WithConditions::<Study>::load(&path).unwrap();
-            let Study { origin, share, rounds, schedule, .. } = &mut file.document;
+            let mut file = Study::load(&path).unwrap();
+            let Study { origin, share, rounds, schedule, .. } = &mut file;
             origin.host = format!("node{}", if self.crosses_nodes { rank } else { 0 });
             let message = |peer| Message { peer, bytes: 8 * u64::from(values(ranks)) };
             share.entries = self.entries();

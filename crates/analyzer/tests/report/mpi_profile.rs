@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use profile_format::details::{Details, FullProfile, RegionKind};
+use profile_format::profile::Profile;
+use profile_format::profile::RegionKind;
 use profile_format::mpi_calls::{CallSite, MpiCalls, Peer, SizeBin, Volume};
 use profile_format::{Document, LaunchFolder, Origin};
 use serde_json::json;
@@ -77,7 +78,7 @@ pub(crate) fn save_recording(
         (it.tree.profile.elapsed_s, it.details.startup_s) = (11.5, 1.5);
         program(&mut it);
         it.details.mpi = Some(it.calls);
-        let full = FullProfile { profile: it.tree.profile, details: Some(it.details) };
+        let full = Profile { profile: it.tree.profile, details: Some(it.details) };
         full.save(folder.path()).unwrap();
     }
 }

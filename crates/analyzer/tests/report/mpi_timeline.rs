@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use profile_format::details::{Details, FullProfile, RegionKind};
+use profile_format::profile::Profile;
+use profile_format::profile::RegionKind;
 use profile_format::profile::{Region, Role};
 use profile_format::timeline::*;
 use profile_format::{Document, Origin};
@@ -111,7 +112,7 @@ pub(crate) fn save_launch(folder: &Path, ranks: u32, program: impl Fn(u32, &mut 
         let mut calls = Calls { writer, encoder: Encoder::default(), tree, details };
         program(rank, &mut calls);
         calls.writer.note(&Note::End).unwrap();
-        FullProfile { profile: calls.tree.profile, details: Some(calls.details) }
+        Profile { profile: calls.tree.profile, details: Some(calls.details) }
             .save(folder)
             .unwrap();
     }

@@ -1,7 +1,7 @@
 //! The ranking of a matrix's configurations.
 
 use profile_format::Document;
-use profile_format::conditions::{Conditions, CpuWait, WithConditions};
+use profile_format::conditions::{Conditions, CpuWait};
 use profile_format::study::Study;
 use serde_json::json;
 
@@ -16,7 +16,7 @@ fn launch(dir: &Path, format: &str, compute_s: f64, launches: u32, edit: impl Fn
         let plan = Plan { launch, compute_s, rounds: 10, ..Plan::default() };
         let folder = plan.save_with(dir, |study, _| study.configuration.format = format.into());
         let mut study =
-            WithConditions::<Study>::load(&folder.join("rank-00001.study.json")).unwrap();
+            Study::load(&folder.join("rank-00001.study.json")).unwrap();
         edit(&mut study.conditions);
         study.save(&folder).unwrap();
     }

@@ -1,7 +1,9 @@
 //! How a program's recording ended and what it lost, as the report tells it.
 
 use profile_format::Document;
-use profile_format::details::{Details, Ending, FullProfile, RegionKind};
+use profile_format::Ending;
+use profile_format::profile::Profile;
+use profile_format::profile::RegionKind;
 use profile_format::profile::{Location, Role};
 use profile_format::warning::{Cause, Warning};
 
@@ -19,7 +21,7 @@ fn recorded(edit: impl Fn(&mut Tree, &mut Details)) -> TempDir {
         tree.profile.elapsed_s = 10.0;
         edit(&mut tree, &mut details);
         tree.profile.complete = details.ending == Ending::Finished;
-        FullProfile { profile: tree.profile, details: Some(details) }.save(dir.path()).unwrap();
+        Profile { profile: tree.profile, details: Some(details) }.save(dir.path()).unwrap();
     }
     dir
 }

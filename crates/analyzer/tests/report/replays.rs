@@ -3,21 +3,21 @@
 use std::fs;
 
 use profile_format::Document;
-use profile_format::conditions::{CpuWait, WithConditions};
+use profile_format::conditions::{CpuWait};
 use profile_format::replay::Replay;
 use profile_format::study::Study;
 
 use crate::made_up::Plan;
 use crate::*;
 
-fn run_with(plan: &Plan, edit: impl Fn(&mut WithConditions<Study>)) -> Value {
+fn run_with(plan: &Plan, edit: impl Fn(&mut Study)) -> Value {
     let dir = scratch();
     let folder = plan.save(dir.path());
     for path in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
         if Study::is_named(&path) {
-            let mut study = WithConditions::<Study>::load(&path).unwrap();
+            let mut study = Study::load(&path).unwrap();
             // The last rank's is the longest.
-            let allreduce_s = 10e-6 * f64::from(study.document.origin.rank + 1);
+            let allreduce_s = 10e-6 * f64::from(study.origin.rank + 1);
             study.conditions.allreduces_s = vec![allreduce_s; plan.rounds as usize];
             edit(&mut study);
             study.save(&folder).unwrap();
@@ -27,7 +27,7 @@ fn run_with(plan: &Plan, edit: impl Fn(&mut WithConditions<Study>)) -> Value {
 }
 
 /// 10,000 exchanges in a run of 2 s. Each takes 40 µs with P2P, of which MPI_PUT saves 10.
-fn recorded(study: &mut WithConditions<Study>) -> &mut Replay {
+fn recorded(study: &mut Study) -> &mut Replay {
     let mut replay = Replay::default();
     (replay.program, replay.number, replay.exchanges) = ("solver".into(), 1, 3);
     replay.calls = ["MPI_Isend", "MPI_Irecv", "MPI_Waitall"].map(Into::into).to_vec();
@@ -37,7 +37,7 @@ fn recorded(study: &mut WithConditions<Study>) -> &mut Replay {
 }
 
 fn replayed(edit: impl Fn(u32, &mut Replay)) -> Value {
-    run_with(&Plan::default(), |study| edit(study.document.origin.rank, recorded(study)))
+    run_with(&Plan::default(), |study| edit(study.origin.rank, recorded(study)))
 }
 
 #[test]

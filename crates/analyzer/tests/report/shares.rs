@@ -5,7 +5,8 @@ use std::fs;
 
 use fastrand::Rng;
 use profile_format::Document;
-use profile_format::details::{Details, FullProfile, Lifetime};
+use profile_format::profile::Profile;
+use profile_format::profile::Lifetime;
 use profile_format::profile::{Location, Role};
 
 use crate::made_up::{Plan, Tree};
@@ -64,7 +65,7 @@ fn record(tree: &mut Tree, caller: Option<u32>, steps: &[Step]) {
 
 /// The main thread works, and then waits while `stages` of `team` identical threads each run one
 /// after another. Returns the profile and the true share.
-fn program(name: &str, stages: usize, team: usize, rng: &mut Rng) -> (FullProfile, f64) {
+fn program(name: &str, stages: usize, team: usize, rng: &mut Rng) -> (Profile, f64) {
     let origin = Plan { ranks: 1, launch: name.into(), ..Plan::default() }.origin(0);
     let (mut tree, mut details) = (Tree::new(origin, name), Details::default());
     let own = if stages == 0 || rng.bool() { steps(rng, 2) } else { Vec::new() };
@@ -94,7 +95,7 @@ fn program(name: &str, stages: usize, team: usize, rng: &mut Rng) -> (FullProfil
         tree.profile.elapsed_s += details.startup_s + details.paused_s;
     }
     let details = (!is_first_release).then_some(details);
-    (FullProfile { profile: tree.profile, details }, communicating_s / clock_s)
+    (Profile { profile: tree.profile, details }, communicating_s / clock_s)
 }
 
 #[test]

@@ -13,20 +13,23 @@ use profile_format::DEFAULT_RESULTS_DIR;
 use region_recorder::Settings;
 
 use super::message::{self, NAME};
-use super::{loader, unrecorded};
+use super::{symbols, unrecorded};
 
 const VARIABLES: &str = "\
 Variables:
   TRACE         profile (the default), trace (a profile and a timeline), or off
   TRACE_DIR     Where the results go [default: haloscope-results]
   TRACE_FILTER  A filter file, in Score-P's language
-  TRACE_MEMORY  The most that a rank's recording may take [default: 64M]
+  TRACE_SAMPLE  Samples a second on each thread, or off [default: 250]
+  TRACE_MEMORY  The most memory that a rank's recording may take [default: 256M]
+  TRACE_DISK    The most that a rank's timeline may take [default: 1G]
+  SCOREP_CUDA_ENABLE  yes records kernels and copies, through CUPTI
 
 Example:
   mpirun -np 8 mpi-record lmp -in melt.in
   analyzer report haloscope-results";
 
-/// Records the MPI calls of a program, which needs no change and no rebuild
+/// Records where the time of an MPI program goes, which needs no change and no rebuild
 #[derive(Parser)]
 #[command(name = NAME, version, after_help = VARIABLES, arg_required_else_help = true)]
 struct Args {
@@ -69,7 +72,9 @@ fn settings() -> Result<Settings, region_recorder::Error> {
 }
 
 fn prepare(settings: &Settings, program: &OsStr) -> io::Result<()> {
-    preload(&env::current_exe()?)?;
+    let library = env::current_exe()?;
+    preload(&library)?;
+    offer_as_tool(&library, settings);
     // The program, or its script, may change folder before it starts MPI.
     let results = settings.results_dir().unwrap_or(Path::new(DEFAULT_RESULTS_DIR));
     set("TRACE_DIR", path::absolute(results)?);
@@ -81,7 +86,7 @@ fn prepare(settings: &Settings, program: &OsStr) -> io::Result<()> {
     // AddressSanitizer would otherwise refuse to start behind another library.
     prepend("ASAN_OPTIONS", OsStr::new("verify_asan_link_order=0"));
 
-    if locate(program).is_some_and(|path| is_static(&path) == Some(true)) {
+    if which::which(program).is_ok_and(|path| is_static(&path) == Some(true)) {
         message::print_for_all(format_args!(
             "{} is linked statically, so its MPI calls cannot be recorded. Link it with MPI's \
              shared library. It runs unrecorded.",
@@ -91,6 +96,24 @@ fn prepare(settings: &Settings, program: &OsStr) -> io::Result<()> {
         set(unrecorded::VARIABLE, unrecorded::watch_this_process());
     }
     Ok(())
+}
+
+/// NVTX, Kokkos and CUDA each load the one tool that a variable names. Another tool keeps its place.
+fn offer_as_tool(library: &Path, settings: &Settings) {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    if !is_set("NVTX_INJECTION64_PATH") {
+        set("NVTX_INJECTION64_PATH", library);
+    }
+    if !is_set("KOKKOS_TOOLS_LIBS") && !is_set("KOKKOS_PROFILE_LIBRARY") {
+        set("KOKKOS_TOOLS_LIBS", library);
+    }
+    match settings.cuda_buffer() {
+        Some(_) if is_set("CUDA_INJECTION64_PATH") => message::print_for_all(
+            "another tool has set CUDA_INJECTION64_PATH, so kernels and copies are not recorded. All else is.",
+        ),
+        Some(_) => set("CUDA_INJECTION64_PATH", library),
+        None => {}
+    }
 }
 
 /// The loader splits `LD_PRELOAD` at blanks and colons, but its search path only at colons.
@@ -110,17 +133,9 @@ fn preload(library: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn locate(program: &OsStr) -> Option<PathBuf> {
-    if program.as_bytes().contains(&b'/') {
-        return Some(program.into());
-    }
-    let folders = env::var_os("PATH")?;
-    env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file())
-}
-
 /// Nothing for a script.
 fn is_static(program: &Path) -> Option<bool> {
-    let contents = loader::map(program)?;
+    let contents = symbols::map(program)?;
     let elf = ElfFile64::<object::Endianness>::parse(&*contents).ok()?;
     Some(elf.elf_program_headers().iter().all(|header| header.p_type(elf.endian()) != PT_INTERP))
 }

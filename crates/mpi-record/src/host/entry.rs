@@ -11,10 +11,10 @@ use std::os::unix::ffi::OsStrExt;
 use super::command;
 
 macro_rules! entry_point {
-    ($loader:literal, $($instruction:literal),*) => {
+    ($($instruction:literal),*) => {
         std::arch::global_asm!(
             ".pushsection .interp, \"aR\"",
-            concat!(".asciz \"", $loader, "\""),
+            concat!(".asciz \"", env!("LOADER"), "\""),
             ".popsection",
             ".globl haloscope_start",
             "haloscope_start:",
@@ -25,9 +25,9 @@ macro_rules! entry_point {
 }
 
 #[cfg(target_arch = "x86_64")]
-entry_point!("/lib64/ld-linux-x86-64.so.2", "mov rdi, rsp", "and rsp, -16", "call {start}");
+entry_point!("mov rdi, rsp", "and rsp, -16", "call {start}");
 #[cfg(target_arch = "aarch64")]
-entry_point!("/lib/ld-linux-aarch64.so.1", "mov x0, sp", "bl {start}");
+entry_point!("mov x0, sp", "bl {start}");
 
 /// # Safety
 /// `stack` is where Linux put the number of arguments, with their addresses after it.

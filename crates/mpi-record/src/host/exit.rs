@@ -19,7 +19,9 @@ extern "C" fn on_load() {
     // SAFETY: a function of this name has this signature, and null is `None`.
     let next: Option<Exit> =
         unsafe { std::mem::transmute(libc::dlsym(libc::RTLD_NEXT, c"_exit".as_ptr())) };
-    next.map(|next| NEXT.set(next));
+    if let Some(next) = next {
+        NEXT.get_or_init(|| next);
+    }
 }
 
 #[cfg_attr(not(test), unsafe(no_mangle))]

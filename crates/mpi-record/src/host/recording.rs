@@ -12,6 +12,24 @@ use crate::host::message::{self, NAME};
 static SETTINGS: OnceLock<Option<Settings>> = OnceLock::new();
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
 static OUTLIVES_MPI: AtomicBool = AtomicBool::new(false);
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = on_load;
+
+extern "C" fn on_load() {
+    extern "C" fn in_child() {
+        IS_FORKED.store(true, Relaxed);
+    }
+    // SAFETY: the handler only writes an atomic.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+}
+
+/// A forked child may find any lock of ours held by a thread that it does not have.
+pub(crate) fn is_forked() -> bool {
+    IS_FORKED.load(Relaxed)
+}
 
 /// Begins it the first time, and says whether that worked.
 pub(crate) fn begin() -> bool {
@@ -19,10 +37,16 @@ pub(crate) fn begin() -> bool {
         let settings = Settings::from_env(NAME)?;
         if settings.is_enabled() {
             *held() = Some(Recording::begin(&settings)?);
+            crate::start_sources(&settings);
         }
         Ok(settings)
     };
     SETTINGS.get_or_init(|| begin().map_err(give_up).ok().filter(Settings::is_enabled)).is_some()
+}
+
+/// Those of the recording, once it has begun.
+pub(crate) fn settings() -> Option<&'static Settings> {
+    SETTINGS.get()?.as_ref()
 }
 
 /// Claims this rank's files, and says whether that worked.
@@ -52,6 +76,7 @@ pub(crate) fn end_with_mpi() {
 }
 
 pub(crate) extern "C" fn finish() {
+    crate::stop_sources();
     let recording = held().take();
     if let Some(Err(error)) = recording.map(Recording::finish) {
         message::print(error);

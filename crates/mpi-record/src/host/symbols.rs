@@ -1,82 +1,93 @@
-//! The function, file and line of an address in a program or a library.
+//! The functions of a program or a library, from its symbol tables. Debug information is not read.
 
-use std::borrow::Cow;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use addr2line::Loader;
-use object::{Object, ObjectSymbol, SymbolKind};
+use memmap2::Mmap;
+use object::{Object as _, ObjectSymbol, SymbolKind};
 
-use crate::host::loader;
+use super::loader::Object;
 
 /// Where distributions install the debug information that they strip.
 const DEBUG_FILES: &str = "/usr/lib/debug/.build-id";
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Source {
-    pub(crate) function: Option<String>,
-    pub(crate) file: Option<String>,
-    pub(crate) line: Option<u32>,
+#[derive(Debug, Default)]
+pub(crate) struct Symbols {
+    /// By address: the start, the size and the name.
+    functions: Vec<(u64, u64, &'static [u8])>,
+    /// The file that has its debug information, if any has.
+    pub(crate) debug_file: Option<PathBuf>,
 }
 
-/// One for each of `offsets`. The file is open only meanwhile, since its tables can be large.
-pub(crate) fn resolve(path: &Path, offsets: &[u64]) -> Vec<Source> {
-    let contents = loader::map(path);
-    let Some(file) = contents.as_deref().and_then(|contents| object::File::parse(contents).ok())
-    else {
-        return vec![Source::default(); offsets.len()];
-    };
-    let debug_file = separate_debug_file(path, &file);
-    let has_lines = debug_file.is_some() || file.has_debug_symbols();
-    let loader =
-        has_lines.then(|| Loader::new(debug_file.as_deref().unwrap_or(path)).ok()).flatten();
-    let functions = functions(&file);
-    let resolve = |&offset: &u64| {
-        let source = loader.as_ref().and_then(|loader| in_debug_information(loader, offset));
-        let mut source = source.unwrap_or_default();
-        source.function = source.function.or_else(|| in_symbols(&functions, offset));
-        source
-    };
-    offsets.iter().map(resolve).collect()
+impl Symbols {
+    /// Empty where the file is gone, or is no longer the one that was loaded.
+    pub(super) fn of(object: &Object) -> Self {
+        let mut symbols = Self::default();
+        let path = object.readable_path();
+        let Some(own) = map(path).filter(|it| it.starts_with(&object.mapping.head)) else { return symbols };
+        let Some(file) = parse_for_good(own) else { return symbols };
+        symbols.add(&file);
+        if file.has_debug_symbols() {
+            symbols.debug_file = Some(path.to_owned());
+        } else if let Some((path, separate)) = separate_debug_file(object.path(), &file) {
+            symbols.add(&separate);
+            symbols.debug_file = Some(path);
+        }
+        // Of several names for one function, the public one has fewest underscores before it.
+        let underscores = |name: &[u8]| name.iter().take_while(|&&byte| byte == b'_').count();
+        symbols.functions.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| (underscores(a.2), a.2.len(), a.2).cmp(&(underscores(b.2), b.2.len(), b.2)))
+        });
+        symbols.functions.dedup_by_key(|function| function.0);
+        symbols.functions.shrink_to_fit();
+        symbols
+    }
+
+    fn add(&mut self, file: &object::File<'static>) {
+        for symbol in file.symbols().chain(file.dynamic_symbols()) {
+            if let (SymbolKind::Text, 1.., Ok(name)) = (symbol.kind(), symbol.size(), symbol.name_bytes()) {
+                self.functions.push((symbol.address(), symbol.size(), name));
+            }
+        }
+    }
+
+    /// In a stripped library the nearest symbol is often another function's, so its size must reach.
+    pub(crate) fn at(&self, offset: u64) -> Option<&'static str> {
+        let after = self.functions.partition_point(|function| function.0 <= offset);
+        let &(start, size, name) = self.functions[..after].last()?;
+        str::from_utf8(name).ok().filter(|_| offset - start < size)
+    }
 }
 
 /// By GDB's rules: the build id, or the name in `.gnu_debuglink` beside the file.
-fn separate_debug_file(path: &Path, file: &object::File<'_>) -> Option<PathBuf> {
+fn separate_debug_file(path: &Path, file: &object::File<'_>) -> Option<(PathBuf, object::File<'static>)> {
     let build_id = file.build_id().ok()??;
     let digits = String::from_iter(build_id.iter().map(|byte| format!("{byte:02x}")));
     let (folder, name) = digits.split_at_checked(2)?;
-    let link = file.gnu_debuglink().ok().flatten().and_then(|(name, _)| str::from_utf8(name).ok());
-    let is_of_this_build = |candidate: &PathBuf| {
-        let contents = loader::map(candidate);
-        let file = contents.as_deref().and_then(|contents| object::File::parse(contents).ok());
-        file.is_some_and(|file| file.build_id().ok().flatten() == Some(build_id))
-    };
-    [format!("{DEBUG_FILES}/{folder}/{name}.debug").into()]
-        .into_iter()
-        .chain(link.map(|name| path.with_file_name(name)))
-        .find(is_of_this_build)
+    let mut candidates = vec![PathBuf::from(format!("{DEBUG_FILES}/{folder}/{name}.debug"))];
+    if let Ok(Some((link, _))) = file.gnu_debuglink() {
+        candidates.push(path.with_file_name(&*String::from_utf8_lossy(link)));
+    }
+    for candidate in candidates {
+        let separate = map(&candidate).and_then(parse_for_good);
+        if let Some(separate) = separate.filter(|it| it.build_id() == Ok(Some(build_id))) {
+            return Some((candidate, separate));
+        }
+    }
+    None
 }
 
-/// The innermost function, where others were inlined.
-fn in_debug_information(loader: &Loader, offset: u64) -> Option<Source> {
-    let frame = loader.find_frames(offset).ok()?.next().ok()??;
-    Some(Source {
-        function: frame.function.and_then(|name| name.demangle().ok().map(Cow::into_owned)),
-        file: frame.location.as_ref().and_then(|location| location.file).map(String::from),
-        line: frame.location.and_then(|location| location.line),
-    })
+/// The names stay in the mapped file, whose pages a node's ranks share.
+fn parse_for_good(contents: Mmap) -> Option<object::File<'static>> {
+    let contents: &'static Mmap = Box::leak(Box::new(contents));
+    object::File::parse(&contents[..]).ok()
 }
 
-fn functions<'a, 'b>(file: &'b object::File<'a>) -> Vec<object::Symbol<'a, 'b>> {
-    let is_function = |symbol: &object::Symbol<'_, '_>| symbol.kind() == SymbolKind::Text;
-    let mut functions =
-        Vec::from_iter(file.symbols().chain(file.dynamic_symbols()).filter(is_function));
-    functions.sort_by_cached_key(|symbol| (symbol.address(), symbol.size()));
-    functions
-}
-
-/// In a stripped library the nearest symbol is often another function's, so its size must reach.
-fn in_symbols(functions: &[object::Symbol<'_, '_>], offset: u64) -> Option<String> {
-    let symbol = functions[..functions.partition_point(|it| it.address() <= offset)].last()?;
-    let name = symbol.name().ok().filter(|_| offset - symbol.address() < symbol.size())?;
-    Some(addr2line::demangle_auto(name.into(), None).into_owned())
+/// The contents of a program or a library.
+pub(crate) fn map(path: &Path) -> Option<Mmap> {
+    if !path.is_file() {
+        return None;
+    }
+    // SAFETY: the loader maps it too, and so relies just as much on no one changing it in place.
+    unsafe { Mmap::map(&File::open(path).ok()?) }.ok()
 }

@@ -4,14 +4,14 @@
 //! A collective of ours would then meet one of the program's. So the ranks first agree through
 //! their folder, in a file that only one of them can make.
 
-use std::io::Write;
+use std::io::ErrorKind;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use profile_format::timeline::Timeline;
-use tempfile::NamedTempFile;
 
 use crate::host::recording;
 use crate::mpi::library::abi::Abi;
@@ -34,7 +34,7 @@ pub(crate) fn at_start(abi: &Abi, rank: u32, ranks: u32) {
     let pairs = Pairs::new(abi, rank, ranks).inspect(align);
     if rank == 0 {
         // Every rank has joined in, and so has read it.
-        let _ = fs::remove_file(folder.join(DECISION));
+        let _ = fs::remove_dir(folder.join(DECISION));
     }
     *PAIRS.lock().unwrap_or_else(PoisonError::into_inner) = pairs;
 }
@@ -44,27 +44,32 @@ pub(crate) fn at_end() {
 }
 
 fn align(pairs: &Pairs) {
-    recording::held().as_ref().inspect(|recording| pairs.align(recording));
+    if let Some(recording) = &*recording::held() {
+        pairs.align(recording);
+    }
 }
 
 /// Rank 0 says yes once it sees every rank's timeline, and any rank says no when it has waited too
-/// long. The first word stands.
+/// long. Whoever makes the decision's name first decides for all. Yes is a folder and no is a link, so
+/// that a rank which may not open or read a file still learns the same as the others.
 fn all_have_timelines(folder: &Path, rank: u32, ranks: u32, patience: Duration) -> bool {
     let (began, decision) = (Instant::now(), folder.join(DECISION));
-    let decide = |word: &[u8]| {
-        let mut file = NamedTempFile::new_in(folder).ok()?;
-        file.write_all(word).ok()?;
-        file.persist_noclobber(&decision).ok()
-    };
-    while !decision.exists() {
-        let are_all_there = rank == 0 && timelines(folder) == ranks as usize;
-        if are_all_there || began.elapsed() > patience {
-            decide(if are_all_there { b"yes" } else { b"no" });
-            break;
+    loop {
+        if let Ok(made) = fs::symlink_metadata(&decision) {
+            return made.is_dir();
         }
-        thread::sleep(Duration::from_millis(1) + began.elapsed() / 4);
+        if rank == 0 && timelines(folder) == ranks as usize && fs::create_dir(&decision).is_ok() {
+            return true;
+        }
+        if began.elapsed() >= patience {
+            // If the name is taken, a cache of the file system has only kept it from us so far.
+            let is_taken = symlink(".", &decision).is_err_and(|it| it.kind() == ErrorKind::AlreadyExists);
+            if !is_taken {
+                return false;
+            }
+        }
+        thread::sleep(Duration::from_millis(1) + began.elapsed().min(patience) / 4);
     }
-    fs::read(&decision).is_ok_and(|word| word == b"yes")
 }
 
 fn timelines(folder: &Path) -> usize {

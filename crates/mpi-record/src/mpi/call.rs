@@ -3,12 +3,14 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use region_recorder::ThisThread;
 
+use crate::host::stacks::{self, Above};
+use crate::mpi::polling::Polling;
 use crate::mpi::export::Symbol;
 use crate::mpi::function::Function;
 use crate::mpi::library::Mpi;
@@ -27,8 +29,8 @@ pub(crate) struct Running {
 /// Null while calls are passed on unrecorded.
 static RUNNING: AtomicPtr<Running> = AtomicPtr::new(ptr::null_mut());
 
-pub(crate) fn record_from_now(running: Running) {
-    RUNNING.store(Box::leak(Box::new(running)), Release);
+pub(crate) fn record_from_now(running: &'static Running) {
+    RUNNING.store(ptr::from_ref(running).cast_mut(), Release);
 }
 
 pub(crate) fn stop_recording() {
@@ -41,16 +43,48 @@ pub(crate) fn running() -> Option<&'static Running> {
     unsafe { RUNNING.load(Acquire).as_ref() }
 }
 
+/// Where a thread is, for its samples.
+#[derive(Debug)]
+pub(crate) struct Whereabouts {
+    call: AtomicPtr<Site>,
+    /// Whether its last call was a test or a probe that found nothing.
+    is_polling: AtomicBool,
+}
+
+impl Whereabouts {
+    /// The call that it is in.
+    #[inline(always)]
+    pub(crate) fn call(&self) -> Option<&'static Site> {
+        // SAFETY: it is null or leaked.
+        unsafe { self.call.load(Relaxed).as_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_call(&self, site: Option<&'static Site>) {
+        self.call.store(site.map_or(ptr::null(), ptr::from_ref).cast_mut(), Relaxed);
+    }
+
+    pub(crate) fn is_polling(&self) -> bool {
+        self.is_polling.load(Relaxed)
+    }
+}
+
+/// The calling thread's. It lasts only as long as that thread.
+pub(crate) fn whereabouts() -> &'static Whereabouts {
+    &Thread::current().whereabouts
+}
+
 struct Thread {
     recorder: Cell<Option<ThisThread>>,
-    is_in_call: Cell<bool>,
+    whereabouts: Whereabouts,
+    polling: Polling,
     /// The Fortran call whose binding has not reached the C function yet, and where it returns to.
     fortran: Cell<Option<(&'static Function, usize)>>,
 }
 
 thread_local! {
     static THREAD: Thread = const {
-        Thread { recorder: Cell::new(None), is_in_call: Cell::new(false), fortran: Cell::new(None) }
+        Thread { recorder: Cell::new(None), whereabouts: Whereabouts { call: AtomicPtr::new(ptr::null_mut()), is_polling: AtomicBool::new(false) }, polling: Polling::new(), fortran: Cell::new(None) }
     };
 }
 
@@ -87,6 +121,27 @@ impl Thread {
         }
     }
 
+    /// Returns when the wait began that this test goes on with.
+    #[inline(never)]
+    fn enter_test(&self, site: &Site, entered: u64) -> u64 {
+        let waited = self.polling.enter(entered, self.whereabouts.is_polling());
+        if let (1.., Some(_), Some(recorder)) = (waited, site.key, self.recorder.get()) {
+            recorder.backdate(waited);
+        }
+        entered - waited
+    }
+
+    /// Whether a new call comes from a callback of `outer`. An error handler may instead have left
+    /// that by `longjmp`, and then it ends now.
+    #[cold]
+    fn is_still_in(&self, outer: &Site) -> bool {
+        let has_jumped = outer.return_address != 0 && matches!(stacks::above(outer.return_address), Above::Absent);
+        if has_jumped {
+            self.leave(outer, 0);
+        }
+        !has_jumped
+    }
+
     /// The site to record a call at. MPI's calls of its own functions have none, and neither has a
     /// call that another tool passes on, but those from the program's callbacks do.
     #[inline(always)]
@@ -97,9 +152,9 @@ impl Thread {
                 self.fortran.set(None);
                 (caller, false)
             }
-            _ => (caller, self.is_in_call.get()),
+            _ => (caller, self.whereabouts.call().is_some()),
         };
-        if is_nested && symbol.is_shifted {
+        if is_nested && symbol.is_profiling_name {
             return None;
         }
         Some(sites::at(function, caller)).filter(|site| !(is_nested && site.is_in_mpi))
@@ -133,7 +188,8 @@ pub(crate) struct Call {
     site: &'static Site,
     thread: &'static Thread,
     is_large: bool,
-    is_nested: bool,
+    /// The call whose callback makes this one.
+    outer: Option<&'static Site>,
     entered: u64,
 }
 
@@ -144,9 +200,13 @@ impl Call {
         let Running { mpi, tracker } = running()?;
         let thread = Thread::current();
         let site = thread.site(symbol, caller)?;
-        let is_nested = thread.is_in_call.replace(true);
-        let entered = thread.enter(site);
-        Some(Self { mpi, tracker, site, thread, is_large: symbol.is_large, is_nested, entered })
+        let outer = thread.whereabouts.call().filter(|outer| thread.is_still_in(outer));
+        thread.whereabouts.set_call(Some(site));
+        let mut entered = thread.enter(site);
+        if site.function.polls {
+            entered = thread.enter_test(site, entered);
+        }
+        Some(Self { mpi, tracker, site, thread, is_large: symbol.is_large, outer, entered })
     }
 
     /// Calls MPI, and has `track` note what it did if it succeeded.
@@ -165,6 +225,11 @@ impl Call {
         outcome
     }
 
+    #[inline(always)]
+    pub(crate) fn is_of(&self, function: &str) -> bool {
+        self.site.function.name == function
+    }
+
     /// For what must be noted before MPI may give a handle to another thread.
     #[inline(always)]
     pub(crate) fn track<T>(&self, track: impl FnOnce(&mut Tracker) -> T) -> Option<T> {
@@ -178,17 +243,21 @@ impl Call {
             Some(mut tracker) => {
                 track(&mut tracker);
                 let left = self.thread.leave(self.site, tracker.sent_bytes);
+                self.thread.whereabouts.is_polling.store(tracker.found_nothing, Relaxed);
+                if tracker.found_nothing {
+                    self.thread.polling.leave_in_vain(left);
+                }
                 tracker.end_call(self.entered, left);
             }
             None => _ = self.thread.leave(self.site, 0),
         }
-        self.thread.is_in_call.set(self.is_nested);
+        self.thread.whereabouts.set_call(self.outer);
         std::mem::forget(self);
     }
 
     #[inline(always)]
     fn lock(&self) -> Option<MutexGuard<'static, Tracker>> {
-        let mut tracker = match self.is_nested {
+        let mut tracker = match self.outer.is_some() {
             false => self.tracker.lock().unwrap_or_else(PoisonError::into_inner),
             true => lock_from_callback(self.tracker)?,
         };
@@ -202,7 +271,7 @@ impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
         self.thread.leave(self.site, 0);
-        self.thread.is_in_call.set(self.is_nested);
+        self.thread.whereabouts.set_call(self.outer);
     }
 }
 

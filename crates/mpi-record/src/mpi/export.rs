@@ -1,11 +1,11 @@
 //! The names that this library exports in MPI's place, and MPI's own functions behind them.
 
-use std::ffi::{CStr, c_int, c_void};
-use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::ffi::{CStr, c_int};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::host::{loader, message};
+use crate::host::interposed::{Found, Interposed};
+use crate::host::message;
 use crate::mpi::function::Function;
 use crate::mpi::library::abi::Arg;
 
@@ -19,11 +19,10 @@ pub(crate) struct Symbol {
     /// Whether its counts are `MPI_Count` and not `int`.
     pub(crate) is_large: bool,
     /// Whether it is a `PMPI_` name, by which another tool passes a call on.
-    pub(crate) is_shifted: bool,
-    name: &'static CStr,
-    substitute: Option<&'static CStr>,
-    next: AtomicPtr<c_void>,
-    next_substitute: AtomicPtr<c_void>,
+    pub(crate) is_profiling_name: bool,
+    real: Interposed,
+    /// What to call where MPI lacks it: the extension's name, or the form with `int` counts.
+    substitute: Option<Interposed>,
 }
 
 impl Symbol {
@@ -33,39 +32,30 @@ impl Symbol {
         substitute: Option<&'static CStr>,
         is_large: bool,
     ) -> Self {
+        const WITNESS: &CStr = c"PMPI_Init";
         Self {
             function,
             is_large,
-            is_shifted: name.to_bytes()[0] == b'P',
-            name,
-            substitute,
-            next: AtomicPtr::new(ptr::null_mut()),
-            next_substitute: AtomicPtr::new(ptr::null_mut()),
+            is_profiling_name: name.to_bytes()[0] == b'P',
+            real: Interposed::new(name, WITNESS),
+            substitute: match substitute {
+                Some(name) => Some(Interposed::new(name, WITNESS)),
+                None => None,
+            },
         }
     }
 
-    /// The function that the program would have called without this library.
+    /// The function that `caller` would have called without this library. A program that links a
+    /// function weakly finds ours even where MPI has none, and is served by the substitute.
     #[inline(always)]
-    pub(crate) fn next<const N: usize>(&self, counts: [Arg; N]) -> Option<NonNull<c_void>> {
-        NonNull::new(self.next.load(Acquire))
-            .or_else(|| self.find(!self.is_large || counts.iter().all(|count| count.fits_int())))
-    }
-
-    /// A program that asks the loader whether MPI has a function is told yes, since we have it.
-    /// The substitute serves it then: the extension's name, or the form with `int` counts.
-    #[cold]
-    fn find(&self, may_substitute: bool) -> Option<NonNull<c_void>> {
-        let look_up = |name, cache: &AtomicPtr<c_void>| {
-            loader::find_next(name).inspect(|found| cache.store(found.as_ptr(), Release))
-        };
-        let substitute = match NonNull::new(self.next_substitute.load(Acquire)) {
-            Some(substitute) => substitute,
-            None => match look_up(self.name, &self.next) {
-                Some(next) => return Some(next),
-                None => look_up(self.substitute?, &self.next_substitute)?,
-            },
-        };
-        may_substitute.then_some(substitute)
+    pub(crate) fn next<const N: usize>(&self, caller: usize, counts: [Arg; N]) -> Option<Found> {
+        if let Some(found) = self.real.next(caller) {
+            return Some(found);
+        }
+        if self.is_large && !counts.iter().all(|count| count.fits_int()) {
+            return None;
+        }
+        self.substitute.as_ref()?.next(caller)
     }
 
     #[cold]
@@ -74,7 +64,7 @@ impl Symbol {
         if !HAS_SAID.swap(true, Relaxed) {
             message::print(format_args!(
                 "the program called {}, which its MPI library does not have, and is given an error.",
-                self.name.to_string_lossy()
+                self.real.name.to_string_lossy()
             ));
         }
         REFUSED

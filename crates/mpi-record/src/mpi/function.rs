@@ -1,6 +1,6 @@
 //! What `calls.txt` says of an MPI function.
 
-use profile_format::details::RegionKind;
+use profile_format::profile::RegionKind;
 use profile_format::profile::Role;
 
 #[derive(Debug)]
@@ -11,4 +11,6 @@ pub(crate) struct Function {
     pub(crate) name: &'static str,
     pub(crate) kind: RegionKind,
     pub(crate) role: Option<Role>,
+    /// Whether it tests or probes without blocking.
+    pub(crate) polls: bool,
 }

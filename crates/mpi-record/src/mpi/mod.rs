@@ -9,7 +9,12 @@ mod export;
 mod function;
 mod library;
 mod losses;
+mod polling;
 mod section;
 mod sites;
 mod tracking;
 mod wrappers;
+
+pub(crate) use call::{Whereabouts, whereabouts};
+pub(crate) use section::fill as fill_section;
+pub(crate) use sites::{Site, forget_addresses};

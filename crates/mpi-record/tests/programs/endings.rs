@@ -1,6 +1,6 @@
 //! A program that never finalizes keeps its profile.
 
-use profile_format::details::Ending;
+use profile_format::Ending;
 
 use crate::launch::scratch;
 use crate::recorded::Recorded;

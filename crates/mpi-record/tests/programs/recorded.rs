@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use profile_format::DEFAULT_RESULTS_DIR;
-use profile_format::details::{Details, FullProfile};
+use profile_format::profile::Profile;
 use profile_format::mpi_calls::{CallSite, MpiCalls};
 use profile_format::timeline::{EventKind, Timeline};
 use tempfile::TempDir;
@@ -22,7 +22,7 @@ pub(crate) fn add(traffic: &mut Traffic, pair: (u32, u32), messages: u64, bytes:
 pub(crate) struct Recorded {
     folder: PathBuf,
     /// By launch, and then by rank.
-    pub(crate) profiles: Vec<FullProfile>,
+    pub(crate) profiles: Vec<Profile>,
 }
 
 impl Recorded {
@@ -36,7 +36,7 @@ impl Recorded {
     pub(crate) fn whole(folder: &TempDir, ranks: usize) -> Self {
         let recorded = Self::within(folder);
         assert_eq!(recorded.profiles.len(), ranks);
-        for (rank, FullProfile { profile, .. }) in recorded.profiles.iter().enumerate() {
+        for (rank, Profile { profile, .. }) in recorded.profiles.iter().enumerate() {
             assert_eq!((profile.origin.rank, profile.origin.ranks), (rank as u32, ranks as u32));
             assert!(profile.complete);
             assert_eq!(recorded.details(rank).warnings, []);

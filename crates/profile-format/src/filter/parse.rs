@@ -112,7 +112,7 @@ impl Parser {
             return Err("this is not plain text; save the filter as UTF-8".into());
         }
         let (mut rest, comment) = cut(text, b"#");
-        if String::from_utf8_lossy(rest).contains(char::REPLACEMENT_CHARACTER) {
+        if rest.windows(3).any(|bytes| bytes == "\u{fffd}".as_bytes()) {
             return Err("a character here is not UTF-8; save the filter as UTF-8".into());
         }
         while !rest.is_empty() {

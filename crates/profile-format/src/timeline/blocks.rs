@@ -8,7 +8,6 @@ use crate::document::Error;
 
 pub(super) const EXTENSION: &str = "timeline";
 pub(super) const MAGIC: &[u8; 18] = b"HALOSCOPE.TIMELINE";
-pub(super) const FIRST_VERSION: u32 = 1;
 pub(super) const LATEST_VERSION: u32 = 2;
 /// In place of a block's location: the block holds a note.
 pub(super) const NOTE: u32 = u32::MAX;

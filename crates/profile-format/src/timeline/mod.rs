@@ -5,8 +5,7 @@
 //! that many bytes: the location's next [`Mark`]s or, where the location is all ones, one
 //! [`Note`] as JSON. Numbers are 32 bits wide and little-endian.
 //!
-//! A file is of version 1 until it defines a [`Communicator`], and of version 2 from then on. So
-//! the first release reads every timeline whose messages it would pair rightly, and no other.
+//! Version 1 lacks communicators, and the marks that name them.
 //!
 //! ```
 //! use profile_format::Origin;

@@ -75,6 +75,11 @@ impl Timeline {
         self.offsets.iter().map(|offset| offset.uncertainty_ns).max()
     }
 
+    /// The size of its file.
+    pub fn bytes(&self) -> u64 {
+        self.length
+    }
+
     pub(super) fn time_ns(&self, ticks: u64) -> u64 {
         self.to_rank_0.apply(self.to_own_clock.apply(ticks))
     }

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::blocks::{EXTENSION, FIRST_VERSION, LATEST_VERSION, MAGIC, NOTE};
+use super::blocks::{EXTENSION, LATEST_VERSION, MAGIC, NOTE};
 use super::note::Note;
 use crate::document::Origin;
 
@@ -22,7 +22,7 @@ impl Writer {
     /// Begins the timeline of `origin`'s rank in `folder`. It never replaces one.
     pub fn create(folder: &Path, origin: &Origin, program: &str) -> io::Result<Self> {
         let path = folder.join(format!("rank-{:05}.{EXTENSION}", origin.rank));
-        let block = [MAGIC.as_slice(), &FIRST_VERSION.to_le_bytes()].concat();
+        let block = [MAGIC.as_slice(), &LATEST_VERSION.to_le_bytes()].concat();
         let mut writer = Self { file: File::create_new(&path)?, path, length: 0, block };
         writer.commit()?;
         writer.note(&Note::Start { origin: origin.clone(), program: program.to_owned() })?;
@@ -36,9 +36,6 @@ impl Writer {
 
     /// Appends a note.
     pub fn note(&mut self, note: &Note) -> io::Result<()> {
-        if let Note::Communicator(_) = note {
-            self.file.write_all_at(&LATEST_VERSION.to_le_bytes(), MAGIC.len() as u64)?;
-        }
         self.append(NOTE, |block| Ok(serde_json::to_writer(block, note)?))
     }
 

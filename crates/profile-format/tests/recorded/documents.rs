@@ -1,6 +1,7 @@
 use std::fs;
 
-use profile_format::details::{Ending, FullProfile, RegionKind};
+use profile_format::Ending;
+use profile_format::profile::RegionKind;
 use profile_format::formats::Comparison;
 use profile_format::profile::{Profile, Role};
 use profile_format::study::Study;
@@ -37,11 +38,11 @@ fn a_cut_a_later_version_and_another_kind_are_told_apart() {
 
 #[test]
 fn a_profile_reads_with_its_details_and_without_them() {
-    let first: FullProfile = reread("v1.profile.json");
+    let first: Profile = reread("v1.profile.json");
     assert_eq!((first.running_s(), &first.details), (2.5, &None));
     assert_eq!(Profile::load(&crate::sample("v1-details.profile.json")).unwrap(), first.profile);
 
-    let full: FullProfile = reread("v1-details.profile.json");
+    let full: Profile = reread("v1-details.profile.json");
     assert_eq!(full.running_s(), 2.0);
     let details = full.details.unwrap();
     assert_eq!(details.ending.to_string(), "it was stopped by SIGTERM");
@@ -55,9 +56,9 @@ fn what_a_later_release_adds_to_the_details_is_passed_over_unless_their_version_
     let sample = fs::read_to_string(crate::sample("v1-details.profile.json")).unwrap();
     let later = sample.replace("thread_ending", "new").replace(r#""signal""#, r#""new""#);
     let later = later.replace(r#""emulated""#, r#""new":[1],"emulated""#);
-    let details = FullProfile::from_json(later.as_bytes()).unwrap().details.unwrap();
+    let details = Profile::from_json(later.as_bytes()).unwrap().details.unwrap();
     assert_eq!((details.ending, &details.warnings[0].cause), (Ending::Unknown, &Cause::Unknown));
 
     let newer = sample.replace(r#""details":{"version":1"#, r#""details":{"version":2"#);
-    assert!(matches!(FullProfile::from_json(newer.as_bytes()), Err(Error::Newer { found: 2, .. })));
+    assert!(matches!(Profile::from_json(newer.as_bytes()), Err(Error::Newer { found: 2, .. })));
 }

@@ -2,7 +2,6 @@
 
 mod documents;
 mod filter;
-mod program_exchange;
 mod timeline;
 
 use std::path::{Path, PathBuf};

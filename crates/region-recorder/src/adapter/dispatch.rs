@@ -1,5 +1,6 @@
 //! What an adapter asks off the hot path, taken to the recorder or to its host.
 
+use profile_format::profile::Region;
 use profile_format::timeline::Note;
 use profile_format::warning::{Cause, Warning};
 
@@ -8,18 +9,21 @@ use crate::adapter::lifecycle;
 use crate::hot::table::{self, Table};
 use crate::shared::error::Error;
 use crate::shared::recorder::RECORDER;
-use crate::shared::request::{Definition, Reply, Request, StreamWork};
+use crate::shared::request::{Reply, Request, StreamWork};
 use crate::shared::settings::Settings;
 use crate::shared::streams;
 use crate::shared::sync::lock;
 use crate::signal_safe::key::{Phase, Site};
 use crate::signal_safe::state::{self, State};
 
-/// Numbers a new call site and has the filter judge it. It gives nothing outside a recording or
+/// Numbers a new call site and has the filter judge it. Call sites with one name and one role share
+/// a region, and no filter excludes start-up or shut-down.
+///
+/// It gives nothing outside a recording or
 /// past the limit on call sites: enter [`Key::UNDEFINED`](crate::Key::UNDEFINED) then, so that the
 /// loss is counted.
-pub fn define(definition: Definition) -> Option<Site> {
-    match ask(Request::Define(definition)) {
+pub fn define(region: Region) -> Option<Site> {
+    match ask(Request::Define(region)) {
         Ok(Reply::Site(site)) => Some(site),
         _ => None,
     }
@@ -82,8 +86,8 @@ fn serve(request: Request) -> Result<Reply, Error> {
             lock(&recorder.notes).push(Note::Offset(offset));
             recorder.flush.wake();
         }
-        Request::Define(definition) => {
-            return Ok(recorder.definitions.define(definition).map_or(Reply::None, Reply::Site));
+        Request::Define(region) => {
+            return Ok(recorder.definitions.define(region).map_or(Reply::None, Reply::Site));
         }
         Request::Phase(name) => match recorder.definitions.phase(name, &recorder.budget) {
             Ok(phase) => return Ok(Reply::Phase(phase)),

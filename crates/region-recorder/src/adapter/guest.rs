@@ -15,7 +15,7 @@ use crate::signal_safe::key::{Attachment, Key, Moved};
 /// whose number rises with any change to them or to what they exchange:
 ///
 /// ```
-/// #[unsafe(export_name = "haloscope_recorder_v1")]
+/// #[unsafe(export_name = "haloscope_recorder_v2")]
 /// static HOST: region_recorder::Host = region_recorder::Host::THIS;
 /// ```
 #[derive(Debug)]
@@ -78,7 +78,7 @@ pub(crate) fn find_host() -> Option<&'static Host> {
     *HOST.get_or_init(|| {
         // SAFETY: whatever has this name is a `Host`, in a library that stays loaded.
         let host = unsafe {
-            libc::dlsym(libc::RTLD_DEFAULT, c"haloscope_recorder_v1".as_ptr())
+            libc::dlsym(libc::RTLD_DEFAULT, c"haloscope_recorder_v2".as_ptr())
                 .cast::<Host>()
                 .as_ref()
         };

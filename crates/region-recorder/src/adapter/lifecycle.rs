@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use profile_format::details::Ending;
+use profile_format::Ending;
 use profile_format::warning::Cause;
 
 use crate::saving::cost;
@@ -76,7 +76,9 @@ pub(crate) fn open(
     lifecycle.opened = Some((place, saver::spawn(recorder, output).map_err(Error::Thread)?));
     signals::install();
     recorder.flush.save(PATIENCE);
-    CpuWaitMeter::start().map(|meter| recorder.cpu_wait.set(meter));
+    if let Some(meter) = CpuWaitMeter::start() {
+recorder.cpu_wait.get_or_init(|| meter);
+}
     recorder.setup_ticks.add(recorder.clock.ticks().saturating_sub(began));
     Ok(place)
 }

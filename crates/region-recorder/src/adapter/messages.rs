@@ -75,9 +75,9 @@ fn with_timeline() -> Option<&'static Recorder> {
 
 #[inline(always)]
 fn mark(mark: Mark, at: At) {
-    if !state::is_quick()
-        || ThisThread::get().quickly(|stack| stack.mark_quickly(mark, at)).is_none()
-    {
+    let is_written = state::is_quick()
+        && ThisThread::get().quickly(|stack| Some(stack.mark_quickly(mark, at))) == Some(true);
+    if !is_written {
         mark_slowly(mark, at);
     }
 }

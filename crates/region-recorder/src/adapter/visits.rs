@@ -49,6 +49,12 @@ pub fn ticks() -> u64 {
     }
 }
 
+/// Whether the recording is paused.
+#[inline]
+pub fn is_paused() -> bool {
+    state::get() == State::Paused
+}
+
 /// The key that this thread entered last and has not left.
 pub fn innermost() -> Option<Key> {
     guest::host().map_or_else(
@@ -72,6 +78,14 @@ impl ThisThread {
         enter_slowly(key)
     }
 
+    /// Lets the innermost visit begin this many ticks earlier in the profile.
+    pub fn backdate(self, ticks: u64) {
+        self.quickly(|stack| {
+            stack.backdate(ticks);
+            Some(())
+        });
+    }
+
     /// As [`leave_moving`].
     #[inline(always)]
     pub fn leave_moving(self, key: Key, bytes: u64) -> u64 {
@@ -81,7 +95,9 @@ impl ThisThread {
 
     #[inline(always)]
     fn leave_quickly(self, key: Key, moved: Moved) -> Option<u64> {
-        state::is_quick().then_some(())?;
+        if !state::is_quick() {
+            return None;
+        }
         self.quickly(
             #[inline(always)]
             |stack| stack.leave_quickly(key, moved),
@@ -92,7 +108,9 @@ impl ThisThread {
 #[inline(never)]
 fn enter_slowly(key: Key) -> u64 {
     let Some(recorder) = RECORDER.get() else {
-        guest::host().inspect(|host| (host.enter)(key));
+        if let Some(host) = guest::host() {
+(host.enter)(key);
+}
         return 0;
     };
     match state::get() {
@@ -132,7 +150,9 @@ fn leave_slowly(key: Key, moved: Moved) -> u64 {
                 .unwrap_or(0)
         }
         _ => {
-            guest::host().inspect(|host| (host.leave)(key, moved.into()));
+            if let Some(host) = guest::host() {
+(host.leave)(key, moved.into());
+}
             0
         }
     }

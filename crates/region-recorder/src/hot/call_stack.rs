@@ -60,7 +60,9 @@ impl CallStack {
         let node = self.recent_child(key)?;
         let now = state::now_quickly();
         if let Some(writer) = &mut self.writer {
-            writer.enter_quickly(now.ticks, node.target.region?, node.phase)?;
+            if !writer.enter_quickly(now.ticks, node.target.region?, node.phase) {
+                return None;
+            }
             node.on_timeline.store(true, Relaxed);
         }
         node.visits.add(1);
@@ -80,23 +82,28 @@ impl CallStack {
         if let Some(writer) = &mut self.writer
             && node.on_timeline.load(Relaxed)
         {
-            (!matches!(moved, Moved::Attached(_))).then(|| writer.leave_quickly(now.ticks))??;
+            // An attachment takes a mark of its own.
+            if matches!(moved, Moved::Attached(_)) || !writer.leave_quickly(now.ticks) {
+                return None;
+            }
         }
         node.close(now.unpaused);
-        moved.bytes().inspect(|&bytes| node.bytes.add(bytes));
+        if let Some(bytes) = moved.bytes() {
+            node.bytes.add(bytes);
+        }
         self.current = parent;
         Some(now.unpaused)
     }
 
     /// Likewise for [`mark`](Self::mark).
     #[inline(always)]
-    pub(crate) fn mark_quickly(&mut self, mark: Mark, at: At) -> Option<()> {
-        let (writer, node) = (self.writer.as_mut()?, self.current);
+    pub(crate) fn mark_quickly(&mut self, mark: Mark, at: At) -> bool {
+        let (Some(writer), node) = (&mut self.writer, self.current) else { return false };
         let ticks = match at {
             At::Now => state::now_quickly().ticks,
             At::Entry => writer.last_ticks(),
         };
-        node.on_timeline.load(Relaxed).then(|| writer.mark_quickly(ticks, mark, node.phase))?
+        node.on_timeline.load(Relaxed) && writer.mark_quickly(ticks, mark, node.phase)
     }
 
     /// Returns the time on the profile's clock, as [`leave`](Self::leave) does.
@@ -140,6 +147,10 @@ impl CallStack {
             let ticks = if is_at_entry { writer.last_ticks() } else { self.clock.ticks() };
             writer.mark(ticks, mark, phase);
         }
+    }
+
+    pub(crate) fn backdate(&self, ticks: u64) {
+        self.current.backdate(ticks);
     }
 
     pub(crate) fn now(&self) -> Moment {
@@ -193,7 +204,9 @@ impl CallStack {
     fn close(&mut self, now: Moment, moved: Moved) {
         let node = self.current;
         node.close(now.unpaused);
-        moved.bytes().inspect(|&bytes| node.bytes.add(bytes));
+        if let Some(bytes) = moved.bytes() {
+            node.bytes.add(bytes);
+        }
         if let Some(writer) = &mut self.writer
             && node.on_timeline.load(Relaxed)
         {

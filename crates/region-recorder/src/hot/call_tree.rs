@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use crate::signal_safe::counter::Counter;
-use crate::signal_safe::key::Key;
+use crate::signal_safe::key::{Key, SITE_MASK};
 
 /// The longest total of communicating visits, on any threads, of which no two overlap. A visit
 /// extends the chain that had ended when it began. Two threads that update it at once overlap, so
@@ -22,7 +22,7 @@ pub(crate) fn communication_chain() -> u64 {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Target {
     /// Nothing for an excluded site, which is followed only for its phase.
-    pub(crate) region: Option<u16>,
+    pub(crate) region: Option<u32>,
     pub(crate) communicates: bool,
 }
 
@@ -36,6 +36,8 @@ pub(crate) struct Node {
     pub(crate) parent: Option<&'static Node>,
     pub(crate) target: Target,
     pub(crate) phase: Option<u16>,
+    /// For work on a stream, the host's region that launched it.
+    pub(crate) launched_by: Option<u32>,
     /// The key that opened it.
     pub(crate) key: Counter,
     /// Whether the timeline has the start of the open visit.
@@ -60,6 +62,8 @@ pub(crate) struct TimesSoFar {
     pub(crate) total: u64,
     pub(crate) min: u64,
     pub(crate) max: u64,
+    /// The open visit alone.
+    pub(crate) open: Option<u64>,
     /// The chain of communication that ends in the open visit.
     pub(crate) chain: u64,
 }
@@ -84,9 +88,9 @@ impl Times {
 }
 
 impl Node {
-    pub(crate) fn on_stream(region: u16, phase: Option<u16>) -> Self {
+    pub(crate) fn on_stream(region: u32, phase: Option<u16>, launched_by: Option<u32>) -> Self {
         let target = Target { region: Some(region), communicates: false };
-        Self { target, phase, ..Self::default() }
+        Self { target, phase, launched_by, ..Self::default() }
     }
 
     pub(crate) fn under(parent: &'static Self, key: Key, target: Target) -> Self {
@@ -100,8 +104,8 @@ impl Node {
     }
 
     /// The number of its call site. A stream's node has none.
-    pub(crate) fn site(&self) -> Option<u16> {
-        (self.edge as u16).checked_sub(1)
+    pub(crate) fn site(&self) -> Option<u32> {
+        (self.edge as u32 & SITE_MASK).checked_sub(1)
     }
 
     #[inline(always)]
@@ -114,6 +118,13 @@ impl Node {
         self.key.set(key.0.get());
         self.chain_at_entry.set(communication_chain());
         self.entered.set(now);
+    }
+
+    /// Lets the open visit begin this much earlier.
+    pub(crate) fn backdate(&self, ticks: u64) {
+        if self.entered.get() > ticks {
+            self.entered.set(self.entered.get() - ticks);
+        }
     }
 
     #[inline(always)]
@@ -138,6 +149,7 @@ impl Node {
             total: total.saturating_add(open),
             min: self.times.min.get().min(max),
             max,
+            open: (entered != 0).then_some(open),
             chain: if is_chained { self.chain_at_entry.get().saturating_add(open) } else { 0 },
         }
     }

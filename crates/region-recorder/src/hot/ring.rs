@@ -82,37 +82,39 @@ impl RingWriter {
         Self { ring, words, flush, encoder, written: 0, promised: 0, checkpoint: 0, phase: None }
     }
 
-    /// [`enter`](Self::enter), if that takes one word and no look at the reader.
+    /// [`enter`](Self::enter), if that takes one word and no look at the reader. Says whether it did.
     #[inline(always)]
-    pub(crate) fn enter_quickly(
-        &mut self,
-        ticks: u64,
-        region: u16,
-        phase: Option<u16>,
-    ) -> Option<()> {
-        (self.needed() <= self.checkpoint && phase == self.phase).then_some(())?;
-        self.put_quickly(ticks, Mark::Enter { region: region.into() })?;
-        self.promised += LEAVE_WORDS;
-        Some(())
+    pub(crate) fn enter_quickly(&mut self, ticks: u64, region: u32, phase: Option<u16>) -> bool {
+        let is_written = self.is_ready_for(phase) && self.put_quickly(ticks, Mark::Enter { region });
+        if is_written {
+            self.promised += LEAVE_WORDS;
+        }
+        is_written
     }
 
-    /// [`leave`](Self::leave), if that takes one word.
+    /// Likewise for [`leave`](Self::leave).
     #[inline(always)]
-    pub(crate) fn leave_quickly(&mut self, ticks: u64) -> Option<()> {
-        self.put_quickly(ticks, Mark::Leave)?;
-        self.promised -= LEAVE_WORDS;
-        Some(())
+    pub(crate) fn leave_quickly(&mut self, ticks: u64) -> bool {
+        let is_written = self.put_quickly(ticks, Mark::Leave);
+        if is_written {
+            self.promised -= LEAVE_WORDS;
+        }
+        is_written
     }
 
-    /// [`mark`](Self::mark), if that takes no look at the reader.
+    /// Likewise for [`mark`](Self::mark).
     #[inline(always)]
-    pub(crate) fn mark_quickly(
-        &mut self,
-        ticks: u64,
-        mark: Mark,
-        phase: Option<u16>,
-    ) -> Option<()> {
-        (self.needed() <= self.checkpoint && phase == self.phase).then(|| self.put(ticks, mark))
+    pub(crate) fn mark_quickly(&mut self, ticks: u64, mark: Mark, phase: Option<u16>) -> bool {
+        let is_ready = self.is_ready_for(phase);
+        if is_ready {
+            self.put(ticks, mark);
+        }
+        is_ready
+    }
+
+    #[inline(always)]
+    fn is_ready_for(&self, phase: Option<u16>) -> bool {
+        self.needed() <= self.checkpoint && phase == self.phase
     }
 
     /// The time of the latest mark.
@@ -122,13 +124,13 @@ impl RingWriter {
     }
 
     /// Returns whether it was written, in which case a [`leave`](Self::leave) must follow.
-    pub(crate) fn enter(&mut self, ticks: u64, region: u16, phase: Option<u16>) -> bool {
+    pub(crate) fn enter(&mut self, ticks: u64, region: u32, phase: Option<u16>) -> bool {
         if !self.has_room() {
             self.ring.lost_events.add(2);
             return false;
         }
         self.set_phase(ticks, phase);
-        self.put(ticks, Mark::Enter { region: region.into() });
+        self.put(ticks, Mark::Enter { region });
         self.promised += LEAVE_WORDS;
         true
     }
@@ -165,10 +167,11 @@ impl RingWriter {
     }
 
     #[inline(always)]
-    fn put_quickly(&mut self, ticks: u64, mark: Mark) -> Option<()> {
-        store(self.words, self.written, self.encoder.encode_short(ticks, mark)?);
+    fn put_quickly(&mut self, ticks: u64, mark: Mark) -> bool {
+        let Some(word) = self.encoder.encode_short(ticks, mark) else { return false };
+        store(self.words, self.written, word);
         self.publish(self.written + 1);
-        Some(())
+        true
     }
 
     #[inline(always)]

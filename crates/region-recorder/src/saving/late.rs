@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{io, ptr};
 
 use profile_format::Document;
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::warning::{Cause, Warning};
 
 use crate::shared::sync::wait_until;
@@ -84,9 +84,11 @@ pub(crate) fn warn(cause: Cause) {
     warnings::print(adapter, *rank, &warning);
     // A profile that cannot be read or written has been complained of by the saver.
     exclusively(|_| {
-        let mut profile = FullProfile::load(path).ok()?;
-        let stored = &mut profile.details.as_mut()?.warnings;
-        (!stored.contains(&warning)).then(|| stored.push(warning))?;
-        profile.save(path.parent()?).ok()
+        if let (Ok(mut profile), Some(folder)) = (Profile::load(path), path.parent())
+            && !profile.warnings.contains(&warning)
+        {
+            profile.warnings.push(warning);
+            let _ = profile.save(folder);
+        }
     });
 }

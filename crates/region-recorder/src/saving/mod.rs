@@ -5,6 +5,7 @@ pub(crate) mod cost;
 pub(crate) mod late;
 pub(crate) mod launcher;
 pub(crate) mod output;
+mod room;
 pub(crate) mod saver;
 pub(crate) mod snapshot;
 pub(crate) mod timeline_file;

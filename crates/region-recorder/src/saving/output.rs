@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use profile_format::details::{Ending, FullProfile};
+use profile_format::Ending;
 use profile_format::profile::{Losses, Profile};
 use profile_format::timeline::Note;
 use profile_format::warning::{Cause, Warning};
@@ -101,10 +101,12 @@ impl Output {
     }
 
     fn save_as(&mut self, ending: Ending, period: Duration) -> io::Result<()> {
-        let (mut profile, mut details) = snapshot::take(self.recorder, &self.heading);
+        let is_urgent = !matches!(ending, Ending::Running | Ending::Finished);
+        let mut profile = snapshot::take(self.recorder, &self.heading, is_urgent);
         profile.complete = ending == Ending::Finished;
         profile.stopped = ending.stopped().map(str::to_owned);
-        (details.ending, details.save_period_s) = (ending, period.as_secs_f64());
+        (profile.ending, profile.save_period_s) = (ending, period.as_secs_f64());
+
         self.drain();
         let lost_events = losses(&self.warnings()).events;
         if let Some(timeline) = &mut self.timeline {
@@ -113,17 +115,14 @@ impl Output {
                 timeline.note(&Note::End);
             }
         }
-        let of_sections = std::mem::take(&mut details.warnings);
-        let mut file = FullProfile { profile, details: Some(details) };
         late::exclusively(|late| {
             loop {
                 // Making room costs the timeline events, so the warnings are gathered for each try.
-                let warnings = [&self.warnings()[..], &of_sections, &late].concat();
-                file.profile.losses = losses(&warnings);
-                file.details.get_or_insert_default().warnings = warnings;
-                let Err(error) = file.save(self.folder()).map_err(into_io) else { return Ok(()) };
+                profile.warnings = [&self.warnings()[..], &late].concat();
+                profile.losses = losses(&profile.warnings);
+                let Err(error) = profile.save(self.folder()) else { return Ok(()) };
                 if !self.make_room(as_full(&error).ok_or(error)?) {
-                    return overwrite(&self.profile_path, &file.to_json().map_err(into_io)?);
+                    return overwrite(&self.profile_path, &profile.to_json()?);
                 }
             }
         })
@@ -147,7 +146,7 @@ impl Output {
         let filter =
             (self.heading.origin.rank == 0).then(|| self.recorder.definitions.filter_use());
         let unmatched = filter.flatten().map(|filter| {
-            let cause = Cause::UnmatchedPatterns { path: filter.path, first: filter.unmatched };
+            let cause = Cause::UnmatchedPatterns { path: filter.path, first: filter.unmatched, lacks_hooks: filter.lacks_hooks };
             (cause, filter.unmatched_count.into())
         });
         self.recorder.warnings.with(visits.chain(events).chain(timeline).chain(unmatched))
@@ -192,13 +191,6 @@ fn losses(warnings: &[Warning]) -> Losses {
 fn as_full(error: &io::Error) -> Option<ErrorKind> {
     Some(error.kind())
         .filter(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
-}
-
-fn into_io(error: profile_format::Error) -> io::Error {
-    match error {
-        profile_format::Error::Io(error) => error,
-        error => io::Error::other(error),
-    }
 }
 
 /// The last resort, where the disk has no room for two profiles. The old one first grows by

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use profile_format::SavePace;
-use profile_format::details::Ending;
+use profile_format::Ending;
 
 use crate::saving::output::Output;
 use crate::shared::error::Error;
@@ -44,7 +44,9 @@ fn serve(recorder: &Recorder, mut output: Output) -> Result<(), Error> {
         if request.is_some() || saved.elapsed() >= periods * pace.period() {
             let began = Instant::now();
             output.save(early_end.ending().unwrap_or(so_far), pace.period());
-            request.inspect(|&request| flush.serve(request));
+            if let Some(request) = request {
+flush.serve(request);
+}
             (saved, so_far) = (Instant::now(), Ending::Running);
             pace.save_took(saved - began);
         }

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-use profile_format::details::{Details, Lifetime, RegionKind};
-use profile_format::profile::{CallPath, Location, Profile};
+use profile_format::profile::{CallPath, Lifetime, Location, Profile, RegionKind};
 
 use crate::hot::call_tree::communication_chain;
 use crate::shared::location::LiveLocation;
@@ -14,48 +13,54 @@ use crate::shared::sync::lock;
 use crate::signal_safe::state;
 
 /// Fills in the times and the names. `heading` has the fields that do not change.
-pub(crate) fn take(recorder: &Recorder, heading: &Profile) -> (Profile, Details) {
+pub(crate) fn take(recorder: &Recorder, heading: &Profile, is_urgent: bool) -> Profile {
     let Recorder { clock, began, definitions, .. } = recorder;
     let tick_s = clock.read().tick_s_since(*began);
     let since_began_s = |ticks: u64| ticks.saturating_sub(began.ticks) as f64 * tick_s;
-    let mut reader =
-        TreeReader { totals: Totals { tick_s, ..Totals::default() }, chain: communication_chain() };
+    let totals = Totals { tick_s, is_urgent, ..Totals::default() };
+    let mut reader = TreeReader { totals, chain: communication_chain() };
     let live = recorder.locations();
-    let locations =
-        Vec::from_iter(live.iter().map(|it| reader.read(it, state::now(*clock).unpaused)));
+    let mut locations = Vec::from_iter(live.iter().map(|it| reader.read(it, state::now(*clock).unpaused)));
+
     // The clock and the names are read after the trees, so that they cover all that is in them.
     let now = state::now(*clock);
-    let (regions, region_kinds) =
-        definitions.regions(0).into_iter().map(|it| (it.region, it.kind)).unzip();
-
-    let mut details = Details::default();
-    details.region_kinds = region_kinds;
-    details.began_ns = began.ns;
-    [details.startup_s, details.shutdown_s] =
-        startup_and_shutdown_s(&locations, &details.region_kinds);
-    details.startup_s += recorder.setup_ticks.get() as f64 * tick_s;
-    details.paused_s = now.ticks.saturating_sub(now.unpaused) as f64 * tick_s;
-    details.communication_chain_s = reader.chain as f64 * tick_s;
-    details.cpu_wait = recorder.cpu_wait.get().and_then(|meter| meter.read());
-    details.emulated = recorder.is_emulated.load(Relaxed);
-    details.lifetimes.extend(live.iter().map(|location| {
-        let mut times = *lock(&location.thread_times);
+    let regions = definitions.regions(0);
+    for (location, live) in locations.iter_mut().zip(live).filter(|(it, _)| it.device.is_none()) {
+        let mut times = *lock(&live.thread_times);
         times.stop(now.unpaused);
         let [first_s, last_s] = [times.first.unwrap_or(0), times.last].map(since_began_s);
-        Lifetime { first_s, last_s, alive_s: times.alive as f64 * tick_s }
-    }));
-    let sections = lock(&recorder.sections).clone();
-    sections.iter().for_each(|fill| fill(&mut details, &reader.totals));
-
-    let profile = Profile {
+        location.lifetime = Some(Lifetime { first_s, last_s, alive_s: times.alive as f64 * tick_s });
+        for path in &mut location.paths {
+            // The hot path has one counter for both.
+            if regions[path.region as usize].kind == Some(RegionKind::PetscEvent) {
+                path.flops = std::mem::take(&mut path.bytes);
+            }
+        }
+    }
+    let meter = recorder.cpu_wait.get();
+    let mut profile = Profile {
         elapsed_s: since_began_s(now.ticks),
         locations,
         regions,
         phases: definitions.phases(0),
         filter: definitions.filter_use(),
+        began_ns: began.ns,
+        paused_s: now.ticks.saturating_sub(now.unpaused) as f64 * tick_s,
+        communication_chain_s: Some(reader.chain as f64 * tick_s),
+        cpu_wait: meter.and_then(|meter| meter.read()),
+        cpu_s: meter.and_then(|meter| meter.cpu_s()),
+        emulated: recorder.is_emulated.load(Relaxed),
         ..heading.clone()
     };
-    (profile, details)
+    let own_setup_s = recorder.setup_ticks.get() as f64 * tick_s;
+    profile.startup_s = profile.outermost_s(RegionKind::Startup) + own_setup_s;
+    profile.shutdown_s = profile.outermost_s(RegionKind::Shutdown);
+
+    let sections = lock(&recorder.sections).clone();
+    for fill in sections {
+        fill(&mut profile, &reader.totals);
+    }
+    profile
 }
 
 struct TreeReader {
@@ -76,12 +81,13 @@ impl TreeReader {
                 place_of_node.push(parent);
                 continue;
             };
-            let (region, phase) = (region.into(), node.phase.map(u32::from));
-            let place = *places.entry((parent, region, phase)).or_insert_with(|| {
+            let (phase, launched_by) = (node.phase.map(u32::from), node.launched_by);
+            let place = *places.entry((parent, region, phase, launched_by)).or_insert_with(|| {
                 paths.push(CallPath {
                     parent,
                     region,
                     phase,
+                    launched_by,
                     min_s: f64::MAX,
                     ..Default::default()
                 });
@@ -92,6 +98,8 @@ impl TreeReader {
             let (path, times) = (&mut paths[place], node.times_at(now));
             let (visits, bytes, inclusive_s) =
                 (node.visits.get(), node.bytes.get(), times.total as f64 * tick_s);
+            let open_s = times.open.map(|ticks| ticks as f64 * tick_s);
+            path.open_s = path.open_s.or(open_s);
             path.visits += visits;
             path.bytes = path.bytes.saturating_add(bytes);
             path.inclusive_s += inclusive_s;
@@ -100,13 +108,14 @@ impl TreeReader {
             self.chain = self.chain.max(times.chain);
             if let Some(site) = node.site() {
                 let total = self.totals.sites.entry(site).or_default();
+                total.open_s = total.open_s.or(open_s);
                 total.visits += visits;
                 total.bytes = total.bytes.saturating_add(bytes);
                 total.inclusive_s += inclusive_s;
             }
         }
         subtract_children(&mut paths);
-        Location { name: location.name.clone(), device: location.device, paths }
+        Location { name: location.name.clone(), device: location.device, paths, lifetime: None }
     }
 }
 
@@ -120,21 +129,4 @@ fn subtract_children(paths: &mut [CallPath]) {
             children_s[parent as usize] += path.inclusive_s;
         }
     }
-}
-
-/// The time in the outermost regions of each kind, on the thread that has most of it.
-fn startup_and_shutdown_s(locations: &[Location], kinds: &[Option<RegionKind>]) -> [f64; 2] {
-    const APART: [RegionKind; 2] = [RegionKind::Startup, RegionKind::Shutdown];
-    let mut longest_s = [0.0_f64; 2];
-    for location in locations.iter().filter(|location| location.device.is_none()) {
-        let (mut total_s, mut is_apart) = ([0.0; 2], Vec::<bool>::new());
-        for path in &location.paths {
-            let is_inside = path.parent.is_some_and(|parent| is_apart[parent as usize]);
-            let kind = APART.iter().position(|&kind| kinds[path.region as usize] == Some(kind));
-            kind.filter(|_| !is_inside).inspect(|&kind| total_s[kind] += path.inclusive_s);
-            is_apart.push(is_inside || kind.is_some());
-        }
-        longest_s = [0, 1].map(|kind| longest_s[kind].max(total_s[kind]));
-    }
-    longest_s
 }

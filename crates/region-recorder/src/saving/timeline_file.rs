@@ -10,6 +10,7 @@ use profile_format::profile::Profile;
 use profile_format::timeline::{Note, Writer};
 use profile_format::warning::Cause;
 
+use crate::saving::room::Room;
 use crate::shared::location::LiveLocation;
 use crate::shared::recorder::Recorder;
 use crate::shared::sync::lock;
@@ -27,6 +28,7 @@ pub(crate) struct TimelineFile {
     defined: [usize; 3],
     /// Most events are one word, so this is a close upper bound on those that are missing.
     missing_words: u64,
+    room: Room,
 }
 
 impl TimelineFile {
@@ -34,7 +36,8 @@ impl TimelineFile {
         let writer = Writer::create(folder, &heading.origin, &heading.program);
         let path = writer.as_ref().ok().map(Writer::path);
         let created = path.and_then(|path| Some((path.to_owned(), path.metadata().ok()?.len())));
-        let mut file = Self { recorder, writer, created, defined: [0; 3], missing_words: 0 };
+        let room = Room::new(folder, heading.origin.ranks, recorder.most_timeline_bytes);
+        let mut file = Self { recorder, writer, created, defined: [0; 3], missing_words: 0, room };
         file.note_reading(recorder.began);
         file
     }
@@ -51,7 +54,8 @@ impl TimelineFile {
         for (ring, location, end) in rings {
             ring.drain(end, BLOCK_WORDS, |words| {
                 let values = words.iter().map(|word| word.load(Relaxed));
-                self.append(|writer| writer.marks(location, values));
+                let allowed = self.room.take(size_of_val(words) as u64);
+                self.append(|writer| allowed.and_then(|()| writer.marks(location, values)));
                 if self.writer.is_err() {
                     self.missing_words += words.len() as u64;
                 }
@@ -95,7 +99,7 @@ impl TimelineFile {
         let location =
             |it: &LiveLocation| Note::Location { name: it.name.clone(), device: it.device };
         let new: [Vec<_>; 3] = [
-            definitions.regions(regions).into_iter().map(|it| Note::Region(it.region)).collect(),
+            definitions.regions(regions).into_iter().map(Note::Region).collect(),
             definitions.phases(phases).into_iter().map(Note::Phase).collect(),
             self.recorder.locations().into_iter().skip(locations).map(location).collect(),
         ];

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use job_env::usage::queue_ns;
+use job_env::usage::{cpu_ns, queue_ns};
 use profile_format::conditions::CpuWait;
 
 /// Follows the thread that started it. Other threads are left out, since the saver and MPI's
@@ -12,13 +12,19 @@ pub(crate) struct CpuWaitMeter {
     thread: i32,
     began: Instant,
     waited_ns: u64,
+    ran_ns: u64,
 }
 
 impl CpuWaitMeter {
     pub(crate) fn start() -> Option<Self> {
         // SAFETY: the call has no preconditions.
         let thread = unsafe { libc::gettid() };
-        Some(Self { thread, began: Instant::now(), waited_ns: queue_ns(thread)? })
+        Some(Self { thread, began: Instant::now(), waited_ns: queue_ns(thread)?, ran_ns: cpu_ns(thread)? })
+    }
+
+    /// Its CPU time so far.
+    pub(crate) fn cpu_s(self) -> Option<f64> {
+        Some(cpu_ns(self.thread)?.saturating_sub(self.ran_ns) as f64 * 1e-9)
     }
 
     /// Nothing once the thread has ended.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 
-use profile_format::details::Details;
+use profile_format::profile::Profile;
 use profile_format::timeline::Note;
 
 use crate::hot::call_stack::{CallStack, Grow};
@@ -30,9 +30,9 @@ pub(crate) const LOCATION_BYTES: usize = size_of::<CallStack>() + 512;
 
 pub(crate) static RECORDER: OnceLock<Recorder> = OnceLock::new();
 
-/// A stream's location, a region and a phase.
-pub(crate) type StreamPath = (usize, u16, Option<u16>);
-type Section = fn(&mut Details, &Totals);
+/// A stream's location, a region, a phase, and the region that launched the work.
+pub(crate) type StreamPath = (usize, u32, Option<u16>, Option<u32>);
+type Section = fn(&mut Profile, &Totals);
 
 #[derive(Debug)]
 pub(crate) struct Recorder {
@@ -47,6 +47,7 @@ pub(crate) struct Recorder {
     pub(crate) definitions: Definitions,
     pub(crate) budget: Budget,
     pub(crate) first_ring_bytes: usize,
+    pub(crate) most_timeline_bytes: u64,
     pub(crate) flush: FlushSignal,
     pub(crate) early_end: EarlyEnd,
     pub(crate) warnings: Warnings,
@@ -65,12 +66,13 @@ impl Recorder {
         let clock = Clock::new();
         Self {
             adapter: settings.adapter,
-            scope: Scope { timeline: settings.mode == Mode::Trace, streams: settings.streams },
+            scope: Scope { timeline: settings.mode == Mode::Trace, streams: settings.cuda != Some(false) },
             setup_ticks: Counter::default(),
             cpu_wait: OnceLock::new(),
             definitions: Definitions::new(settings.filter.clone()),
             budget: Budget::new(settings.memory),
             first_ring_bytes: FIRST_RING_BYTES.max(settings.stream_buffer).min(settings.memory / 4),
+            most_timeline_bytes: settings.disk as u64,
             flush,
             early_end: EarlyEnd::default(),
             warnings: Warnings::default(),
@@ -99,8 +101,10 @@ impl Recorder {
 
 /// Has `fill` called at every save of the recording that has begun, on the saver's thread. That
 /// may be while a signal has stopped any other thread, so it should not wait for their locks.
-pub fn add_section(fill: fn(&mut Details, &Totals)) {
-    RECORDER.get().inspect(|recorder| lock(&recorder.sections).push(fill));
+pub fn add_section(fill: fn(&mut Profile, &Totals)) {
+    if let Some(recorder) = RECORDER.get() {
+lock(&recorder.sections).push(fill);
+}
 }
 
 /// Takes `bytes` of `TRACE_MEMORY` for good, if that many are left. An adapter asks before its

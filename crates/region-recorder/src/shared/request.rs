@@ -1,7 +1,6 @@
 //! All that an adapter asks of the recorder off the hot path, as data, so that it can also be
 //! asked of another copy of this crate.
 
-use profile_format::details::RegionKind;
 use profile_format::profile::{Region, Role};
 use profile_format::timeline::ClockOffset;
 use profile_format::warning::Warning;
@@ -10,26 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::shared::settings::Destination;
 use crate::signal_safe::key::{Phase, Site};
 
-/// The region that a call site enters. Call sites with one name and one role share a region.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Definition {
-    /// Its name and role, and the call site's source. The filter reads the name and the file.
-    pub region: Region,
-    /// No filter excludes start-up or shut-down, whose time would then count as work.
-    pub kind: Option<RegionKind>,
-}
-
-impl Definition {
-    /// A region with nothing but a name.
-    pub fn named(name: &str) -> Self {
-        Self { region: Region { name: name.to_owned(), ..Region::default() }, kind: None }
-    }
-}
-
 /// A piece of work that has finished on a CUDA stream.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct StreamWork {
-    /// The name of the region that launched it.
+    /// The name of its region.
     pub region: String,
     /// That region's role.
     pub role: Option<Role>,
@@ -43,6 +26,9 @@ pub struct StreamWork {
     pub duration_ns: u64,
     /// What it moved.
     pub bytes: u64,
+    /// The [`site_number`](crate::Key::site_number) of the host's region that launched it, unless
+    /// that is the region above.
+    pub launched_by: Option<u32>,
     /// Whether the GPU is emulated.
     pub emulated: bool,
 }
@@ -68,7 +54,7 @@ pub(crate) enum Request {
     /// Nanoseconds since 1970 on the recorder's clock.
     Now,
     Offset(ClockOffset),
-    Define(Definition),
+    Define(Region),
     Phase(String),
     StreamWork(StreamWork),
     Warn(Warning),

@@ -9,12 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::shared::error::Error;
 
-const DEFAULT_MEMORY: usize = 64 << 20;
+const DEFAULT_MEMORY: usize = 256 << 20;
+const DEFAULT_DISK: usize = 1 << 30;
+/// One sample for each tick of most kernels.
+const DEFAULT_SAMPLE_HZ: u32 = 250;
 const LEAST_MEMORY: usize = 16 << 10;
 const MODE: &str = "off, profile or trace";
 const SWITCH: &str = "true or false";
 const SIZE: &str = "a size such as 512K, 48M or 2G";
 const MEMORY: &str = "a size of 16K or more, such as 256M or 2G";
+const RATE: &str = "off, or a rate in Hz from 1 to 10000";
 const CUDA: &str = "yes, no, or Score-P's features, such as kernel,memcpy";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +35,9 @@ pub struct Settings {
     pub(crate) mode: Mode,
     pub(crate) filter: Option<(PathBuf, Filter)>,
     pub(crate) memory: usize,
-    pub(crate) streams: bool,
+    pub(crate) disk: usize,
+    sample_hz: Option<u32>,
+    pub(crate) cuda: Option<bool>,
     pub(crate) stream_buffer: usize,
     pub(crate) destination: Destination,
 }
@@ -62,7 +68,9 @@ impl Settings {
             filter: filter()?,
             memory: parse(&["TRACE_MEMORY", "SCOREP_TOTAL_MEMORY"], MEMORY, memory)?
                 .unwrap_or(DEFAULT_MEMORY),
-            streams: parse(&["SCOREP_CUDA_ENABLE"], CUDA, cuda)?.unwrap_or(true),
+            disk: parse(&["TRACE_DISK"], SIZE, size)?.unwrap_or(DEFAULT_DISK),
+            sample_hz: parse(&["TRACE_SAMPLE"], RATE, rate)?.unwrap_or(Some(DEFAULT_SAMPLE_HZ)),
+            cuda: parse(&["SCOREP_CUDA_ENABLE"], CUDA, cuda)?,
             stream_buffer: parse(&["SCOREP_CUDA_BUFFER"], SIZE, size)?.unwrap_or(0),
             destination: Destination {
                 results_dir: results_dir.map(|(_, path)| path),
@@ -74,6 +82,21 @@ impl Settings {
     /// Whether anything will be recorded.
     pub fn is_enabled(&self) -> bool {
         self.mode != Mode::Off
+    }
+
+    /// How often a second each thread is to be sampled, if at all.
+    pub fn sample_hz(&self) -> Option<u32> {
+        self.sample_hz
+    }
+
+    /// If `SCOREP_CUDA_ENABLE` asks for CUDA, the bytes of `SCOREP_CUDA_BUFFER`, or 0.
+    pub fn cuda_buffer(&self) -> Option<usize> {
+        (self.cuda == Some(true)).then_some(self.stream_buffer)
+    }
+
+    /// The filter in force.
+    pub fn filter(&self) -> Option<&Filter> {
+        self.filter.as_ref().map(|(_, filter)| filter)
     }
 
     /// Where results were asked to go, whether or not anything will be recorded.
@@ -147,6 +170,14 @@ fn switch(text: &str) -> Option<bool> {
     match text {
         "true" | "yes" | "on" | "1" => Some(true),
         "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn rate(text: &str) -> Option<Option<u32>> {
+    match text.trim_end_matches("hz").trim_end().parse() {
+        Ok(rate @ 1..=10_000) => Some(Some(rate)),
+        _ if switch(text) == Some(false) => Some(None),
         _ => None,
     }
 }

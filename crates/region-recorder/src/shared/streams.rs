@@ -19,26 +19,25 @@ pub(crate) fn record(recorder: &'static Recorder, work: &StreamWork) -> Result<(
     let Some(region) = recorder.definitions.region_named(&work.region, work.role)? else {
         return Ok(());
     };
-    let recorded = with_call_stack(recorder, |stack| {
+    let launched_by = work.launched_by.and_then(|site| recorder.definitions.target(site).region);
+    with_call_stack(recorder, |stack| {
         let mut nodes = lock(&recorder.stream_nodes);
-        let (place, location) = location(recorder, work.device, &work.stream)?;
-        let (path, new) =
-            ((place, region, stack.phase()), || Node::on_stream(region, stack.phase()));
+        let (place, location) = location(recorder, work.device, &work.stream).ok_or(Cause::Memory)?;
+        let path = (place, region, stack.phase(), launched_by);
         let node = match nodes.get(&path) {
             Some(node) => node,
-            None => *nodes.entry(path).or_insert(location.grow(&recorder.budget, new)?),
+            None => {
+                let new = || Node::on_stream(region, stack.phase(), launched_by);
+                *nodes.entry(path).or_insert(location.grow(&recorder.budget, new).ok_or(Cause::Memory)?)
+            }
         };
         let StreamWork { age_ns, duration_ns, bytes, .. } = *work;
         node.visits.add(1);
         node.times.add(duration_ns);
         node.bytes.add(bytes);
-        stack.mark(
-            Mark::Work { region: region.into(), stream: place as u32, age_ns, duration_ns },
-            At::Now,
-        );
-        Some(())
-    });
-    recorded?.ok_or(Cause::Memory)
+        stack.mark(Mark::Work { region, stream: place as u32, age_ns, duration_ns }, At::Now);
+        Ok(())
+    })?
 }
 
 fn location(
@@ -48,16 +47,14 @@ fn location(
 ) -> Option<(usize, &'static LiveLocation)> {
     let mut locations = lock(&recorder.locations);
     let known = locations.iter().position(|it| it.device == Some(device) && it.name == name);
-    let place = known.or_else(|| {
-        recorder.budget.take(LOCATION_BYTES).then(|| {
-            let (name, device) = (name.to_owned(), Some(device));
-            locations.push(Box::leak(Box::new(LiveLocation {
-                name,
-                device,
-                ..Default::default()
-            })));
-            locations.len() - 1
-        })
-    })?;
-    Some((place, locations[place]))
+    if let Some(place) = known {
+        return Some((place, locations[place]));
+    }
+    if !recorder.budget.take(LOCATION_BYTES) {
+        return None;
+    }
+    let new = LiveLocation { name: name.to_owned(), device: Some(device), ..Default::default() };
+    let new = &*Box::leak(Box::new(new));
+    locations.push(new);
+    Some((locations.len() - 1, new))
 }

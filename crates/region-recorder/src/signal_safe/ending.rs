@@ -5,16 +5,20 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 
-use profile_format::details::Ending;
+use profile_format::Ending;
 
 /// The signals that save the recording.
-pub(crate) const SIGNALS: [(c_int, &str); 8] = [
+pub(crate) const SIGNALS: [(c_int, &str); 12] = [
     (libc::SIGTERM, "SIGTERM"),
     (libc::SIGINT, "SIGINT"),
     (libc::SIGHUP, "SIGHUP"),
     (libc::SIGQUIT, "SIGQUIT"),
     (libc::SIGXCPU, "SIGXCPU"),
     (libc::SIGABRT, "SIGABRT"),
+    (libc::SIGSEGV, "SIGSEGV"),
+    (libc::SIGBUS, "SIGBUS"),
+    (libc::SIGFPE, "SIGFPE"),
+    (libc::SIGILL, "SIGILL"),
     (libc::SIGUSR1, "SIGUSR1"),
     (libc::SIGUSR2, "SIGUSR2"),
 ];
@@ -26,6 +30,8 @@ pub(crate) struct EarlyEnd {
     pub(crate) exit: OnceLock<Ending>,
     /// The latest signal, or zero.
     signal: AtomicI32,
+    /// The code that was given to `MPI_Abort`.
+    pub(crate) abort_code: OnceLock<c_int>,
 }
 
 impl EarlyEnd {
@@ -37,8 +43,15 @@ impl EarlyEnd {
     /// The ending, should the process go no further. An abort after `abandon`, or an `exit` from
     /// a signal's handler, is not the cause.
     pub(crate) fn ending(&self) -> Option<Ending> {
-        let signal = SIGNALS.iter().find(|(signal, _)| *signal == self.signal.load(SeqCst));
-        let signal = signal.map(|&(_, name)| Ending::Signal { name: name.to_owned() });
-        self.failure.get().cloned().or(signal).or_else(|| self.exit.get().cloned())
+        if let Some(failure) = self.failure.get() {
+            return Some(failure.clone());
+        }
+        let noted = self.signal.load(SeqCst);
+        let signal = SIGNALS.iter().find(|(signal, _)| *signal == noted);
+        match (self.abort_code.get(), signal) {
+            (Some(code), _) => Some(Ending::Abandoned { reason: format!("MPI_Abort with the code {code}") }),
+            (_, Some((_, name))) => Some(Ending::Signal { name: (*name).to_owned() }),
+            _ => self.exit.get().cloned(),
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A place in the program that enters a region. Several may enter the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Site {
-    pub(crate) number: u16,
+    pub(crate) number: u32,
     pub(crate) is_kept: bool,
 }
 
@@ -23,21 +23,25 @@ impl Site {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Phase(pub(crate) u16);
 
-/// What is entered, in one word: a call site and the phase that it begins, each as 16 bits that
-/// hold the number plus one, and above them 32 bits that are the adapter's own.
+/// The bits of a key that number call sites. The 14 above them number phases.
+const SITE_BITS: u32 = 18;
+pub(crate) const SITE_MASK: u32 = (1 << SITE_BITS) - 1;
+
+/// What is entered, in one word: a call site and the phase that it begins, each as its number plus
+/// one, and above them 32 bits that are the adapter's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Key(pub NonZeroU64);
 
 impl Key {
     /// For a visit that the program makes, but that has no call site to be recorded at.
-    pub const UNDEFINED: Self = Self(NonZeroU64::new(u16::MAX as u64).unwrap());
+    pub const UNDEFINED: Self = Self(NonZeroU64::new(SITE_MASK as u64).unwrap());
 
     /// Without a `phase`, the visit stays in its caller's.
     #[inline(always)]
     pub fn new(site: Site, phase: Option<Phase>) -> Self {
         let phase = phase.map_or(0, |phase| u64::from(phase.0) + 1);
-        Self(NonZeroU64::MIN.saturating_add(site.number.into()) | phase << 16)
+        Self(NonZeroU64::MIN.saturating_add(site.number.into()) | phase << SITE_BITS)
     }
 
     /// Adds the adapter's own bits, which [`innermost`](crate::innermost) gives back.
@@ -53,13 +57,13 @@ impl Key {
     }
 
     /// A number that is the same for all keys of one call site, and for no other.
-    pub fn site_number(self) -> u16 {
-        (self.0.get() as u16).wrapping_sub(1)
+    pub fn site_number(self) -> u32 {
+        (self.path() & SITE_MASK).wrapping_sub(1)
     }
 
     /// The phase that it begins.
     pub fn phase(self) -> Option<Phase> {
-        ((self.0.get() >> 16) as u16).checked_sub(1).map(Phase)
+        ((self.path() >> SITE_BITS) as u16).checked_sub(1).map(Phase)
     }
 
     /// What tells call paths apart: the site and the phase.

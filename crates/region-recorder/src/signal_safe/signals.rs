@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use profile_format::details::Ending;
+use profile_format::Ending;
 
 use crate::saving::late;
 use crate::shared::recorder::{RECORDER, Recorder};
@@ -17,8 +17,10 @@ use crate::signal_safe::ending::SIGNALS;
 /// A stuck file system, or a lock held by the interrupted thread, delays the end by this at most.
 const SIGNAL_PATIENCE: Duration = Duration::from_secs(3);
 const EXIT_PATIENCE: Duration = Duration::from_secs(60);
-/// A program that lives through SIGUSR1 or SIGUSR2 may get them often. They then save this seldom.
-const USER_SIGNAL_PERIOD_NS: u64 = 4_000_000_000;
+/// A program may live through these and get them often, as a garbage collector does SIGSEGV.
+const ROUTINE: [c_int; 6] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+/// They then save this seldom.
+const ROUTINE_PERIOD_NS: u64 = 4_000_000_000;
 
 /// What each of `SIGNALS` did before.
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
@@ -63,7 +65,7 @@ fn install_exit_handler() {
 
 /// Threads started within `spawn` never run a signal handler, nor take a signal that the program
 /// waits for. That covers the `SIGXFSZ` of a file size limit, so such a write merely fails.
-pub(crate) fn with_all_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+pub fn with_all_blocked<T>(spawn: impl FnOnce() -> T) -> T {
     // SAFETY: all zeros is a valid `sigset_t`, and the calls get pointers to live ones.
     let before = unsafe {
         let (mut all, mut before) = (zeroed(), zeroed());
@@ -95,6 +97,14 @@ pub fn save_before_exit(status: i32) {
     }
 }
 
+/// Likewise before `MPI_Abort`, which PETSc calls from its signal handler.
+pub fn save_before_abort(code: i32) {
+    if let Some(recorder) = RECORDER.get().filter(|_| late::is_prepared()) {
+        let _ = recorder.early_end.abort_code.set(code);
+        recorder.flush.save(SIGNAL_PATIENCE);
+    }
+}
+
 fn save_at_exit(status: Option<i32>, patience: Duration) {
     if let Some(recorder) = RECORDER.get().filter(|recorder| recorder.flush.has_saver()) {
         let _ = recorder.early_end.exit.set(Ending::Exit { status });
@@ -106,18 +116,18 @@ fn save_at_exit(status: Option<i32>, patience: Duration) {
 
 /// Only atomics, `getpid`, `send`, `clock_gettime`, sleeping, `sigaction` and `raise` happen here.
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    static USER_SIGNAL_SAVED_NS: AtomicU64 = AtomicU64::new(0);
+    static ROUTINE_SAVED_NS: AtomicU64 = AtomicU64::new(0);
     let place = SIGNALS.iter().position(|&(known, _)| known == signal);
     let Some(previous) = place.and_then(|place| PREVIOUS.get()?.get(place)) else { return };
     let Some(Recorder { early_end, flush, clock, .. }) = RECORDER.get() else { return };
     // A handler installed after ours may call us as a courtesy, and the signal is then its own.
     let is_fatal = previous.sa_sigaction == libc::SIG_DFL
         && action(signal, None).sa_sigaction == on_signal as Handler as usize;
-    let is_routine = !is_fatal && matches!(signal, libc::SIGUSR1 | libc::SIGUSR2);
+    let is_routine = !is_fatal && ROUTINE.contains(&signal);
 
     let (errno, noted_before) = (errno::errno(), early_end.note_signal(signal));
-    let is_due = |last| Some(clock.ns()).filter(|now| now.abs_diff(last) >= USER_SIGNAL_PERIOD_NS);
-    if !is_routine || USER_SIGNAL_SAVED_NS.fetch_update(Relaxed, Relaxed, is_due).is_ok() {
+    let is_due = |last| Some(clock.ns()).filter(|now| now.abs_diff(last) >= ROUTINE_PERIOD_NS);
+    if !is_routine || ROUTINE_SAVED_NS.fetch_update(Relaxed, Relaxed, is_due).is_ok() {
         flush.save(SIGNAL_PATIENCE);
     }
     errno::set_errno(errno);

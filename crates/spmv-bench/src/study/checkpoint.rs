@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use profile_format::calibration::Calibration;
-use profile_format::conditions::{Conditions, CpuWait, WithConditions};
+use profile_format::conditions::{Conditions, CpuWait};
 use profile_format::study::{BackendOutcome, Round, Status, Study};
 use profile_format::{Plain, SavePace};
 use spmv_core::ErrorKind;

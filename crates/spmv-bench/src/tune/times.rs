@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use paired_stats::median;
 use profile_format::Document;
-use profile_format::conditions::WithConditions;
 use profile_format::study::{Status, Study};
 use spmv_core::Backend;
 
@@ -48,7 +47,7 @@ impl LaunchTimes {
         let (mut launch, mut preparation_s) = (Self::default(), 0.0_f64);
         for file in files {
             let WithConditions { document: study, conditions } =
-                WithConditions::<Study>::load(&file)
+                Study::load(&file)
                     .with_context(|| format!("cannot read {}", file.display()))?;
             ensure!(study.complete, "rank {} did not finish", study.origin.rank);
             let block = f64::from(study.schedule.block_products.max(1));

@@ -4,7 +4,7 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::Duration;
 
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::profile::Role;
 use tracing::info_span;
 
@@ -70,7 +70,7 @@ fn a_name_with_two_roles_is_two_regions() {
 }
 
 /// The time in `t::sum`, for each location.
-fn communication_s(file: &FullProfile) -> Vec<f64> {
+fn communication_s(file: &Profile) -> Vec<f64> {
     let of = |location| {
         let paths = paths(&file.profile, location).into_iter();
         paths.filter(|(name, _)| name.ends_with("sum")).map(|(_, path)| path.inclusive_s).sum()

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use profile_format::Document;
-use profile_format::details::Ending;
+use profile_format::Ending;
 use profile_format::profile::Profile;
 
 use crate::support::{Job, PROFILE, TRACE, paths, region, start, visits, wait_until};

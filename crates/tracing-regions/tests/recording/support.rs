@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use profile_format::Document;
-use profile_format::details::{Details, FullProfile};
 use profile_format::profile::{CallPath, Profile};
 use profile_format::timeline::{Event, Timeline};
 use tempfile::TempDir;
@@ -88,8 +87,8 @@ impl Job {
     }
 
     /// The latest launch's.
-    pub(crate) fn full_profile(&self) -> FullProfile {
-        FullProfile::load(&self.files(".profile.json").pop().unwrap()).unwrap()
+    pub(crate) fn full_profile(&self) -> Profile {
+        Profile::load(&self.files(".profile.json").pop().unwrap()).unwrap()
     }
 
     /// The latest launch's.

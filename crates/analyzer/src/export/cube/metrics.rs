@@ -1,6 +1,6 @@
 //! The metrics of an exported profile, and each location's values of them.
 
-use profile_format::details::RegionKind;
+use profile_format::profile::RegionKind;
 use profile_format::mpi_calls::{CallSite, Peer};
 use profile_format::profile::CallPath;
 

@@ -10,7 +10,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::ensure;
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 
 use super::purpose::Purposes;
 use metrics::Values;
@@ -19,7 +19,7 @@ use tree::Tree;
 /// The most call paths times locations that are written. CUBE stores every pair.
 const MAX_VALUES: usize = 1 << 28;
 
-pub(super) fn write(profiles: &[FullProfile], path: &Path) -> anyhow::Result<()> {
+pub(super) fn write(profiles: &[Profile], path: &Path) -> anyhow::Result<()> {
     let tree = Tree::merge(profiles);
     let size = tree.nodes.len().saturating_mul(tree.columns.len());
     ensure!(size <= MAX_VALUES, "it has {size} values a metric, and the limit is {MAX_VALUES}");

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use profile_format::details::FullProfile;
 use profile_format::profile::{Location, Profile, Region};
 
 use super::mpi::{self, Entry};
@@ -24,7 +23,7 @@ pub(super) struct Node<'a> {
 pub(super) struct Column<'a> {
     pub(super) profile: &'a Profile,
     /// All of that, on the rank's first thread alone.
-    pub(super) whole_rank: Option<&'a FullProfile>,
+    pub(super) whole_rank: Option<&'a Profile>,
     pub(super) location: &'a Location,
     pub(super) nodes: Vec<usize>,
 }
@@ -39,7 +38,7 @@ pub(super) struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub(super) fn merge(profiles: &'a [FullProfile]) -> Self {
+    pub(super) fn merge(profiles: &'a [Profile]) -> Self {
         let mut tree = Self {
             regions: Vec::new(),
             nodes: vec![Node::default()],
@@ -48,7 +47,7 @@ impl<'a> Tree<'a> {
         };
         let (mut regions, mut nodes) = (HashMap::new(), HashMap::new());
         for (full, location) in in_system_order(profiles) {
-            let profile = &full.profile;
+            let profile = &full;
             let whole_rank = std::ptr::eq(location, &profile.locations[0]).then_some(full);
             let mut column = Column { profile, whole_rank, location, nodes: Vec::new() };
             for path in &location.paths {
@@ -74,7 +73,7 @@ impl<'a> Tree<'a> {
         tree
     }
 
-    fn add_entries(&mut self, profiles: &'a [FullProfile]) {
+    fn add_entries(&mut self, profiles: &'a [Profile]) {
         let (mut names, mut branches) = (BTreeMap::new(), HashMap::new());
         for calls in profiles.iter().filter_map(mpi_calls) {
             mpi::entries(calls, |entry, name| _ = names.entry(entry).or_insert_with(name));
@@ -119,14 +118,14 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn in_system_order(profiles: &[FullProfile]) -> Vec<(&FullProfile, &Location)> {
+fn in_system_order(profiles: &[Profile]) -> Vec<(&Profile, &Location)> {
     let (mut first_ranks, mut all) = (HashMap::new(), Vec::new());
-    for full @ FullProfile { profile, .. } in profiles {
+    for profile in profiles {
         first_ranks.entry(&profile.origin.host).or_insert(profile.origin.rank);
         all.extend(profile.locations.iter().map(|location| (full, location)));
     }
     all.sort_by_key(|(full, location)| {
-        let origin = &full.profile.origin;
+        let origin = &full.origin;
         (first_ranks[&origin.host], origin.rank, location.device)
     });
     all

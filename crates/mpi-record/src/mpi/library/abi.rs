@@ -113,6 +113,12 @@ impl Abi {
         })
     }
 
+    /// Whether `MPI_Waitall` succeeds with a failed persistent request if it is given statuses.
+    #[inline(always)]
+    pub(crate) fn hides_errors_in_statuses(&self) -> bool {
+        self.is_open_mpi
+    }
+
     #[inline(always)]
     pub(crate) fn handle(&self, argument: Arg) -> Handle {
         Handle(if self.is_open_mpi { argument.0 } else { argument.0 as u32 as usize })

@@ -37,7 +37,7 @@ use ask;
 /// # Safety
 /// The function takes these arguments, of which there are seven at most.
 unsafe fn call(function: usize, arguments: &[Arg]) -> Option<()> {
-    type Function = unsafe extern "C" fn(Arg, Arg, Arg, Arg, Arg, Arg, Arg) -> c_int;
+    type Function = unsafe extern "C-unwind" fn(Arg, Arg, Arg, Arg, Arg, Arg, Arg) -> c_int;
     let [a, b, c, d, e, f, g] = std::array::from_fn(|at| *arguments.get(at).unwrap_or(&Arg(0)));
     // SAFETY: a C function does not see the arguments past its own.
     (unsafe { transmute::<usize, Function>(function)(a, b, c, d, e, f, g) } == 0).then_some(())
@@ -118,6 +118,17 @@ impl Mpi {
         // SAFETY: as promised.
         unsafe { (self.type_size)(datatype, &mut size) };
         size.max(0) as u64
+    }
+
+    /// Calls the communicator's error handler, which may end the program or throw an exception.
+    #[cold]
+    pub(crate) fn raise(&self, comm: Handle, error: c_int) {
+        ask!(c"PMPI_Comm_call_errhandler", comm, error);
+    }
+
+    /// MPICH leaves the status of `MPI_Isendrecv` empty before 4.1.
+    pub(crate) fn has_status_of_isendrecv(&self) -> bool {
+        !(self.name.starts_with("MPICH") && self.name.contains(" 4.0"))
     }
 
     pub(crate) fn world_group(&self) -> Option<Group> {

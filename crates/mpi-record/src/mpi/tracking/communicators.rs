@@ -20,11 +20,18 @@ use crate::mpi::losses::Loss;
 pub(crate) struct Context {
     /// The world ranks of those that it can address. Empty if there was no room for them.
     peers: &'static [u32],
+    /// Tells it from the rank's other communicators.
+    serial: u32,
     /// Its number on the timeline.
     pub(crate) number: Option<u32>,
 }
 
 impl Context {
+    /// For messages that the timeline shows as their collective alone.
+    pub(crate) fn off_the_timeline(self) -> Self {
+        Self { number: None, ..self }
+    }
+
     /// Nothing for `MPI_PROC_NULL`, or for any other of MPI's constants, which are all negative.
     #[inline(always)]
     pub(crate) fn world_rank(&self, rank: c_int) -> Option<u32> {
@@ -49,6 +56,7 @@ pub(crate) struct Communicators {
     mpi: &'static Mpi,
     world: Group,
     has_timeline: bool,
+    made: u32,
     known: FxHashMap<Handle, Communicator>,
     /// Most calls name the same communicator as the one before.
     latest: Option<(Handle, Context)>,
@@ -66,6 +74,7 @@ impl Communicators {
             mpi,
             world,
             has_timeline,
+            made: 0,
             known: FxHashMap::default(),
             latest: None,
             member_lists: FxHashSet::default(),
@@ -120,6 +129,19 @@ impl Communicators {
         }
     }
 
+    /// After MPI has ended and a new session has begun, the old handles mean nothing.
+    pub(crate) fn start_anew(&mut self, world: Group) {
+        std::mem::forget(std::mem::replace(&mut self.world, world));
+        self.known.clear();
+        self.latest = None;
+    }
+
+    /// Nothing once the program has freed it.
+    pub(crate) fn handle_of(&self, context: Context) -> Option<Handle> {
+        let is_it = |it: &Context| it.serial == context.serial;
+        self.known.iter().find(|(_, known)| is_it(&known.context)).map(|(&handle, _)| handle)
+    }
+
     pub(crate) fn remove(&mut self, comm: Handle) {
         self.known.remove(&comm);
         self.latest = None;
@@ -138,11 +160,14 @@ impl Communicators {
     }
 
     fn describe(&mut self, comm: Handle) -> Option<Communicator> {
-        let (local, remote) = (comm != self.mpi.comm_null).then(|| self.mpi.groups(comm))??;
+        if comm == self.mpi.comm_null {
+            return None;
+        }
+        let (local, remote) = self.mpi.groups(comm)?;
         let members = self.member_list(&local);
         let peers = remote.as_ref().map_or(members, |remote| self.member_list(remote));
         Some(Communicator {
-            context: Context { peers, number: None },
+            context: Context { peers, ..Context::default() },
             rank: local.rank(),
             size: local.size(),
             remote_size: remote.as_ref().map(Group::size),
@@ -156,7 +181,7 @@ impl Communicators {
         if let Some(known) = self.member_lists.get(&*ranks) {
             return known;
         }
-        if Loss::Peer.unless_room_for(size_of_val(&*ranks) + size_of::<Communicator>()).is_none() {
+        if !Loss::Peer.has_room_for(size_of_val(&*ranks) + size_of::<Communicator>()) {
             return &[];
         }
         let ranks = &*ranks.leak();
@@ -166,18 +191,19 @@ impl Communicators {
 
     fn insert(&mut self, comm: Handle, mut new: Communicator, lineage: u64, name: &str) {
         new.key = hash((lineage, new.groups_hash()));
-        new.context.number = self.has_timeline.then(|| self.define(&new, name)).flatten();
+        new.context.number = if self.has_timeline { self.define(&new, name) } else { None };
+        self.made = self.made.wrapping_add(1);
+        new.context.serial = self.made;
         self.known.insert(comm, new);
         self.latest = None;
     }
 
     fn define(&mut self, new: &Communicator, name: &str) -> Option<u32> {
         let (ranks, groups) = (self.world.size(), [new.members, new.context.peers]);
-        groups
-            .iter()
-            .all(|group| group.iter().max().is_some_and(|&rank| rank < ranks))
-            .then_some(())?;
-        Loss::Peer.unless_room_for(2 * size_of::<u32>())?;
+        let is_in_world = |group: &&[u32]| group.iter().max().is_some_and(|&rank| rank < ranks);
+        if !groups.iter().all(is_in_world) || !Loss::Peer.has_room_for(2 * size_of::<u32>()) {
+            return None;
+        }
         let number = region_recorder::define_communicator(timeline::Communicator {
             key: new.key,
             name: name.to_owned(),

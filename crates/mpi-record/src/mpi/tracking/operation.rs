@@ -6,7 +6,6 @@ use std::sync::Arc;
 use profile_format::timeline::Collective;
 
 use super::communicators::Context;
-use super::sets::Ticket;
 use crate::mpi::sites::Site;
 
 /// The tag of a neighbourhood collective's messages, which no other message can have.
@@ -26,8 +25,8 @@ pub(crate) struct Known {
 #[derive(Clone, Debug)]
 pub(crate) enum Operation {
     Send(Known),
-    /// Its status will tell the peer and the size.
-    Receive(Context),
+    /// With the source that it was posted for. Its status will tell the peer and the size.
+    Receive(Context, c_int),
     Bundle(Arc<Bundle>),
 }
 
@@ -50,8 +49,8 @@ pub(crate) struct Posted {
 /// What is to be done when a request completes. Having nothing to drop keeps it in registers.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pending {
-    /// Its last message's place in a set.
-    pub(crate) ticket: Option<Ticket>,
+    /// Whether it moves no message, as a reduction or a file's write does.
+    pub(crate) is_unrelated: bool,
     pub(crate) receive: Option<Posted>,
     /// The key of its [`Marks`] in the tracker.
     pub(crate) marks: Option<u32>,

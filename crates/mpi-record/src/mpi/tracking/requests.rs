@@ -1,8 +1,7 @@
 //! The requests that are under way, by their handles.
 //!
-//! A handle does not name one request. MPI gives one shared handle to all sends that it finishes at
-//! once, and may give a completed request's handle to another thread before we have noted the
-//! completion. So a handle may be here several times, and a wait takes the newest entry that was
+//! A handle does not name one request. MPI may give a completed request's handle to another thread
+//! before we have noted the completion. So a handle may be here several times, and a wait takes the newest entry that was
 //! there when it began.
 
 use region_recorder::{Counter, spread};
@@ -12,7 +11,7 @@ use crate::mpi::losses::Loss;
 
 const NONE: u32 = u32::MAX;
 const FIRST_SIZE: usize = 16;
-/// A program that never completes its sends must not use up the memory of all else.
+/// A program that never completes its requests must not use up the memory of all else.
 const LARGEST_SIZE: usize = 1 << 17;
 
 #[derive(Debug)]
@@ -40,11 +39,11 @@ impl<T: Copy + Default> Requests<T> {
         requests
     }
 
-    /// Gives nothing if there is no room for it.
+    /// Says whether there was room for it.
     #[inline(always)]
-    pub(crate) fn add(&mut self, handle: Handle, value: T) -> Option<()> {
-        if self.free == NONE {
-            self.grow()?;
+    pub(crate) fn add(&mut self, handle: Handle, value: T) -> bool {
+        if self.free == NONE && !self.grow() {
+            return false;
         }
         let (place, bucket) = (self.free, self.bucket(handle));
         let next = std::mem::replace(&mut self.buckets[bucket], place);
@@ -52,16 +51,10 @@ impl<T: Copy + Default> Requests<T> {
         self.free = std::mem::replace(&mut entry.next, next);
         (entry.handle, entry.added, entry.value) = (handle, self.added.get(), value);
         self.added.add(1);
-        Some(())
+        true
     }
 
-    /// The request that had this handle when `added` had been added.
-    #[inline(always)]
-    pub(crate) fn get(&self, handle: Handle, added: u64) -> Option<&T> {
-        self.find(handle, added).map(|(_, place)| &self.entries[place as usize].value)
-    }
-
-    /// Likewise, and removes it.
+    /// Removes the request that had this handle when `added` had been added.
     #[inline(always)]
     pub(crate) fn take(&mut self, handle: Handle, added: u64) -> Option<T> {
         let (newer, place) = self.find(handle, added)?;
@@ -94,15 +87,17 @@ impl<T: Copy + Default> Requests<T> {
     }
 
     #[cold]
-    fn grow(&mut self) -> Option<()> {
+    fn grow(&mut self) -> bool {
         let size = self.entries.len();
         if size >= LARGEST_SIZE {
             Loss::TooManyRequests.count();
-            return None;
+            return false;
         }
-        Loss::Request.unless_room_for(size * (size_of::<Entry<T>>() + 4 * size_of::<u32>()))?;
-        self.resize(2 * size);
-        Some(())
+        let has_room = Loss::Request.has_room_for(size * (size_of::<Entry<T>>() + 4 * size_of::<u32>()));
+        if has_room {
+            self.resize(2 * size);
+        }
+        has_room
     }
 
     /// Every entry is in use when this is called.
@@ -129,10 +124,13 @@ mod tests {
         static ADDED: Counter = Counter::new(0);
         let mut requests = Requests::new(&ADDED);
         for value in 0..1000 {
-            requests.add(Handle(value % 250), value).unwrap();
+            // Without a recording there is no memory to ask for.
+            if requests.free == NONE {
+                requests.resize(2 * value);
+            }
+            assert!(requests.add(Handle(value % 250), value));
         }
         assert_eq!(requests.take(Handle(7), 500), Some(257));
-        assert_eq!(requests.get(Handle(7), 500), Some(&7));
         let rest = Vec::from_iter(std::iter::from_fn(|| requests.take(Handle(7), ADDED.get())));
         assert_eq!(rest, [757, 507, 7]);
         assert_eq!(requests.take(Handle(250), ADDED.get()), None);

@@ -2,17 +2,18 @@
 //!
 //! One thread at a time holds the tracker, and never while it is in MPI on the program's behalf.
 
+use std::ffi::c_int;
+
 use profile_format::exchange::Transfer;
-use profile_format::profile::Role;
 use profile_format::timeline::{Collective, Envelope};
 use region_recorder::{At, Counter, Direction};
 use rustc_hash::FxHashMap;
 
 use super::communicators::{Communicators, Context};
-use super::exchanges::{Kind, Member};
+use super::patterns::{Member, Route};
 use super::operation::{Bundle, Known, Marks, Operation, Pending, Posted};
 use super::requests::Requests;
-use super::sets::{Sets, Ticket};
+use super::rounds::Rounds;
 use super::traffic::Traffic;
 use crate::mpi::library::Mpi;
 use crate::mpi::library::abi::{Arrival, Handle};
@@ -20,15 +21,6 @@ use crate::mpi::sites::Site;
 
 /// How many requests have been started. A wait notes it before it calls MPI.
 pub(crate) static REQUESTS_STARTED: Counter = Counter::new(0);
-
-#[derive(Debug, Default)]
-pub(crate) struct Window {
-    pub(crate) context: Context,
-    /// One ticket for all the accesses that the next synchronisation completes.
-    pub(crate) accesses: Option<Ticket>,
-    /// The time in calls that opened an epoch, which counts for the accesses after them.
-    pub(crate) opening: u64,
-}
 
 pub(crate) struct Tracker {
     pub(crate) mpi: &'static Mpi,
@@ -39,8 +31,8 @@ pub(crate) struct Tracker {
     pub(crate) persistent: FxHashMap<Handle, Operation>,
     /// The messages that a probe has matched, with their order.
     pub(crate) matched: FxHashMap<Handle, (Context, u32)>,
-    pub(crate) windows: FxHashMap<Handle, Window>,
-    pub(crate) sets: Sets,
+    pub(crate) windows: FxHashMap<Handle, Context>,
+    pub(crate) rounds: Rounds,
     marks: FxHashMap<u32, Marks>,
     traffic: &'static Traffic,
     order: u32,
@@ -48,8 +40,8 @@ pub(crate) struct Tracker {
     pub(crate) site: &'static Site,
     pub(crate) is_large: bool,
     pub(crate) sent_bytes: u64,
-    /// The window whose epoch it opens.
-    pub(crate) opens: Option<Handle>,
+    /// Whether it is a test or a probe that found nothing.
+    pub(crate) found_nothing: bool,
 }
 
 impl Tracker {
@@ -58,7 +50,7 @@ impl Tracker {
         rank: u32,
         communicators: Communicators,
         traffic: &'static Traffic,
-        sets: Sets,
+        rounds: Rounds,
         site: &'static Site,
     ) -> Self {
         Self {
@@ -69,20 +61,20 @@ impl Tracker {
             persistent: FxHashMap::default(),
             matched: FxHashMap::default(),
             windows: FxHashMap::default(),
-            sets,
+            rounds,
             marks: FxHashMap::default(),
             traffic,
             order: 0,
             site,
             is_large: false,
             sent_bytes: 0,
-            opens: None,
+            found_nothing: false,
         }
     }
 
     #[inline(always)]
     pub(crate) fn begin_call(&mut self, site: &'static Site, is_large: bool) {
-        (self.site, self.is_large, self.sent_bytes) = (site, is_large, 0);
+        (self.site, self.is_large, self.sent_bytes, self.found_nothing) = (site, is_large, 0, false);
     }
 
     #[inline(never)]
@@ -90,18 +82,7 @@ impl Tracker {
         // A call in a pause has no times.
         let entered = if entered == 0 { left } else { entered };
         self.site.sent_bytes.add(self.sent_bytes);
-        if self.opens.is_some() {
-            self.add_opening(left.saturating_sub(entered));
-        }
-        let is_wait = self.site.function.role == Some(Role::Wait);
-        self.sets.end_call(self.site.number, is_wait, entered, left);
-    }
-
-    #[cold]
-    fn add_opening(&mut self, ticks: u64) {
-        if let Some(window) = self.opens.take().and_then(|window| self.windows.get_mut(&window)) {
-            window.opening += ticks;
-        }
+        self.rounds.end_call(self.site, entered, left);
     }
 
     /// The bytes of a collective that has no messages of its own.
@@ -123,48 +104,54 @@ impl Tracker {
         self.order
     }
 
+    /// `source` is the rank that it is posted for, as the program gave it.
     #[inline(always)]
-    pub(crate) fn start_send(&mut self, message: Known) -> Pending {
-        Pending { ticket: self.send(message), ..Pending::default() }
-    }
-
-    #[inline(always)]
-    pub(crate) fn start_receive(&mut self, context: Context) -> Pending {
+    pub(crate) fn start_receive(&mut self, context: Context, source: c_int) -> Pending {
         let order = self.next_order();
-        self.post(context, order)
+        self.post(context, order, source)
     }
 
     #[inline(always)]
-    pub(crate) fn post(&mut self, context: Context, order: u32) -> Pending {
-        let receive = Some(Posted { context, order, site: self.site });
-        Pending { ticket: self.sets.add_receive(self.site.number), receive, marks: None }
+    pub(crate) fn post(&mut self, context: Context, order: u32, source: c_int) -> Pending {
+        self.rounds.post(Route::new(Transfer::Receive, source as u32, self.site.number));
+        Pending { receive: Some(Posted { context, order, site: self.site }), ..Pending::default() }
     }
 
     #[inline(always)]
-    fn send(&mut self, message: Known) -> Option<Ticket> {
+    pub(crate) fn send(&mut self, message: Known) {
         if let Some(communicator) = message.context.number {
             let envelope = Envelope { communicator, tag: message.tag, order: self.next_order() };
             let Known { peer, bytes, .. } = message;
             region_recorder::message(Direction::Out, peer, bytes, Some(envelope), self.starts_at());
         }
-        self.count(Transfer::Send, message.peer, message.bytes)
+        self.transfer(Transfer::Send, message.peer, message.bytes);
     }
 
-    /// Counts a transfer whose size is known when it starts.
+    /// Counts a send, a put or a get.
     #[inline(always)]
-    pub(crate) fn count(&mut self, transfer: Transfer, peer: u32, bytes: u64) -> Option<Ticket> {
+    pub(crate) fn transfer(&mut self, transfer: Transfer, peer: u32, bytes: u64) {
+        let Some(ordinal) = self.traffic.count(transfer, peer, bytes) else { return };
         match transfer {
-            Transfer::Send | Transfer::Put => self.sent_bytes = self.sent_bytes.wrapping_add(bytes),
-            Transfer::Receive | Transfer::Get => self.site.received_bytes.add(bytes),
+            Transfer::Get => self.site.received_bytes.add(bytes),
+            _ => self.sent_bytes = self.sent_bytes.wrapping_add(bytes),
         }
-        let ordinal = self.traffic.count(transfer, peer, bytes)?;
-        self.sets.add(Member { kind: Kind::new(transfer, peer, self.site.number), bytes, ordinal })
+        let route = Route::new(transfer, peer, self.site.number);
+        self.rounds.transfer(Member { route, bytes, ordinal }, self.site);
+    }
+
+    /// Counts a receive that was posted at `site`.
+    #[inline(always)]
+    fn arrive(&mut self, site: &Site, peer: u32, bytes: u64) {
+        let Some(ordinal) = self.traffic.count(Transfer::Receive, peer, bytes) else { return };
+        site.received_bytes.add(bytes);
+        self.rounds.arrived(Member { route: Route::new(Transfer::Receive, peer, site.number), bytes, ordinal });
     }
 
     pub(crate) fn start_bundle(&mut self, bundle: &Bundle, is_blocking: bool) -> Pending {
-        let (mut marks, mut ticket) = (Marks::default(), None);
+        let mut marks = Marks::default();
+        let is_unrelated = bundle.sends.is_empty() && bundle.receives.is_empty();
         if let Some((context, collective)) = bundle.collective {
-            if bundle.sends.is_empty() && bundle.receives.is_empty() {
+            if is_unrelated {
                 self.count_collective(collective.sent, collective.received);
             }
             if let Some(communicator) = context.number {
@@ -175,56 +162,49 @@ impl Tracker {
             }
         }
         for &message in &bundle.sends {
-            ticket = self.send(message).or(ticket);
+            self.send(message);
         }
         for message in &bundle.receives {
-            ticket = self.count(Transfer::Receive, message.peer, message.bytes).or(ticket);
+            self.rounds.post(Route::new(Transfer::Receive, message.peer, self.site.number));
+            self.arrive(self.site, message.peer, message.bytes);
             if message.context.number.is_some() {
                 marks.receives.push((*message, self.next_order()));
             }
         }
-        let has_marks = marks.collective.is_some() || !marks.receives.is_empty();
-        let key = has_marks.then(|| self.next_order());
-        if let Some(key) = key {
-            self.marks.insert(key, marks);
+        if is_blocking && !is_unrelated {
+            self.rounds.completed();
         }
-        Pending { ticket, receive: None, marks: key }
+        let mut pending = Pending { is_unrelated, ..Pending::default() };
+        if marks.collective.is_some() || !marks.receives.is_empty() {
+            let key = self.next_order();
+            self.marks.insert(key, marks);
+            pending.marks = Some(key);
+        }
+        pending
     }
 
-    /// Keeps what the request `handle` leaves to be done.
+    /// Keeps what the request `handle` leaves to be done. A send leaves nothing.
     #[inline(always)]
     pub(crate) fn defer(&mut self, handle: Handle, pending: Pending) {
-        let (ticket, is_receive) = (pending.ticket, pending.receive.is_some());
-        if ticket.is_none() && !is_receive && pending.marks.is_none() {
-            return;
+        if !pending.is_unrelated {
+            self.rounds.continues();
         }
-        if self.requests.add(handle, pending).is_none() {
+        let is_needed = pending.is_unrelated || pending.receive.is_some() || pending.marks.is_some();
+        if is_needed && !self.requests.add(handle, pending) {
             self.finish(pending, || None);
-        } else if let Some(ticket) = ticket {
-            self.sets.continues(ticket, is_receive);
         }
     }
 
-    /// Completes a request. There is no `arrival` if it failed, or was freed while under way.
-    #[inline(always)]
-    pub(crate) fn complete(&mut self, pending: Pending, arrival: impl FnOnce() -> Option<Arrival>) {
-        if let Some(ticket) = pending.ticket {
-            self.sets.completed(ticket, pending.receive.is_some());
-        }
-        self.finish(pending, arrival);
-    }
-
-    /// Does what is left of an operation, which for a blocking one is right after its start.
+    /// Does what is left of an operation, which for a blocking one is right after its start. There is
+    /// no `arrival` if it failed, or was freed while under way.
     #[inline(always)]
     pub(crate) fn finish(&mut self, pending: Pending, arrival: impl FnOnce() -> Option<Arrival>) {
-        if let Some(posted) = pending.receive {
-            let message = match arrival() {
-                Some(arrival) if !arrival.is_cancelled => self.receive(posted, arrival),
-                _ => None,
-            };
-            if let Some(ticket) = pending.ticket {
-                self.sets.arrived(ticket, message);
-            }
+        if let Some(Posted { context, order, site }) = pending.receive
+            && let Some(Arrival { source, tag, bytes, is_cancelled: false, .. }) = arrival()
+            && let Some(peer) = context.world_rank(source)
+        {
+            mark_receive(Known { context, peer, tag, bytes }, order);
+            self.arrive(site, peer, bytes);
         }
         if let Some(key) = pending.marks {
             self.mark_completion(key);
@@ -238,16 +218,6 @@ impl Tracker {
         if let Some((communicator, order)) = collective {
             region_recorder::collective_completed(communicator, order);
         }
-    }
-
-    /// Returns the peer, the size and the ordinal.
-    #[inline(always)]
-    fn receive(&self, posted: Posted, arrival: Arrival) -> Option<(u32, u64, u64)> {
-        let (Posted { context, order, site }, Arrival { tag, bytes, .. }) = (posted, arrival);
-        let peer = context.world_rank(arrival.source)?;
-        mark_receive(Known { context, peer, tag, bytes }, order);
-        site.received_bytes.add(bytes);
-        Some((peer, bytes, self.traffic.count(Transfer::Receive, peer, bytes)?))
     }
 }
 

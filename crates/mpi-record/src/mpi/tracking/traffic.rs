@@ -40,14 +40,18 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     pub(crate) fn new(ranks: u32) -> Self {
-        let room = Loss::Peer.unless_room_for(ranks as usize * size_of::<OnceLock<Box<Tallies>>>());
-        let peers = (0..room.map_or(0, |()| ranks)).map(|_| OnceLock::new()).collect();
+        let has_room = Loss::Peer.has_room_for(ranks as usize * size_of::<OnceLock<Box<Tallies>>>());
+        let peers = (0..if has_room { ranks } else { 0 }).map(|_| OnceLock::new()).collect();
         Self { ranks, peers, sizes: std::array::from_fn(|_| Tally::default()) }
     }
 
     /// Counts a transfer, and returns how many of its kind there were with this peer before it.
+    /// In a pause nothing is counted.
     #[inline(always)]
     pub(crate) fn count(&self, transfer: Transfer, peer: u32, bytes: u64) -> Option<u64> {
+        if region_recorder::is_paused() {
+            return None;
+        }
         let known = self.peers.get(peer as usize).and_then(OnceLock::get);
         let tally = &known.map(Box::as_ref).or_else(|| self.add_peer(peer))?[transfer as usize];
         let before = tally.messages.get();
@@ -64,17 +68,16 @@ impl Traffic {
             if peer < self.ranks || peer == u32::MAX { Loss::Peer } else { Loss::Foreign }.count();
             return None;
         };
-        Loss::Peer.unless_room_for(size_of::<Tallies>())?;
+        if !Loss::Peer.has_room_for(size_of::<Tallies>()) {
+            return None;
+        }
         Some(place.get_or_init(Box::default))
     }
 
     pub(crate) fn peers(&self) -> Vec<Peer> {
         let stored = |(rank, tallies): (u32, &OnceLock<Box<Tallies>>)| {
-            let mut peer = Peer::default();
-            peer.rank = rank;
-            [peer.sent, peer.received, peer.put, peer.got] =
-                tallies.get()?.each_ref().map(Tally::volume);
-            Some(peer)
+            let [sent, received, put, got] = tallies.get()?.each_ref().map(Tally::volume);
+            Some(Peer { rank, sent, received, put, got })
         };
         (0..).zip(&self.peers).filter_map(stored).collect()
     }

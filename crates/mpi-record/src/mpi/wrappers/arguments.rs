@@ -1,5 +1,7 @@
 //! The groups of arguments that many calls have.
 
+use std::ffi::c_int;
+
 use crate::mpi::library::abi::{Arg, Handle};
 use crate::mpi::losses::Loss;
 use crate::mpi::tracking::communicators::Context;
@@ -78,16 +80,16 @@ impl Mode {
         if let Self::Persistent(request) = self {
             return keep(tracker, request, Operation::Send(message));
         }
-        let pending = tracker.start_send(message);
-        self.follow(tracker, pending);
+        tracker.send(message);
+        self.follow(tracker, Pending::default());
     }
 
     #[inline(always)]
-    pub(super) unsafe fn receive(self, tracker: &mut Tracker, context: Context) {
+    pub(super) unsafe fn receive(self, tracker: &mut Tracker, context: Context, source: c_int) {
         if let Self::Persistent(request) = self {
-            return keep(tracker, request, Operation::Receive(context));
+            return keep(tracker, request, Operation::Receive(context, source));
         }
-        let pending = tracker.start_receive(context);
+        let pending = tracker.start_receive(context, source);
         self.follow(tracker, pending);
     }
 
@@ -99,12 +101,25 @@ impl Mode {
         self.follow(tracker, pending);
     }
 
+    /// For an operation that moves no message, so that a wait for it counts for no exchange.
+    #[inline(always)]
+    pub(super) unsafe fn unrelated(self, tracker: &mut Tracker) {
+        if let Self::Nonblocking(_) = self {
+            self.follow(tracker, Pending { is_unrelated: true, ..Pending::default() });
+        }
+    }
+
     /// Follows an operation that has been started to its end.
     #[inline(always)]
     pub(super) unsafe fn follow(self, tracker: &mut Tracker, pending: Pending) {
         let mpi = tracker.mpi;
         match self {
-            Self::Blocking(status) => tracker.finish(pending, || Some(mpi.arrival(status?, 0))),
+            Self::Blocking(status) => {
+                if pending.receive.is_some() {
+                    tracker.rounds.completed();
+                }
+                tracker.finish(pending, || Some(mpi.arrival(status?, 0)));
+            }
             Self::Nonblocking(request) | Self::Persistent(request) => {
                 tracker.defer(mpi.handle_in(request, 0), pending);
             }
@@ -116,7 +131,7 @@ unsafe fn keep(tracker: &mut Tracker, request: Arg, operation: Operation) {
     let request = tracker.mpi.handle_in(request, 0);
     let table = &mut tracker.persistent;
     let growth = (table.capacity() + 4) * size_of::<(Handle, Operation)>();
-    if table.len() < table.capacity() || Loss::Request.unless_room_for(growth).is_some() {
+    if table.len() < table.capacity() || Loss::Request.has_room_for(growth) {
         table.insert(request, operation);
     }
 }

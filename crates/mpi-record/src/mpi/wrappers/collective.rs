@@ -69,6 +69,12 @@ impl Place {
         Bundle { collective: Some((self.context, it)), ..Bundle::default() }
     }
 
+    fn with_messages(self, operation: timeline::Operation, sends: Vec<Known>, receives: Vec<Known>) -> Bundle {
+        let total = |messages: &[Known]| messages.iter().map(|it| it.bytes).fold(0, u64::wrapping_add);
+        let collective = self.bundle(operation, None, total(&sends), total(&receives));
+        Bundle { sends, receives, ..collective }
+    }
+
     /// Without a timeline there are only the bytes to count, unless the request is persistent.
     #[inline(always)]
     unsafe fn record(
@@ -81,7 +87,8 @@ impl Place {
     ) {
         match (self.context.number, mode) {
             (None, Mode::Blocking(_) | Mode::Nonblocking(_)) => {
-                tracker.count_collective(sent, received)
+                tracker.count_collective(sent, received);
+                mode.unrelated(tracker);
             }
             _ => mode.bundle(tracker, self.bundle(operation, root, sent, received)),
         }
@@ -146,6 +153,33 @@ pub(super) unsafe fn among_all(
     place.record(tracker, operation, None, (sent, received), mode);
 }
 
+/// `MPI_Alltoallv` and `MPI_Alltoallw`, whose blocks that are not empty are a halo's messages.
+pub(super) unsafe fn between_peers(
+    tracker: &mut Tracker,
+    operation: timeline::Operation,
+    send_address: Arg,
+    sends: Buffer,
+    receives: Buffer,
+    comm: Arg,
+    mode: Mode,
+) {
+    let place = Place::of(tracker, comm);
+    let context = place.context.off_the_timeline();
+    let messages = |buffer: Buffer| {
+        let mut messages = Vec::new();
+        for rank in 0..place.partners {
+            let bytes = buffer.block(tracker, rank as usize);
+            if let (1.., Some(peer)) = (bytes, context.world_rank(rank as c_int)) {
+                messages.push(Known { context, peer, tag: NEIGHBOR_TAG, bytes });
+            }
+        }
+        messages
+    };
+    let sends = messages(if send_address == tracker.mpi.in_place { receives } else { sends });
+    let receives = messages(receives);
+    mode.bundle(tracker, place.with_messages(operation, sends, receives));
+}
+
 /// Its counts are for the rank's own group, in an intercommunicator too.
 pub(super) unsafe fn reduce_scatter(
     tracker: &mut Tracker,
@@ -178,8 +212,5 @@ pub(super) unsafe fn among_neighbors(
     };
     let sends = messages(sends, &neighbors.destinations);
     let receives = messages(receives, &neighbors.sources);
-    let [sent, received] = [&sends, &receives]
-        .map(|messages| messages.iter().map(|message| message.bytes).fold(0, u64::wrapping_add));
-    let bundle = place.bundle(timeline::Operation::Neighborhood, None, sent, received);
-    mode.bundle(tracker, Bundle { sends, receives, ..bundle });
+    mode.bundle(tracker, place.with_messages(timeline::Operation::Neighborhood, sends, receives));
 }

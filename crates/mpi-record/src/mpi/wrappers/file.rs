@@ -12,8 +12,10 @@ pub(super) unsafe fn read(tracker: &mut Tracker, buffer: Buffer, mode: Mode) {
         }
         _ => asked,
     });
+    mode.unrelated(tracker);
 }
 
-pub(super) unsafe fn write(tracker: &mut Tracker, buffer: Buffer) {
+pub(super) unsafe fn write(tracker: &mut Tracker, buffer: Buffer, mode: Mode) {
     tracker.sent_bytes = buffer.block(tracker, 0);
+    mode.unrelated(tracker);
 }

@@ -6,8 +6,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::ptr::NonNull;
 
-use profile_format::details::RegionKind;
-use profile_format::profile::Role;
+use profile_format::profile::{RegionKind, Role};
 use profile_format::timeline::Operation::*;
 
 use super::arguments::Buffer::*;

@@ -1,16 +1,18 @@
 //! The start and the end of MPI, which are those of the recording.
 
 use std::ffi::c_int;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use job_env::Launcher;
-use profile_format::details::RegionKind;
-use region_recorder::{Definition, Key};
+use profile_format::profile::RegionKind;
+use profile_format::profile::Region;
+use region_recorder::Key;
 
+use super::generated::SYMBOLS;
 use crate::host::recording;
-use crate::host::{message, unrecorded};
+use crate::host::{lock, message, unrecorded};
 use crate::mpi::call::{self, Call, Running};
 use crate::mpi::export::Symbol;
 use crate::mpi::library::abi::Arg;
@@ -18,8 +20,8 @@ use crate::mpi::library::{Group, Mpi};
 use crate::mpi::section::{self, Published};
 use crate::mpi::sites::Site;
 use crate::mpi::tracking::communicators::Communicators;
-use crate::mpi::tracking::exchanges::Exchanges;
-use crate::mpi::tracking::sets::Sets;
+use crate::mpi::tracking::patterns::Patterns;
+use crate::mpi::tracking::rounds::Rounds;
 use crate::mpi::tracking::tracker::Tracker;
 use crate::mpi::tracking::traffic::Traffic;
 use crate::mpi::{alignment, losses};
@@ -27,20 +29,29 @@ use crate::mpi::{alignment, losses};
 /// How many of `MPI_Init` and `MPI_Session_init` are yet to be finalized.
 static STARTS: AtomicU32 = AtomicU32::new(0);
 
+static SHARED: OnceLock<Running> = OnceLock::new();
+
 /// A call that starts MPI, or one more session of it.
 pub(super) enum Start {
     First(&'static Mpi, &'static Site),
     Further(Call),
+    /// After all sessions have ended.
+    Anew(&'static Running, &'static Site),
 }
 
 pub(super) fn begin(symbol: &Symbol, caller: usize) -> Option<Start> {
     static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
     if HAS_BEGUN.swap(true, Relaxed) {
-        return Call::begin(symbol, caller).map(Start::Further);
+        return match call::running() {
+            Some(_) => Call::begin(symbol, caller).map(Start::Further),
+            None => Some(Start::Anew(SHARED.get()?, call::first_site(symbol, caller)?)),
+        };
     }
     unrecorded::note_that_mpi_started();
     let mpi = Mpi::identify().map_err(|name| refuse(name)).ok()?;
-    recording::begin().then_some(())?;
+    if !recording::begin() {
+        return None;
+    }
     Some(Start::First(mpi, call::first_site(symbol, caller)?))
 }
 
@@ -60,6 +71,8 @@ pub(super) unsafe fn session_init(
     session: Arg,
     next: impl FnOnce() -> c_int,
 ) -> c_int {
+    // Another session may follow the end of this one.
+    recording::keep_until_exit();
     start.run(next, false, |mpi| mpi.world_group_of(mpi.handle_in(session, 0)))
 }
 
@@ -73,10 +86,18 @@ impl Start {
         let outcome = match self {
             Self::Further(call) => call.run(next, |_| ()),
             Self::First(mpi, site) => {
-                let outcome = within(site.key, next);
-                match (outcome == 0).then(|| world(mpi)).flatten() {
+                let outcome = within(site, next);
+                match if outcome == 0 { world(mpi) } else { None } {
                     Some(world) => open(mpi, site, world, has_comm_world),
                     None => recording::finish(),
+                }
+                outcome
+            }
+            Self::Anew(shared, site) => {
+                let outcome = within(site, next);
+                if let Some(world) = if outcome == 0 { world(shared.mpi) } else { None } {
+                    lock(&shared.tracker).communicators.start_anew(world);
+                    call::record_from_now(shared);
                 }
                 outcome
             }
@@ -86,10 +107,19 @@ impl Start {
     }
 }
 
-fn within<T>(key: Option<Key>, work: impl FnOnce() -> T) -> T {
-    key.map(region_recorder::enter);
+/// What the thread does meanwhile is no sample, and the threads that it makes are MPI's.
+fn within<T>(site: &'static Site, work: impl FnOnce() -> T) -> T {
+    call::whereabouts().set_call(Some(site));
+    let outcome = in_region(site.key, work);
+    call::whereabouts().set_call(None);
+    outcome
+}
+
+fn in_region<T>(key: Option<Key>, work: impl FnOnce() -> T) -> T {
+    let Some(key) = key else { return work() };
+    region_recorder::enter(key);
     let outcome = work();
-    key.map(region_recorder::leave);
+    region_recorder::leave(key);
     outcome
 }
 
@@ -103,24 +133,28 @@ fn open(mpi: &'static Mpi, site: &'static Site, world: Group, has_comm_world: bo
     if !recording::open(rank, ranks) {
         return recording::finish();
     }
-    let (traffic, repeated) =
+    let (traffic, patterns) =
         (&*Box::leak(Box::new(Traffic::new(ranks))), &*Box::leak(Box::default()));
     // Only now, since the program waits for the first save, and resolving names takes time.
-    section::publish(Published { library: &mpi.name, traffic, repeated });
+    section::publish(Published { library: &mpi.name, traffic, patterns });
 
     let has_timeline = recording::held().as_ref().is_some_and(|held| held.scope().timeline);
     if has_timeline && has_comm_world {
-        let name = Definition::named("mpi-record::align_clocks");
-        let site = region_recorder::define(Definition { kind: Some(RegionKind::Startup), ..name });
-        within(site.map(|site| Key::new(site, None)), || alignment::at_start(mpi, rank, ranks));
+        let region = Region { kind: Some(RegionKind::Startup), ..Region::named("mpi-record::align_clocks") };
+        let key = region_recorder::define(region).map(|site| Key::new(site, None));
+        in_region(key, || alignment::at_start(mpi, rank, ranks));
+    }
+    // A signal handler may not ask the loader for it.
+    for abort in SYMBOLS.iter().filter(|symbol| symbol.function.name == "MPI_Abort") {
+        abort.next(site.return_address, []);
     }
     let mut communicators = Communicators::new(mpi, world, has_timeline);
     if has_comm_world {
         communicators.get(mpi.comm_world);
     }
-    let sets = Sets::new(Exchanges::new(repeated));
-    let tracker = Mutex::new(Tracker::new(mpi, rank, communicators, traffic, sets, site));
-    call::record_from_now(Running { mpi, tracker });
+    let rounds = Rounds::new(Patterns::new(patterns));
+    let tracker = Mutex::new(Tracker::new(mpi, rank, communicators, traffic, rounds, site));
+    call::record_from_now(SHARED.get_or_init(|| Running { mpi, tracker }));
 }
 
 /// Under another MPI's launcher, each process takes itself for the whole launch.
@@ -142,6 +176,12 @@ pub(super) fn finalize(call: Call, next: impl FnOnce() -> c_int) -> c_int {
 }
 
 pub(super) fn end_session(call: Call, next: impl FnOnce() -> c_int) -> c_int {
+    // No later call will complete the last round of a rank that only sends.
+    call.track(|tracker| {
+        if tracker.rounds.is_open() {
+            tracker.rounds.close(tracker.site);
+        }
+    });
     let outcome = call.run(next, |_| ());
     if outcome == 0 && STARTS.fetch_sub(1, Relaxed) == 1 {
         call::stop_recording();
@@ -151,10 +191,16 @@ pub(super) fn end_session(call: Call, next: impl FnOnce() -> c_int) -> c_int {
     outcome
 }
 
-pub(super) fn abort(call: Call, code: Arg, next: impl FnOnce() -> c_int) -> c_int {
-    losses::report();
-    if let Some(recording) = &*recording::held() {
-        recording.abandon(&format!("MPI_Abort with the code {}", code.int()));
+/// PETSc calls it from a signal handler, so it neither allocates nor locks.
+pub(super) fn abort(code: Arg) {
+    region_recorder::save_before_abort(code.int());
+}
+
+/// The standard's levels: 0 stops profiling, 1 starts it, and others mean nothing to us.
+pub(super) fn control(level: Arg) {
+    match (level.int(), &*recording::held()) {
+        (0, Some(recording)) => recording.pause(),
+        (1, Some(recording)) => recording.resume(),
+        _ => {}
     }
-    call.run(next, |_| ())
 }

@@ -1,7 +1,7 @@
 //! Making and freeing communicators and windows. The frees run before MPI has checked anything.
 
 use crate::mpi::library::abi::Arg;
-use crate::mpi::tracking::tracker::{Tracker, Window};
+use crate::mpi::tracking::tracker::Tracker;
 
 pub(super) unsafe fn duplicated(tracker: &mut Tracker, parent: Arg, new: Arg) {
     let (mpi, name) = (tracker.mpi, tracker.site.function.name);
@@ -25,7 +25,7 @@ pub(super) unsafe fn free_communicator(tracker: &mut Tracker, comm: Arg) {
 
 pub(super) unsafe fn window(tracker: &mut Tracker, comm: Arg, win: Arg) {
     let context = tracker.communicators.context(tracker.mpi.handle(comm));
-    tracker.windows.insert(tracker.mpi.handle_in(win, 0), Window { context, ..Window::default() });
+    tracker.windows.insert(tracker.mpi.handle_in(win, 0), context);
 }
 
 pub(super) unsafe fn free_window(tracker: &mut Tracker, win: Arg) {

@@ -3,10 +3,12 @@
 use std::ffi::c_int;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::arguments::{Buffer, Mode};
 use crate::mpi::call::Call;
-use crate::mpi::library::abi::Arg;
-use crate::mpi::tracking::operation::{Bundle, Known, Operation};
+use crate::mpi::library::abi::{Arg, Handle};
+use crate::mpi::tracking::operation::{Bundle, Known, Operation, Pending};
 use crate::mpi::tracking::tracker::Tracker;
 
 /// A buffer, a rank and a tag.
@@ -37,7 +39,10 @@ pub(super) unsafe fn send(
 pub(super) unsafe fn receive(tracker: &mut Tracker, source: Arg, comm: Arg, mode: Mode) {
     if source.int() >= 0 || source.int() == tracker.mpi.any_source {
         let context = tracker.communicators.context(tracker.mpi.handle(comm));
-        mode.receive(tracker, context);
+        mode.receive(tracker, context, source.int());
+    } else if matches!(mode, Mode::Blocking(_)) && tracker.rounds.is_open() {
+        // A rank at the edge of a grid ends its round where the others end theirs.
+        tracker.rounds.completed();
     }
 }
 
@@ -55,11 +60,11 @@ pub(super) unsafe fn send_receive(
     comm: Arg,
     mode: Mode,
 ) {
-    if let Mode::Blocking(_) = mode {
+    if matches!(mode, Mode::Blocking(_)) || tracker.mpi.has_status_of_isendrecv() {
         send(tracker, to.0, to.1, to.2, comm, Mode::Blocking(None));
         return receive(tracker, from.1, comm, mode);
     }
-    // MPICH 4.0 leaves the status of `MPI_Isendrecv` empty, so the arguments must do.
+    // Without a status, the arguments must do.
     let [sends, receives] = [to, from].map(|half| Vec::from_iter(known(tracker, half, comm)));
     mode.bundle(tracker, Bundle { collective: None, sends, receives });
 }
@@ -73,7 +78,8 @@ pub(super) unsafe fn matched(
     status: Arg,
 ) {
     let mpi = tracker.mpi;
-    if flag.is_none_or(|flag| flag.read::<c_int>(0) != 0) && mpi.arrival(status, 0).source >= 0 {
+    tracker.found_nothing = flag.is_some_and(|flag| flag.read::<c_int>(0) == 0);
+    if !tracker.found_nothing && mpi.arrival(status, 0).source >= 0 {
         let matched = (tracker.communicators.context(mpi.handle(comm)), tracker.next_order());
         tracker.matched.insert(mpi.handle_in(message, 0), matched);
     }
@@ -90,29 +96,42 @@ pub(super) unsafe fn receive_matched(
     let matched = call.track(|tracker| tracker.matched.remove(&handle?)).flatten();
     call.run(next, |tracker| {
         if let Some((context, order)) = matched {
-            let pending = tracker.post(context, order);
+            let pending = tracker.post(context, order, tracker.mpi.any_source);
             mode.follow(tracker, pending);
         }
     })
 }
 
-pub(super) unsafe fn start(tracker: &mut Tracker, count: Arg, requests: Arg) {
-    for place in 0..count.int().max(0) as usize {
-        let request = tracker.mpi.handle_in(requests, place);
-        match tracker.persistent.get(&request) {
-            Some(&Operation::Send(message)) => {
-                let pending = tracker.start_send(message);
-                tracker.defer(request, pending);
-            }
-            Some(&Operation::Receive(context)) => {
-                let pending = tracker.start_receive(context);
-                tracker.defer(request, pending);
-            }
-            Some(Operation::Bundle(bundle)) => {
-                let pending = tracker.start_bundle(&Arc::clone(bundle), false);
-                tracker.defer(request, pending);
-            }
-            None => {}
-        }
+/// Open MPI may give a request a new handle when it is started, if its last send is still under way.
+#[inline(always)]
+pub(super) unsafe fn start(call: Call, count: Arg, requests: Arg, next: impl FnOnce() -> c_int) -> c_int {
+    let (mpi, count) = (call.mpi, if requests.0 == 0 { 0 } else { count.int().max(0) as usize });
+    let mut before = SmallVec::<[Handle; 64]>::new();
+    for place in 0..count {
+        before.push(mpi.handle_in(requests, place));
     }
+    call.run(next, |tracker| {
+        for (place, &old) in before.iter().enumerate() {
+            let new = mpi.handle_in(requests, place);
+            if new != old
+                && let Some(operation) = tracker.persistent.remove(&old)
+            {
+                tracker.persistent.insert(new, operation);
+            }
+            start_one(tracker, new);
+        }
+    })
+}
+
+fn start_one(tracker: &mut Tracker, request: Handle) {
+    let pending = match tracker.persistent.get(&request) {
+        Some(&Operation::Send(message)) => {
+            tracker.send(message);
+            Pending::default()
+        }
+        Some(&Operation::Receive(context, source)) => tracker.start_receive(context, source),
+        Some(Operation::Bundle(bundle)) => tracker.start_bundle(&Arc::clone(bundle), false),
+        None => return,
+    };
+    tracker.defer(request, pending);
 }

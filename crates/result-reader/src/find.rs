@@ -12,22 +12,22 @@ use profile_format::study::Study;
 use profile_format::timeline::Timeline;
 use walkdir::WalkDir;
 
-use super::damage::{Damage, Harm};
+use crate::damage::{Damage, Harm};
 
 #[derive(Debug, Default)]
-pub(super) struct Files {
-    pub(super) studies: Vec<PathBuf>,
-    pub(super) profiles: Vec<PathBuf>,
-    pub(super) comparisons: Vec<PathBuf>,
-    pub(super) plans: Vec<PathBuf>,
-    pub(super) timelines: Vec<PathBuf>,
-    pub(super) printouts: Vec<PathBuf>,
+pub struct Files {
+    pub studies: Vec<PathBuf>,
+    pub profiles: Vec<PathBuf>,
+    pub comparisons: Vec<PathBuf>,
+    pub plans: Vec<PathBuf>,
+    pub timelines: Vec<PathBuf>,
+    pub printouts: Vec<PathBuf>,
     /// Whatever else a job may have printed to, and so may hold a printout.
-    pub(super) job_outputs: Vec<PathBuf>,
-    pub(super) cubes: Vec<PathBuf>,
+    pub job_outputs: Vec<PathBuf>,
+    pub cubes: Vec<PathBuf>,
 }
 
-pub(super) fn files(root: &Path, damage: &mut Vec<Damage>) -> anyhow::Result<Files> {
+pub fn files(root: &Path, damage: &mut Vec<Damage>) -> anyhow::Result<Files> {
     fs::metadata(root).with_context(|| format!("cannot read {}", root.display()))?;
     let mut files = Files::default();
     let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
@@ -68,11 +68,11 @@ impl Files {
     }
 }
 
-pub(super) fn name(path: &Path) -> &str {
+pub fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-pub(super) fn folder(file: &Path) -> &Path {
+pub fn folder(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
@@ -93,7 +93,7 @@ fn is_job_output(path: &Path) -> bool {
 }
 
 /// What to say of a file that holds no result.
-pub(super) fn stray(path: &Path) -> Option<Damage> {
+pub fn stray(path: &Path) -> Option<Damage> {
     (!is_companion(path)).then(|| Damage::new(path, Harm::Stray, "not a result; ignored"))
 }
 

@@ -6,10 +6,10 @@ use paired_stats::Interval;
 use profile_format::Plain;
 
 /// What stands for anything that was not measured.
-pub(crate) const NOT_MEASURED: &str = "n/a";
+pub const NOT_MEASURED: &str = "n/a";
 
 /// `value` to three significant digits, or as a whole number if it has more.
-pub(crate) fn figure(value: f64) -> String {
+pub fn figure(value: f64) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
         99.95.. => whole(value),
@@ -20,7 +20,7 @@ pub(crate) fn figure(value: f64) -> String {
 }
 
 /// `value` rounded, with its thousands set apart.
-pub(crate) fn whole(value: f64) -> String {
+pub fn whole(value: f64) -> String {
     // An empty sum is -0, and adding 0 drops that sign.
     let mut text = format!("{:.0}", value.round_ties_even() + 0.0);
     let sign = usize::from(text.starts_with('-'));
@@ -31,12 +31,12 @@ pub(crate) fn whole(value: f64) -> String {
 }
 
 /// A rank is a name, so its digits stay together.
-pub(crate) fn rank(rank: f64) -> String {
+pub fn rank(rank: f64) -> String {
     format!("{rank:.0}")
 }
 
 /// The unit that suits a time, and its length in seconds.
-pub(crate) fn time_unit(seconds: f64) -> (&'static str, f64) {
+pub fn time_unit(seconds: f64) -> (&'static str, f64) {
     match seconds.abs() {
         0.0 | 0.9995.. => ("s", 1.0),
         0.9995e-3.. => ("ms", 1e-3),
@@ -45,13 +45,13 @@ pub(crate) fn time_unit(seconds: f64) -> (&'static str, f64) {
     }
 }
 
-pub(crate) fn seconds(seconds: f64) -> String {
+pub fn seconds(seconds: f64) -> String {
     let (unit, length) = time_unit(seconds);
     format!("{} {unit}", figure(seconds / length))
 }
 
 /// "1.20 to 1.35 ms".
-pub(crate) fn time_interval(Interval { low, high }: Interval) -> String {
+pub fn time_interval(Interval { low, high }: Interval) -> String {
     let (unit, length) = time_unit(low.abs().max(high.abs()));
     let (from, to) = (low / length, high / length);
     if from != 0.0 && from.abs() < 0.1 {
@@ -63,7 +63,7 @@ pub(crate) fn time_interval(Interval { low, high }: Interval) -> String {
     }
 }
 
-pub(crate) fn bytes(bytes: f64) -> String {
+pub fn bytes(bytes: f64) -> String {
     let units = [("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)];
     match units.into_iter().find(|&(_, size)| bytes >= 0.9995 * size) {
         Some((unit, size)) => format!("{} {unit}", figure(bytes / size)),
@@ -72,7 +72,7 @@ pub(crate) fn bytes(bytes: f64) -> String {
 }
 
 /// A share of one, in per cent.
-pub(crate) fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     match 100.0 * share {
         value if value.abs() < 0.05 => "0.0%".to_owned(),
         value if value.abs() < 99.95 => format!("{value:.1}%"),
@@ -81,12 +81,12 @@ pub(crate) fn percent(share: f64) -> String {
 }
 
 /// A relative change, in per cent with its sign.
-pub(crate) fn change(share: f64) -> String {
+pub fn change(share: f64) -> String {
     format!("{}{}", if share >= 0.0005 { "+" } else { "" }, percent(share))
 }
 
 /// "1 rank", "6,144 ranks", "2 launches".
-pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     let ending = match number {
         1 => "",
@@ -97,7 +97,7 @@ pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
 }
 
 /// "a, b and c", or the first few of a long list.
-pub(crate) fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     const SHOWN: usize = 8;
     let mut items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
     if items.len() > SHOWN {
@@ -111,7 +111,7 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 /// Ascending numbers as "0-3", "8" and so on.
-pub(crate) fn ranges(numbers: &[u32]) -> Vec<String> {
+pub fn ranges(numbers: &[u32]) -> Vec<String> {
     let runs = numbers.chunk_by(|a, b| a.checked_add(1) == Some(*b));
     runs.map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),
@@ -121,12 +121,12 @@ pub(crate) fn ranges(numbers: &[u32]) -> Vec<String> {
 }
 
 /// Ascending ranks as "rank 3" or "ranks 0-3 and 8".
-pub(crate) fn named_ranks(ranks: &[u32]) -> String {
+pub fn named_ranks(ranks: &[u32]) -> String {
     format!("rank{} {}", if ranks.len() == 1 { "" } else { "s" }, list(ranges(ranks)))
 }
 
 /// `text` on one line, with nothing that a terminal or an XML parser would act on.
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let replace = |c: char| match c {
         '\n' | '\r' | '\t' => ' ',
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => '\u{fffd}',
@@ -136,7 +136,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// `text`, cut to at most `length` characters.
-pub(crate) fn shortened(text: &str, length: usize) -> Cow<'_, str> {
+pub fn shortened(text: &str, length: usize) -> Cow<'_, str> {
     match text.chars().nth(length) {
         None => text.into(),
         Some(_) => text.chars().take(length - 1).chain(['…']).collect::<String>().into(),
@@ -145,7 +145,7 @@ pub(crate) fn shortened(text: &str, length: usize) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::*;
 
     #[test]
     fn rounding_carries_into_the_next_unit() {

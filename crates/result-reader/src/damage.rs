@@ -9,16 +9,16 @@ use crate::display::{count, named_ranks};
 
 /// A file or folder that could not be used as it is.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Damage {
+pub struct Damage {
     #[serde(serialize_with = "as_text")]
-    pub(crate) path: PathBuf,
-    pub(crate) kind: Harm,
-    pub(crate) cause: String,
+    pub path: PathBuf,
+    pub kind: Harm,
+    pub cause: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Harm {
+pub enum Harm {
     /// Cut off, malformed, of a newer version, or refused by the operating system.
     Unreadable,
     MissingRanks,
@@ -29,12 +29,12 @@ pub(crate) enum Harm {
 }
 
 impl Damage {
-    pub(crate) fn new(path: &Path, kind: Harm, cause: impl fmt::Display) -> Self {
+    pub fn new(path: &Path, kind: Harm, cause: impl fmt::Display) -> Self {
         Self { path: path.to_owned(), kind, cause: format!("{cause:#}") }
     }
 
     /// Names the ranks below `ranks` that are not among `present`, which is in rising order.
-    pub(super) fn missing_ranks(
+    pub fn missing_ranks(
         folder: &Path,
         kind: &str,
         present: &[u32],
@@ -51,7 +51,7 @@ impl Damage {
     }
 
     /// Whether some measurement is missing because of it.
-    pub(crate) fn loses_data(&self) -> bool {
+    pub fn loses_data(&self) -> bool {
         !matches!(self.kind, Harm::Stray | Harm::MixedLaunches)
     }
 }

@@ -5,23 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use profile_format::Origin;
-use profile_format::conditions::WithConditions;
-use profile_format::details::FullProfile;
+use profile_format::profile::Profile;
 use profile_format::formats::Comparison;
 use profile_format::study::Study;
 use rayon::prelude::*;
 
-use super::damage::{Damage, Harm};
-use super::find::{Files, folder};
-use super::launch::Launch;
-use super::rank_file::RankFile;
+use crate::damage::{Damage, Harm};
+use crate::find::{Files, folder};
+use crate::launch::Launch;
+use crate::rank_file::RankFile;
 use crate::display::{list, named_ranks};
 
-pub(super) fn launches(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
+pub fn launches(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
     let mut gathering = Gathering::default();
-    gathering.add::<WithConditions<Study>>(&files.studies);
-    gathering.add::<FullProfile>(&files.profiles);
-    gathering.add::<WithConditions<Comparison>>(&files.comparisons);
+    gathering.add::<Study>(&files.studies);
+    gathering.add::<Profile>(&files.profiles);
+    gathering.add::<Comparison>(&files.comparisons);
     let Gathering { launches, launches_in, unplaced } = gathering;
     let mut launches = Vec::from_iter(launches.into_values());
 
@@ -38,6 +37,7 @@ pub(super) fn launches(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
     for launch in &mut launches {
         let timelines = files.timelines.iter().filter(|path| folder(path) == launch.folder);
         launch.timelines = timelines.cloned().collect();
+        crate::cut_short::set_last_waits_apart(&mut launch.profiles);
     }
     let orphans = files.timelines.iter().filter(|path| !launches_in.contains_key(folder(path)));
     damage.extend(

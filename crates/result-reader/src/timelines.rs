@@ -3,13 +3,13 @@
 use profile_format::timeline::Timeline;
 use rayon::prelude::*;
 
-use super::damage::{Damage, Harm};
-use super::launch::Launch;
+use crate::damage::{Damage, Harm};
+use crate::launch::Launch;
 
 impl Launch {
     /// The timelines that open and are this launch's, in rank order. That they are short or missing
     /// is left unsaid where the launch is already known to be damaged.
-    pub(crate) fn open_timelines(&self, damage: &mut Vec<Damage>) -> Vec<Timeline> {
+    pub fn open_timelines(&self, damage: &mut Vec<Damage>) -> Vec<Timeline> {
         let opened: Vec<_> = self.timelines.par_iter().map(|path| Timeline::open(path)).collect();
         let mut timelines = Vec::new();
         for (path, timeline) in self.timelines.iter().zip(opened) {
