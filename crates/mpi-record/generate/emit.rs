@@ -30,7 +30,11 @@ pub(crate) fn source(functions: &[Function], architecture: &str) -> String {
     let arities = BTreeSet::from_iter(functions.iter().map(Function::fortran_arity));
     [
         format!("static FUNCTIONS: [Function; {}] = [{}];", rows.len(), rows.join(",\n")),
-        format!("pub(super) static SYMBOLS: [Symbol; {}] = [{}];", symbols.len(), symbols.join(",\n")),
+        format!(
+            "pub(super) static SYMBOLS: [Symbol; {}] = [{}];",
+            symbols.len(),
+            symbols.join(",\n")
+        ),
         format!("std::arch::global_asm!({assembly:?}, {});", Vec::from_iter(targets).join(", ")),
     ]
     .into_iter()
@@ -57,7 +61,8 @@ fn row(number: usize, function: &Function) -> String {
         section => panic!("calls.txt has the unknown section [{section}]"),
     };
     let name = format!("MPI_{}", function.name);
-    let polls = function.has("flag") && function.section.ends_with("waiting") || function.name == "Testsome";
+    let polls = function.has("flag") && function.section.ends_with("waiting")
+        || function.name == "Testsome";
     format!(
         "Function {{ number: {number}, name: {name:?}, kind: RegionKind::{kind}, role: {role}, polls: {polls} }}"
     )
@@ -135,12 +140,16 @@ fn c_wrapper(function: &Function, ordinary: usize) -> String {
         false => "symbol.refuse()".to_owned(),
     };
     let is_timed = function.action.as_ref().is_none_or(|action| action.when != When::Untimed);
-    let begin = if is_timed { format!("let Some(call) = {begin} else {{ return {next} }};") } else { String::new() };
+    let begin = if is_timed {
+        format!("let Some(call) = {begin} else {{ return {next} }};")
+    } else {
+        String::new()
+    };
     format!(
         "{signature}
-            let Some(found) = symbol.next(caller, [{counts}]) else {{ return {if_missing} }};
-            let next = transmute::<NonNull<c_void>, Next>(found.address);
-            if found.is_stand_in {{ return {next} }}
+            let Some(real) = symbol.next(caller, [{counts}]) else {{ return {if_missing} }};
+            let next = transmute::<NonNull<c_void>, Next>(real.address);
+            if real.is_stand_in {{ return {next} }}
             {begin}
             {status}
             {body}
@@ -185,9 +194,9 @@ fn fortran_wrapper(arity: usize) -> String {
     let parameters = Vec::from_iter((0..arity).map(|place| format!("word_{place}")));
     format!(
         "{}
-            let Some(found) = symbol.next(caller, []) else {{ symbol.refuse(); return }};
-            let next = || transmute::<NonNull<c_void>, Next>(found.address)({});
-            if found.is_stand_in {{ next() }} else {{ from_fortran(symbol, caller, next) }}
+            let Some(real) = symbol.next(caller, []) else {{ symbol.refuse(); return }};
+            let next = || transmute::<NonNull<c_void>, Next>(real.address)({});
+            if real.is_stand_in {{ next() }} else {{ from_fortran(symbol, caller, next) }}
         }}",
         signature(&fortran_name(arity), &parameters, ""),
         parameters.join(", ")

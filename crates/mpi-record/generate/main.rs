@@ -10,8 +10,7 @@ use std::{env, fs, io};
 /// The functions of other libraries that we stand in for get the hidden version `HALOSCOPE`. The
 /// loader binds a program's calls to such a symbol, but `dlsym` passes it by, and so a program that
 /// looks for MPI finds what it would find without us. Rust's own symbols stay private.
-const EXPORTS: &str =
-    "HALOSCOPE { local: _R*; _ZN*; rust_*; __rust*; __rdl*; anon.*; DW.ref.*; _Unwind_*; private_*; };";
+const EXPORTS: &str = "HALOSCOPE { local: _R*; _ZN*; rust_*; __rust*; __rdl*; anon.*; DW.ref.*; _Unwind_*; private_*; };";
 
 /// The dynamic loader that runs this script, which is not in `/lib64` on every system.
 fn own_loader() -> Option<String> {
@@ -48,9 +47,12 @@ fn main() -> io::Result<()> {
     let exports = folder.join("exports.map");
     fs::write(&exports, EXPORTS)?;
     let script = format!("--version-script={}", exports.display());
-    for argument in
-        ["-shared", "-Wl,--entry=haloscope_start,--undefined=private_MPI_Init,--undefined=_Unwind_Resume", "-Xlinker", &script]
-    {
+    for argument in [
+        "-shared",
+        "-Wl,--entry=haloscope_start,--undefined=private_MPI_Init,--undefined=_Unwind_Resume",
+        "-Xlinker",
+        &script,
+    ] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     Ok(())

@@ -72,5 +72,4 @@ mod tests {
         assert!(is_busy(2.0, 0.21) && is_busy(0.02, 0.01));
         assert!(!is_busy(2.0, 0.19) && !is_busy(1e-3, 5e-4) && !is_busy(0.0, 0.0));
     }
-
 }

@@ -78,7 +78,9 @@ impl Profile {
     pub fn set_startup_apart(&mut self) {
         for region in &mut self.regions {
             match region.name.as_str() {
-                "MPI_Init" | "MPI_Init_thread" | "MPI_Session_init" => region.kind = Some(RegionKind::Startup),
+                "MPI_Init" | "MPI_Init_thread" | "MPI_Session_init" => {
+                    region.kind = Some(RegionKind::Startup)
+                }
                 "MPI_Finalize" | "MPI_Session_finalize" => region.kind = Some(RegionKind::Shutdown),
                 _ => {}
             }
@@ -94,7 +96,8 @@ impl Profile {
         for thread in self.locations.iter().filter(|location| location.device.is_none()) {
             let (mut total_s, mut is_apart) = (0.0, Vec::new());
             for path in &thread.paths {
-                let is_inside = path.parent.is_some_and(|it| is_apart.get(it as usize) == Some(&true));
+                let is_inside =
+                    path.parent.is_some_and(|it| is_apart.get(it as usize) == Some(&true));
                 let own = self.regions.get(path.region as usize).and_then(|region| region.kind);
                 if own == Some(kind) && !is_inside {
                     total_s += path.inclusive_s;
@@ -224,7 +227,6 @@ pub struct Lifetime {
     /// of one that has ended.
     pub alive_s: f64,
 }
-
 
 /// A region as reached through one chain of callers, within one phase.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -51,7 +51,10 @@ impl Document for Study {
     /// The first release stored a stalled launch as a failure of the backend that was open.
     fn migrate(&mut self) {
         for outcome in &mut self.backends {
-            if outcome.status == Status::Failed && self.stopped.is_some() && outcome.reason == self.stopped {
+            if outcome.status == Status::Failed
+                && self.stopped.is_some()
+                && outcome.reason == self.stopped
+            {
                 (outcome.status, outcome.reason) = (Status::Ok, None);
                 outcome.verified = outcome.error.is_some();
                 self.conditions.stopped_in = Some(outcome.name.clone());

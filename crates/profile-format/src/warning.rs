@@ -61,7 +61,12 @@ pub enum Cause {
     /// A span of `region` was entered as a future is polled: briefly, and with long gaps.
     Awaited { region: String },
     /// Counts the patterns of the filter at `path` that matched nothing; `first` has a few.
-    UnmatchedPatterns { path: String, first: Vec<String>, #[serde(default)] lacks_hooks: bool },
+    UnmatchedPatterns {
+        path: String,
+        first: Vec<String>,
+        #[serde(default)]
+        lacks_hooks: bool,
+    },
     /// Counts requests of MPI's past the most that can be under way.
     OpenRequests,
     /// Counts rounds of messages that were not kept, because the rank has too many different ones.
@@ -98,7 +103,12 @@ impl Cause {
     pub fn is_loss(&self) -> bool {
         !matches!(
             self,
-            Self::ChangingRole { .. } | Self::UnmatchedPatterns { .. } | Self::Adapter { .. } | Self::ClocksApart | Self::NotSampled { .. } | Self::NoCupti { .. }
+            Self::ChangingRole { .. }
+                | Self::UnmatchedPatterns { .. }
+                | Self::Adapter { .. }
+                | Self::ClocksApart
+                | Self::NotSampled { .. }
+                | Self::NoCupti { .. }
         )
     }
 
@@ -202,9 +212,11 @@ impl Warning {
                 let hooks = if *lacks_hooks { NO_HOOKS } else { "" };
                 format!("{patterns} of {path} matched nothing on rank 0 ({first}{more}).{hooks}")
             }
-            Cause::OpenRequests => "More than 131,072 MPI requests were under way, so some receives \
+            Cause::OpenRequests => {
+                "More than 131,072 MPI requests were under way, so some receives \
                  are missing. Check that the program completes or frees each one."
-                .to_owned(),
+                    .to_owned()
+            }
             Cause::ManyRounds => format!(
                 "The program sends so many different sets of messages that {} belong to no \
                  exchange. They count in the traffic, and in its rest.",
@@ -215,13 +227,17 @@ impl Warning {
                  to no exchange. They count in the traffic, and in its rest.",
                 self.counted("round")
             ),
-            Cause::ForeignPeers => "Messages to and from processes outside MPI_COMM_WORLD, such as \
+            Cause::ForeignPeers => {
+                "Messages to and from processes outside MPI_COMM_WORLD, such as \
                  spawned ones, are left out of the traffic. Their calls are timed."
-                .to_owned(),
-            Cause::ClocksApart => "Not every rank wrote a timeline into this launch's folder, so the \
+                    .to_owned()
+            }
+            Cause::ClocksApart => {
+                "Not every rank wrote a timeline into this launch's folder, so the \
                  timelines rest on the hosts' own clocks. Give all ranks mpi-record, TRACE=trace \
                  (mpirun -x TRACE) and a TRACE_DIR that all hosts share."
-                .to_owned(),
+                    .to_owned()
+            }
             Cause::NotSampled { reason } => format!("Sampling is off, because {reason}."),
             Cause::LostSamples => format!(
                 "The profile lacks {}, which came faster than they could be kept. Lower TRACE_SAMPLE.",

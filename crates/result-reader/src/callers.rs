@@ -3,13 +3,25 @@
 /// Parts of the names in the layers that libraries put around MPI. Every exchange passes through them.
 const WRAPPERS: [&str; 16] = [
     // PETSc.
-    "PetscSF", "VecScatter", "VecGhost", "MPIU_", "PetscCommBuild",
+    "PetscSF",
+    "VecScatter",
+    "VecGhost",
+    "MPIU_",
+    "PetscCommBuild",
     // OpenFOAM.
-    "Pstream", "MatrixInterfaces", "processorFvPatchField", "processorGAMGInterface", "Foam::reduce",
+    "Pstream",
+    "MatrixInterfaces",
+    "processorFvPatchField",
+    "processorGAMGInterface",
+    "Foam::reduce",
     // hypre and PSBLAS.
-    "hypre_MPI_", "ParCSRCommHandle", "psi_", "psb_penv",
+    "hypre_MPI_",
+    "ParCSRCommHandle",
+    "psi_",
+    "psb_penv",
     // A library whose function has no name, and mpi4py.
-    "[", "__pyx_",
+    "[",
+    "__pyx_",
 ];
 
 /// Such as `MatMult < KSPSolve`, from a list that has the innermost first.

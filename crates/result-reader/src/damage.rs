@@ -34,12 +34,7 @@ impl Damage {
     }
 
     /// Names the ranks below `ranks` that are not among `present`, which is in rising order.
-    pub fn missing_ranks(
-        folder: &Path,
-        kind: &str,
-        present: &[u32],
-        ranks: u32,
-    ) -> Option<Self> {
+    pub fn missing_ranks(folder: &Path, kind: &str, present: &[u32], ranks: u32) -> Option<Self> {
         let missing =
             Vec::from_iter((0..ranks).filter(|rank| present.binary_search(rank).is_err()));
         let cause = format!(

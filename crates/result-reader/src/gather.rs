@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use profile_format::Origin;
-use profile_format::profile::Profile;
 use profile_format::formats::Comparison;
+use profile_format::profile::Profile;
 use profile_format::study::Study;
 use rayon::prelude::*;
 
 use crate::damage::{Damage, Harm};
+use crate::display::{list, named_ranks};
 use crate::find::{Files, folder};
 use crate::launch::Launch;
 use crate::rank_file::RankFile;
-use crate::display::{list, named_ranks};
 
 pub fn launches(files: &Files, damage: &mut Vec<Damage>) -> Vec<Launch> {
     let mut gathering = Gathering::default();

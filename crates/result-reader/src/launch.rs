@@ -31,7 +31,9 @@ pub struct Launch {
 impl Launch {
     /// Each rank that ran under `mpi-record`, with what that kept.
     pub fn mpi_calls(&self) -> impl Iterator<Item = (u32, &MpiCalls)> {
-        self.profiles.iter().filter_map(|profile| Some((profile.origin.rank, profile.mpi.as_ref()?)))
+        self.profiles
+            .iter()
+            .filter_map(|profile| Some((profile.origin.rank, profile.mpi.as_ref()?)))
     }
 
     /// What its ranks repeat, joined.

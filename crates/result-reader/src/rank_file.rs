@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use profile_format::profile::Profile;
 use profile_format::formats::Comparison;
 use profile_format::profile::CallPath;
+use profile_format::profile::Profile;
 use profile_format::study::Study;
 use profile_format::{Document, Origin};
 
@@ -80,7 +80,10 @@ impl RankFile for Profile {
             paths.all(in_range),
             "a call path names a caller, region or phase that does not exist"
         );
-        ensure!(self.samples.iter().all(|it| it.is_consistent()), "a sample's frame does not exist");
+        ensure!(
+            self.samples.iter().all(|it| it.is_consistent()),
+            "a sample's frame does not exist"
+        );
         let mut peers = self.mpi.iter().flat_map(|calls| &calls.peers);
         let peers_exist = peers.all(|peer| peer.rank < profile.origin.ranks);
         ensure!(peers_exist, "it sends to a rank that does not exist");

@@ -68,7 +68,10 @@ impl Launch {
             let schedule = &study.schedule;
             add_trials(&mut cold, &study.cold, schedule);
             for (place, (times, round)) in rounds.iter_mut().zip(&study.rounds).enumerate() {
-                lengthen(&mut times.compute_s, ratio(round.compute_s, schedule.block_products.into()));
+                lengthen(
+                    &mut times.compute_s,
+                    ratio(round.compute_s, schedule.block_products.into()),
+                );
                 lengthen(&mut times.allreduce_s, study.conditions.allreduces_s.get(place).copied());
                 add_trials(&mut times.samples, &round.trials, schedule);
             }
@@ -81,9 +84,14 @@ impl Launch {
 fn add_trials(samples: &mut Vec<Sample>, trials: &[Trial], schedule: &Schedule) {
     let a_product = |block_s| ratio(block_s, schedule.block_products.into());
     for trial in trials {
-        let known = samples.iter().position(|it| it.name == trial.backend && it.control == trial.control);
+        let known =
+            samples.iter().position(|it| it.name == trial.backend && it.control == trial.control);
         let place = known.unwrap_or_else(|| {
-            samples.push(Sample { name: trial.backend.clone(), control: trial.control, ..Sample::default() });
+            samples.push(Sample {
+                name: trial.backend.clone(),
+                control: trial.control,
+                ..Sample::default()
+            });
             samples.len() - 1
         });
         let sample = &mut samples[place];

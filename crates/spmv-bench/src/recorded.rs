@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use profile_format::profile::Profile;
 use profile_format::mpi_calls::{CallSite, MpiCalls};
+use profile_format::profile::Profile;
 use profile_format::program_exchange::{self, ProgramExchange};
 use profile_format::replay::Replay;
 use profile_format::study::Message;
@@ -73,11 +73,9 @@ fn profiles(root: &Path) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>> {
 
 /// Nothing for a profile that `mpi-record` had no part in.
 fn read(file: &Path) -> Result<Option<RecordedRank>> {
-    let full =
-        Profile::load(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let full = Profile::load(file).with_context(|| format!("cannot read {}", file.display()))?;
     watchdog::advance();
-    let (running_s, origin, program) =
-        (full.running_s(), full.origin, full.program);
+    let (running_s, origin, program) = (full.running_s(), full.origin, full.program);
     let was_busy = full.details.as_ref().and_then(|it| it.cpu_wait).is_some_and(|it| it.is_busy());
     let calls = full.details.and_then(|details| details.mpi);
     Ok(calls.map(|calls| RecordedRank { origin, program, running_s, was_busy, calls }))

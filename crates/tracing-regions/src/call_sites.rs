@@ -127,6 +127,7 @@ impl CallSite {
         if let Some(site) = self.site.filter(|site| is_last && site.is_kept())
             && !self.has_phase
             && !self.has_values
+            && Key::new(site, None).0.get() <= u16::MAX.into()
         {
             let address = address(self.metadata);
             let entry = address << 16 | Key::new(site, None).0.get();

@@ -1,7 +1,7 @@
 //! Studies on a bad day: stalled, on busy cores, oversubscribed, or drifting.
 
 use profile_format::Document;
-use profile_format::conditions::{CpuWait};
+use profile_format::conditions::CpuWait;
 use profile_format::study::{Status, Study};
 
 use crate::made_up::Plan;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use profile_format::Document;
 use profile_format::calibration::Route;
-use profile_format::conditions::{CpuWait};
+use profile_format::conditions::CpuWait;
 use profile_format::plan::Plan;
 use profile_format::study::{Message, Status, Study};
 use serde_json::{Value, json};
@@ -230,8 +230,7 @@ fn what_is_lacking_is_named() {
 fn a_backend_that_failed_at_any_size_is_not_forecast() {
     let results = scratch();
     Size::nodes(2).run(results.path());
-    Size::nodes(3)
-        .run_with(results.path(), |file| file.backends[1].status = Status::Failed);
+    Size::nodes(3).run_with(results.path(), |file| file.backends[1].status = Status::Failed);
     plan(results.path(), &[8], None);
     let forecast = &forecasts(results.path())[0];
     assert_eq!((&forecast["backend"], items(&forecast["backends"]).len()), (&json!("P2P"), 1));

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use profile_format::mpi_calls::{CallSite, MpiCalls, Peer, SizeBin, Volume};
 use profile_format::profile::Profile;
 use profile_format::profile::RegionKind;
-use profile_format::mpi_calls::{CallSite, MpiCalls, Peer, SizeBin, Volume};
 use profile_format::{Document, LaunchFolder, Origin};
 use serde_json::json;
 

@@ -112,8 +112,6 @@ pub(crate) fn save_launch(folder: &Path, ranks: u32, program: impl Fn(u32, &mut 
         let mut calls = Calls { writer, encoder: Encoder::default(), tree, details };
         program(rank, &mut calls);
         calls.writer.note(&Note::End).unwrap();
-        Profile { profile: calls.tree.profile, details: Some(calls.details) }
-            .save(folder)
-            .unwrap();
+        Profile { profile: calls.tree.profile, details: Some(calls.details) }.save(folder).unwrap();
     }
 }

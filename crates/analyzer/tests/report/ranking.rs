@@ -15,8 +15,7 @@ fn launch(dir: &Path, format: &str, compute_s: f64, launches: u32, edit: impl Fn
         let launch = format!("{format}-{compute_s}-{number}");
         let plan = Plan { launch, compute_s, rounds: 10, ..Plan::default() };
         let folder = plan.save_with(dir, |study, _| study.configuration.format = format.into());
-        let mut study =
-            Study::load(&folder.join("rank-00001.study.json")).unwrap();
+        let mut study = Study::load(&folder.join("rank-00001.study.json")).unwrap();
         edit(&mut study.conditions);
         study.save(&folder).unwrap();
     }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use profile_format::Document;
-use profile_format::conditions::{CpuWait};
+use profile_format::conditions::CpuWait;
 use profile_format::replay::Replay;
 use profile_format::study::Study;
 

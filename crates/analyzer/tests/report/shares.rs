@@ -5,8 +5,8 @@ use std::fs;
 
 use fastrand::Rng;
 use profile_format::Document;
-use profile_format::profile::Profile;
 use profile_format::profile::Lifetime;
+use profile_format::profile::Profile;
 use profile_format::profile::{Location, Role};
 
 use crate::made_up::{Plan, Tree};

@@ -3,7 +3,7 @@
 use std::ffi::{CString, OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, Path};
 use std::{env, ptr};
 
 use clap::Parser;

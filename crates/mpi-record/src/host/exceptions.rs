@@ -13,7 +13,10 @@ fn find(name: &CStr) -> Function {
     unsafe {
         let mut found = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
         if found.is_null() {
-            found = libc::dlsym(libc::dlopen(c"libgcc_s.so.1".as_ptr(), libc::RTLD_LAZY), name.as_ptr());
+            found = libc::dlsym(
+                libc::dlopen(c"libgcc_s.so.1".as_ptr(), libc::RTLD_LAZY),
+                name.as_ptr(),
+            );
         }
         std::mem::transmute::<*mut c_void, Option<Function>>(found).unwrap_or_else(|| libc::abort())
     }

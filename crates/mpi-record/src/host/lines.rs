@@ -13,8 +13,9 @@ use super::names;
 const READING_RANKS: u32 = 16;
 
 pub(crate) fn this_rank_reads() -> bool {
-    static READS: LazyLock<bool> =
-        LazyLock::new(|| Launcher::detect().is_none_or(|it| it.rank().unwrap_or(0) < READING_RANKS));
+    static READS: LazyLock<bool> = LazyLock::new(|| {
+        Launcher::detect().is_none_or(|it| it.rank().unwrap_or(0) < READING_RANKS)
+    });
     *READS
 }
 

@@ -14,7 +14,8 @@ use super::lock;
 use super::symbols::Symbols;
 
 /// How the files of Open MPI, MPICH and their Fortran bindings begin.
-const MPI_FILES: [&str; 7] = ["libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-", "libmca_", "mca_"];
+const MPI_FILES: [&str; 7] =
+    ["libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-", "libmca_", "mca_"];
 
 /// Every object that has been seen, since stacks and call sites outlive a closed library.
 static SEEN: Mutex<Vec<&Object>> = Mutex::new(Vec::new());
@@ -55,19 +56,27 @@ impl Object {
 
     fn of(mapping: Mapping) -> &'static Self {
         let mut seen = lock(&SEEN);
-        if let Some(known) = seen.iter().find(|it| it.mapping.bias == mapping.bias && it.mapping == mapping) {
+        if let Some(known) =
+            seen.iter().find(|it| it.mapping.bias == mapping.bias && it.mapping == mapping)
+        {
             return known;
         }
         let name = Path::new(OsStr::from_bytes(mapping.name.as_bytes()));
         let opened_as = path::absolute(name).or_else(|_| env::current_exe()).unwrap_or_default();
-        let new = Box::leak(Box::new(Self { mapping, opened_as, path: OnceLock::new(), symbols: OnceLock::new() }));
+        let new = Box::leak(Box::new(Self {
+            mapping,
+            opened_as,
+            path: OnceLock::new(),
+            symbols: OnceLock::new(),
+        }));
         seen.push(new);
         new
     }
 
     /// Without links, so that it is the same on every rank.
     pub(crate) fn path(&self) -> &Path {
-        self.path.get_or_init(|| fs::canonicalize(&self.opened_as).unwrap_or(self.opened_as.clone()))
+        self.path
+            .get_or_init(|| fs::canonicalize(&self.opened_as).unwrap_or(self.opened_as.clone()))
     }
 
     /// The program's file stays at hand even if it is rebuilt while it runs.
@@ -105,7 +114,9 @@ impl Object {
     /// Keeps it loaded until the handle is closed.
     pub(crate) fn open(&self) -> Option<NonNull<c_void>> {
         // SAFETY: the name is a C string, and with `RTLD_NOLOAD` no code is loaded or run.
-        NonNull::new(unsafe { libc::dlopen(self.mapping.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })
+        NonNull::new(unsafe {
+            libc::dlopen(self.mapping.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD)
+        })
     }
 }
 
@@ -120,9 +131,19 @@ impl Mapping {
         const HEAD_BYTES: usize = 1024;
         let bias = info.dlpi_addr as usize;
         // SAFETY: as promised.
-        let (name, headers) =
-            unsafe { (CStr::from_ptr(info.dlpi_name), slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into())) };
-        let mut mapping = Self { name: name.to_owned(), bias, segments: Vec::new(), unwind_index: None, head: Vec::new() };
+        let (name, headers) = unsafe {
+            (
+                CStr::from_ptr(info.dlpi_name),
+                slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            )
+        };
+        let mut mapping = Self {
+            name: name.to_owned(),
+            bias,
+            segments: Vec::new(),
+            unwind_index: None,
+            head: Vec::new(),
+        };
         for header in headers {
             let start = bias.wrapping_add(header.p_vaddr as usize);
             let range = start..start + header.p_memsz as usize;
@@ -135,7 +156,8 @@ impl Mapping {
             if header.p_type == libc::PT_LOAD && header.p_offset == 0 && is_readable {
                 let length = HEAD_BYTES.min(header.p_filesz as usize);
                 // SAFETY: the segment is mapped, and has so many bytes.
-                mapping.head = unsafe { slice::from_raw_parts(start as *const u8, length) }.to_vec();
+                mapping.head =
+                    unsafe { slice::from_raw_parts(start as *const u8, length) }.to_vec();
             }
         }
         mapping
@@ -177,7 +199,11 @@ pub(crate) fn find_in_any(name: &CStr) -> Option<NonNull<c_void>> {
 pub(crate) unsafe fn close(handle: *mut c_void) -> c_int {
     type Close = unsafe extern "C" fn(*mut c_void) -> c_int;
     // SAFETY: the C library has the function, with this signature.
-    unsafe { std::mem::transmute::<*mut c_void, Close>(libc::dlsym(libc::RTLD_NEXT, c"dlclose".as_ptr()))(handle) }
+    unsafe {
+        std::mem::transmute::<*mut c_void, Close>(libc::dlsym(libc::RTLD_NEXT, c"dlclose".as_ptr()))(
+            handle,
+        )
+    }
 }
 
 /// Rises whenever the program has closed a library. What is known of an address holds until then.
@@ -191,7 +217,11 @@ pub(crate) fn note_unload() {
 
 /// How many objects the loader has added so far, and how many it has removed.
 pub(crate) fn changes() -> (u64, u64) {
-    unsafe extern "C" fn first(info: *mut libc::dl_phdr_info, _: usize, counts: *mut c_void) -> c_int {
+    unsafe extern "C" fn first(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        counts: *mut c_void,
+    ) -> c_int {
         // SAFETY: the loader lends a whole description, and the counts are the pair below.
         unsafe { *counts.cast() = ((*info).dlpi_adds, (*info).dlpi_subs) };
         1

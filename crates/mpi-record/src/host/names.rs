@@ -43,7 +43,9 @@ fn fortran(symbol: &str) -> Option<String> {
         return Some("MAIN".to_owned());
     }
     let name = symbol.strip_suffix('_')?;
-    if !name.starts_with(|first: char| first.is_ascii_lowercase()) || name.contains(char::is_uppercase) {
+    if !name.starts_with(|first: char| first.is_ascii_lowercase())
+        || name.contains(char::is_uppercase)
+    {
         return None;
     }
     Some(name.split_once("_mp_").map_or(name.to_owned(), in_module))

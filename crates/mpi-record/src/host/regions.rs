@@ -50,7 +50,8 @@ impl NamedRegions {
         if let Some(site) = self.known(name) {
             return Some(site);
         }
-        let site = define(Region::named(&format!("{}{}", self.prefix, String::from_utf8_lossy(name))))?;
+        let site =
+            define(Region::named(&format!("{}{}", self.prefix, String::from_utf8_lossy(name))))?;
         // Another thread may take the free key first.
         loop {
             match self.search(name) {

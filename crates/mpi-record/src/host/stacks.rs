@@ -47,7 +47,12 @@ pub(crate) struct Registers {
 /// byte before its return address. Returns how many there are, and whether they reach the outermost.
 ///
 /// It reads only within `bounds`, the thread's stack, and neither locks nor allocates.
-pub(crate) fn walk(at: Registers, bounds: &Range<u64>, cache: &mut Cache, frames: &mut [u64]) -> (usize, bool) {
+pub(crate) fn walk(
+    at: Registers,
+    bounds: &Range<u64>,
+    cache: &mut Cache,
+    frames: &mut [u64],
+) -> (usize, bool) {
     /// A function that calls nothing may keep its saved registers this far below the stack pointer.
     const RED_ZONE: u64 = 128;
     frames[0] = at.instruction;
@@ -134,7 +139,9 @@ fn module(object: &Object) -> Option<Module<&'static [u8]>> {
     }
     let (mapping, bias) = (&object.mapping, object.mapping.bias);
     // SAFETY: these lie in a loaded segment, and no walk goes on while a library is closed.
-    let bytes = |range: &Range<usize>| unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) };
+    let bytes = |range: &Range<usize>| unsafe {
+        std::slice::from_raw_parts(range.start as *const u8, range.len())
+    };
     let in_file = |range: &Range<usize>| (range.start - bias) as u64..(range.end - bias) as u64;
 
     // The index gives the start of the tables. Their end is not stored, and their segment's will do.
@@ -142,7 +149,8 @@ fn module(object: &Object) -> Option<Module<&'static [u8]>> {
     let bases = BaseAddresses::default().set_eh_frame_hdr(index.start as u64);
     let parsed = EhFrameHdr::new(bytes(index), NativeEndian).parse(&bases, 8).ok()?;
     let gimli::Pointer::Direct(start) = parsed.eh_frame_ptr() else { return None };
-    let tables = start as usize..mapping.segments.iter().find(|it| it.contains(&(start as usize)))?.end;
+    let tables =
+        start as usize..mapping.segments.iter().find(|it| it.contains(&(start as usize)))?.end;
     let sections = ExplicitModuleSectionInfo {
         eh_frame_svma: Some(in_file(&tables)),
         eh_frame: Some(bytes(&tables)),
@@ -165,7 +173,9 @@ impl Place {
     /// Among the objects of the last [`refresh`].
     pub(crate) fn of(address: u64) -> Option<Self> {
         let known = lock(&KNOWN);
-        let starts_below = |it: &&Object| it.mapping.segments.first().is_none_or(|first| first.start as u64 <= address);
+        let starts_below = |it: &&Object| {
+            it.mapping.segments.first().is_none_or(|first| first.start as u64 <= address)
+        };
         let object = *known.objects[..known.objects.partition_point(starts_below)].last()?;
         let offset = address.wrapping_sub(object.mapping.bias as u64);
         object.mapping.contains(address as usize).then_some(Self { object, offset })
@@ -217,12 +227,16 @@ pub(crate) fn above(return_address: usize) -> Above {
     }
     let bounds = BOUNDS.with(Range::clone);
     // A signal's handler that calls MPI may have interrupted a walk.
-    let (true, Ok(mut cache)) = (at.stack > bounds.start + LEAST_STACK, CACHE.try_lock()) else { return Above::Unknown };
+    let (true, Ok(mut cache)) = (at.stack > bounds.start + LEAST_STACK, CACHE.try_lock()) else {
+        return Above::Unknown;
+    };
     refresh();
     let mut frames = [0; MOST_FRAMES];
     let (count, is_whole) = walk(at, &bounds, cache.get_or_insert_with(Cache::new_in), &mut frames);
     match frames[..count].iter().position(|&frame| frame + 1 == return_address as u64) {
-        Some(call) => Above::Callers(frames[call..count].iter().filter_map(|&it| Place::of(it)).collect()),
+        Some(call) => {
+            Above::Callers(frames[call..count].iter().filter_map(|&it| Place::of(it)).collect())
+        }
         None if is_whole => Above::Absent,
         None => Above::Unknown,
     }

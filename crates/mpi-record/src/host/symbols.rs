@@ -24,7 +24,9 @@ impl Symbols {
     pub(super) fn of(object: &Object) -> Self {
         let mut symbols = Self::default();
         let path = object.readable_path();
-        let Some(own) = map(path).filter(|it| it.starts_with(&object.mapping.head)) else { return symbols };
+        let Some(own) = map(path).filter(|it| it.starts_with(&object.mapping.head)) else {
+            return symbols;
+        };
         let Some(file) = parse_for_good(own) else { return symbols };
         symbols.add(&file);
         if file.has_debug_symbols() {
@@ -36,7 +38,9 @@ impl Symbols {
         // Of several names for one function, the public one has fewest underscores before it.
         let underscores = |name: &[u8]| name.iter().take_while(|&&byte| byte == b'_').count();
         symbols.functions.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| (underscores(a.2), a.2.len(), a.2).cmp(&(underscores(b.2), b.2.len(), b.2)))
+            a.0.cmp(&b.0).then_with(|| {
+                (underscores(a.2), a.2.len(), a.2).cmp(&(underscores(b.2), b.2.len(), b.2))
+            })
         });
         symbols.functions.dedup_by_key(|function| function.0);
         symbols.functions.shrink_to_fit();
@@ -45,7 +49,9 @@ impl Symbols {
 
     fn add(&mut self, file: &object::File<'static>) {
         for symbol in file.symbols().chain(file.dynamic_symbols()) {
-            if let (SymbolKind::Text, 1.., Ok(name)) = (symbol.kind(), symbol.size(), symbol.name_bytes()) {
+            if let (SymbolKind::Text, 1.., Ok(name)) =
+                (symbol.kind(), symbol.size(), symbol.name_bytes())
+            {
                 self.functions.push((symbol.address(), symbol.size(), name));
             }
         }
@@ -60,7 +66,10 @@ impl Symbols {
 }
 
 /// By GDB's rules: the build id, or the name in `.gnu_debuglink` beside the file.
-fn separate_debug_file(path: &Path, file: &object::File<'_>) -> Option<(PathBuf, object::File<'static>)> {
+fn separate_debug_file(
+    path: &Path,
+    file: &object::File<'_>,
+) -> Option<(PathBuf, object::File<'static>)> {
     let build_id = file.build_id().ok()??;
     let digits = String::from_iter(build_id.iter().map(|byte| format!("{byte:02x}")));
     let (folder, name) = digits.split_at_checked(2)?;

@@ -63,7 +63,8 @@ fn all_have_timelines(folder: &Path, rank: u32, ranks: u32, patience: Duration) 
         }
         if began.elapsed() >= patience {
             // If the name is taken, a cache of the file system has only kept it from us so far.
-            let is_taken = symlink(".", &decision).is_err_and(|it| it.kind() == ErrorKind::AlreadyExists);
+            let is_taken =
+                symlink(".", &decision).is_err_and(|it| it.kind() == ErrorKind::AlreadyExists);
             if !is_taken {
                 return false;
             }

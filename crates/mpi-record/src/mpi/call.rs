@@ -3,17 +3,17 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use region_recorder::ThisThread;
 
 use crate::host::stacks::{self, Above};
-use crate::mpi::polling::Polling;
 use crate::mpi::export::Symbol;
 use crate::mpi::function::Function;
 use crate::mpi::library::Mpi;
+use crate::mpi::polling::Polling;
 use crate::mpi::sites::{self, Site};
 use crate::mpi::tracking::tracker::Tracker;
 
@@ -135,7 +135,8 @@ impl Thread {
     /// that by `longjmp`, and then it ends now.
     #[cold]
     fn is_still_in(&self, outer: &Site) -> bool {
-        let has_jumped = outer.return_address != 0 && matches!(stacks::above(outer.return_address), Above::Absent);
+        let has_jumped = outer.return_address != 0
+            && matches!(stacks::above(outer.return_address), Above::Absent);
         if has_jumped {
             self.leave(outer, 0);
         }

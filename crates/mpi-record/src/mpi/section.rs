@@ -37,11 +37,14 @@ pub(crate) fn fill(profile: &mut Profile, totals: &Totals) {
     let Some(published) = PUBLISHED.get() else { return };
     losses::report();
     let mut names = IndexSet::new();
-    let mut numbered = |callers: Vec<String>| Vec::from_iter(callers.into_iter().map(|it| names.insert_full(it).0 as u32));
+    let mut numbered = |callers: Vec<String>| {
+        Vec::from_iter(callers.into_iter().map(|it| names.insert_full(it).0 as u32))
+    };
 
     // The rank may be running. In this order, the traffic and the sites cover all that the exchanges hold.
     let exchanges = published.patterns.repeated(totals.tick_s(), |stack| numbered(named(stack)));
-    let (peers, sizes, sites) = (published.traffic.peers(), published.traffic.sizes(), sites::all());
+    let (peers, sizes, sites) =
+        (published.traffic.peers(), published.traffic.sizes(), sites::all());
 
     let mut lines = lock(&LINES);
     // A rank that is being killed has no time for debug information.
@@ -52,7 +55,8 @@ pub(crate) fn fill(profile: &mut Profile, totals: &Totals) {
     let mut sampled_callers = samples::callers_by_site();
     let mut call_sites = Vec::new();
     for (number, site) in sites.iter().enumerate() {
-        let callers = sampled_callers.remove(&site.number).unwrap_or_else(|| named(&site.first_callers));
+        let callers =
+            sampled_callers.remove(&site.number).unwrap_or_else(|| named(&site.first_callers));
         let line = lines.get(number).cloned().unwrap_or_default();
         call_sites.push(CallSite { callers: numbered(callers), ..stored(site, line, totals) });
     }
@@ -75,7 +79,11 @@ fn look_up(sites: &[&Site]) -> Vec<Line> {
     let mut opened = BTreeMap::new();
     let mut line_of = |site: &Site| {
         let Place { object, offset } = site.place?;
-        opened.entry(ptr::from_ref(object)).or_insert_with(|| Lines::of(object)).as_ref()?.at(offset)
+        opened
+            .entry(ptr::from_ref(object))
+            .or_insert_with(|| Lines::of(object))
+            .as_ref()?
+            .at(offset)
     };
     sites.iter().map(|site| line_of(site).unwrap_or_default()).collect()
 }
@@ -84,7 +92,10 @@ fn stored(site: &Site, line: Line, totals: &Totals) -> CallSite {
     let total = site.recorded_as.map(|site| totals.of(site)).unwrap_or_default();
     CallSite {
         call: site.function.name.to_owned(),
-        object: site.place.map(|it| it.object.path().to_string_lossy().into_owned()).unwrap_or_default(),
+        object: site
+            .place
+            .map(|it| it.object.path().to_string_lossy().into_owned())
+            .unwrap_or_default(),
         offset: site.place.map_or(0, |place| place.offset),
         function: line.function.or_else(|| site.place?.function()),
         file: line.file,

@@ -74,7 +74,12 @@ fn find(function: &'static Function, caller: usize, address: u64) -> &'static Si
     let (known, unloads) = (*lock(entry), loader::unloads());
     let site = match known {
         Some((site, checked_at)) if checked_at == unloads => return site,
-        Some((site, _)) if site.place.map(|it| ptr::from_ref(it.object)) == Object::at(caller).map(ptr::from_ref) => site,
+        Some((site, _))
+            if site.place.map(|it| ptr::from_ref(it.object))
+                == Object::at(caller).map(ptr::from_ref) =>
+        {
+            site
+        }
         // Once memory is full, each function's further calls share a site without a place.
         _ if caller != 0 && !Loss::CallSite.has_room_for(SITE_BYTES) => at(function, 0),
         _ => add(function, caller, address),
@@ -82,7 +87,12 @@ fn find(function: &'static Function, caller: usize, address: u64) -> &'static Si
     *lock(entry) = Some((site, unloads));
     if site.address == address {
         let place = &CACHE[spread(address, CACHE_PLACES)];
-        let _ = place.compare_exchange(ptr::null_mut(), ptr::from_ref(site).cast_mut(), Release, Acquire);
+        let _ = place.compare_exchange(
+            ptr::null_mut(),
+            ptr::from_ref(site).cast_mut(),
+            Release,
+            Acquire,
+        );
     }
     site
 }
@@ -91,17 +101,22 @@ fn find(function: &'static Function, caller: usize, address: u64) -> &'static Si
 fn add(function: &'static Function, caller: usize, address: u64) -> &'static Site {
     let object = Object::at(caller);
     // The return address may belong to the next line, and the byte before it does not.
-    let place = object.map(|object| Place { object, offset: (caller - 1 - object.mapping.bias) as u64 });
+    let place =
+        object.map(|object| Place { object, offset: (caller - 1 - object.mapping.bias) as u64 });
     let is_in_mpi = object.is_some_and(Object::is_part_of_mpi);
     let first_callers = if is_in_mpi { Vec::new() } else { stacks::callers(caller) };
 
     let mut in_order = lock(&IN_ORDER);
     // Another thread may have made the same call meanwhile.
-    let is_same = |it: &&&Site| it.address == address && it.place.map(|it| ptr::from_ref(it.object)) == object.map(ptr::from_ref);
+    let is_same = |it: &&&Site| {
+        it.address == address
+            && it.place.map(|it| ptr::from_ref(it.object)) == object.map(ptr::from_ref)
+    };
     if let Some(site) = in_order.iter().rev().take(64).find(is_same) {
         return site;
     }
-    let region = Region { role: function.role, kind: Some(function.kind), ..Region::named(function.name) };
+    let region =
+        Region { role: function.role, kind: Some(function.kind), ..Region::named(function.name) };
     let recorded_as = region_recorder::define(region);
     let site = Box::leak(Box::new(Site {
         address,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use profile_format::DEFAULT_RESULTS_DIR;
-use profile_format::profile::Profile;
 use profile_format::mpi_calls::{CallSite, MpiCalls};
+use profile_format::profile::Profile;
 use profile_format::timeline::{EventKind, Timeline};
 use tempfile::TempDir;
 

@@ -1,8 +1,8 @@
 use std::fs;
 
 use profile_format::Ending;
-use profile_format::profile::RegionKind;
 use profile_format::formats::Comparison;
+use profile_format::profile::RegionKind;
 use profile_format::profile::{Profile, Role};
 use profile_format::study::Study;
 use profile_format::warning::{Cause, Warning};

@@ -77,8 +77,8 @@ pub(crate) fn open(
     signals::install();
     recorder.flush.save(PATIENCE);
     if let Some(meter) = CpuWaitMeter::start() {
-recorder.cpu_wait.get_or_init(|| meter);
-}
+        recorder.cpu_wait.get_or_init(|| meter);
+    }
     recorder.setup_ticks.add(recorder.clock.ticks().saturating_sub(began));
     Ok(place)
 }

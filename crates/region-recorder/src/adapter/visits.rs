@@ -109,8 +109,8 @@ impl ThisThread {
 fn enter_slowly(key: Key) -> u64 {
     let Some(recorder) = RECORDER.get() else {
         if let Some(host) = guest::host() {
-(host.enter)(key);
-}
+            (host.enter)(key);
+        }
         return 0;
     };
     match state::get() {
@@ -151,8 +151,8 @@ fn leave_slowly(key: Key, moved: Moved) -> u64 {
         }
         _ => {
             if let Some(host) = guest::host() {
-(host.leave)(key, moved.into());
-}
+                (host.leave)(key, moved.into());
+            }
             0
         }
     }

@@ -85,7 +85,8 @@ impl RingWriter {
     /// [`enter`](Self::enter), if that takes one word and no look at the reader. Says whether it did.
     #[inline(always)]
     pub(crate) fn enter_quickly(&mut self, ticks: u64, region: u32, phase: Option<u16>) -> bool {
-        let is_written = self.is_ready_for(phase) && self.put_quickly(ticks, Mark::Enter { region });
+        let is_written =
+            self.is_ready_for(phase) && self.put_quickly(ticks, Mark::Enter { region });
         if is_written {
             self.promised += LEAVE_WORDS;
         }

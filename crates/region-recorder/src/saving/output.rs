@@ -146,7 +146,11 @@ impl Output {
         let filter =
             (self.heading.origin.rank == 0).then(|| self.recorder.definitions.filter_use());
         let unmatched = filter.flatten().map(|filter| {
-            let cause = Cause::UnmatchedPatterns { path: filter.path, first: filter.unmatched, lacks_hooks: filter.lacks_hooks };
+            let cause = Cause::UnmatchedPatterns {
+                path: filter.path,
+                first: filter.unmatched,
+                lacks_hooks: filter.lacks_hooks,
+            };
             (cause, filter.unmatched_count.into())
         });
         self.recorder.warnings.with(visits.chain(events).chain(timeline).chain(unmatched))

@@ -17,7 +17,13 @@ pub(super) struct Room {
 impl Room {
     pub(super) fn new(folder: &Path, ranks: u32, most_bytes: u64) -> Self {
         let kept_free = free_bytes(folder).map_or(0, |free| free / 2);
-        Self { folder: folder.to_owned(), ranks: ranks.into(), left: most_bytes, kept_free, granted: 0 }
+        Self {
+            folder: folder.to_owned(),
+            ranks: ranks.into(),
+            left: most_bytes,
+            kept_free,
+            granted: 0,
+        }
     }
 
     /// The error says why the timeline has to stop.
@@ -26,7 +32,8 @@ impl Room {
             return Err(io::Error::other("it has reached TRACE_DISK"));
         }
         if bytes > self.granted {
-            let spare = free_bytes(&self.folder).map_or(u64::MAX, |it| it.saturating_sub(self.kept_free));
+            let spare =
+                free_bytes(&self.folder).map_or(u64::MAX, |it| it.saturating_sub(self.kept_free));
             // All ranks take from the same space, and so may the program.
             self.granted = spare / self.ranks.saturating_mul(2).max(2);
             if bytes > self.granted {

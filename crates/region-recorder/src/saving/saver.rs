@@ -4,8 +4,8 @@ use std::io;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use profile_format::SavePace;
 use profile_format::Ending;
+use profile_format::SavePace;
 
 use crate::saving::output::Output;
 use crate::shared::error::Error;
@@ -45,8 +45,8 @@ fn serve(recorder: &Recorder, mut output: Output) -> Result<(), Error> {
             let began = Instant::now();
             output.save(early_end.ending().unwrap_or(so_far), pace.period());
             if let Some(request) = request {
-flush.serve(request);
-}
+                flush.serve(request);
+            }
             (saved, so_far) = (Instant::now(), Ending::Running);
             pace.save_took(saved - began);
         }

@@ -20,7 +20,8 @@ pub(crate) fn take(recorder: &Recorder, heading: &Profile, is_urgent: bool) -> P
     let totals = Totals { tick_s, is_urgent, ..Totals::default() };
     let mut reader = TreeReader { totals, chain: communication_chain() };
     let live = recorder.locations();
-    let mut locations = Vec::from_iter(live.iter().map(|it| reader.read(it, state::now(*clock).unpaused)));
+    let mut locations =
+        Vec::from_iter(live.iter().map(|it| reader.read(it, state::now(*clock).unpaused)));
 
     // The clock and the names are read after the trees, so that they cover all that is in them.
     let now = state::now(*clock);
@@ -29,7 +30,8 @@ pub(crate) fn take(recorder: &Recorder, heading: &Profile, is_urgent: bool) -> P
         let mut times = *lock(&live.thread_times);
         times.stop(now.unpaused);
         let [first_s, last_s] = [times.first.unwrap_or(0), times.last].map(since_began_s);
-        location.lifetime = Some(Lifetime { first_s, last_s, alive_s: times.alive as f64 * tick_s });
+        location.lifetime =
+            Some(Lifetime { first_s, last_s, alive_s: times.alive as f64 * tick_s });
         for path in &mut location.paths {
             // The hot path has one counter for both.
             if regions[path.region as usize].kind == Some(RegionKind::PetscEvent) {

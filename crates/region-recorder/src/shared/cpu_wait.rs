@@ -19,7 +19,12 @@ impl CpuWaitMeter {
     pub(crate) fn start() -> Option<Self> {
         // SAFETY: the call has no preconditions.
         let thread = unsafe { libc::gettid() };
-        Some(Self { thread, began: Instant::now(), waited_ns: queue_ns(thread)?, ran_ns: cpu_ns(thread)? })
+        Some(Self {
+            thread,
+            began: Instant::now(),
+            waited_ns: queue_ns(thread)?,
+            ran_ns: cpu_ns(thread)?,
+        })
     }
 
     /// Its CPU time so far.

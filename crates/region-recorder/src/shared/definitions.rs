@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use profile_format::profile::RegionKind;
 use profile_format::filter::{Filter, Subject};
+use profile_format::profile::RegionKind;
 use profile_format::profile::{FilterUse, Region, Role};
 use profile_format::warning::Cause;
 
@@ -180,7 +180,9 @@ impl Regions {
     }
 
     fn judge(&mut self, region: &Region, filter: &Filter) -> bool {
-        let subject = Subject::new(&region.name).file(region.file.as_deref()).mangled(region.mangled.as_deref());
+        let subject = Subject::new(&region.name)
+            .file(region.file.as_deref())
+            .mangled(region.mangled.as_deref());
         for (rule, matched) in filter.rules().iter().zip(&mut self.matched) {
             *matched = *matched || rule.matches(&subject);
         }

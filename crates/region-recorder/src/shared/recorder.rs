@@ -66,7 +66,10 @@ impl Recorder {
         let clock = Clock::new();
         Self {
             adapter: settings.adapter,
-            scope: Scope { timeline: settings.mode == Mode::Trace, streams: settings.cuda != Some(false) },
+            scope: Scope {
+                timeline: settings.mode == Mode::Trace,
+                streams: settings.cuda != Some(false),
+            },
             setup_ticks: Counter::default(),
             cpu_wait: OnceLock::new(),
             definitions: Definitions::new(settings.filter.clone()),
@@ -103,8 +106,8 @@ impl Recorder {
 /// may be while a signal has stopped any other thread, so it should not wait for their locks.
 pub fn add_section(fill: fn(&mut Profile, &Totals)) {
     if let Some(recorder) = RECORDER.get() {
-lock(&recorder.sections).push(fill);
-}
+        lock(&recorder.sections).push(fill);
+    }
 }
 
 /// Takes `bytes` of `TRACE_MEMORY` for good, if that many are left. An adapter asks before its

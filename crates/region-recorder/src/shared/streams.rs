@@ -22,13 +22,16 @@ pub(crate) fn record(recorder: &'static Recorder, work: &StreamWork) -> Result<(
     let launched_by = work.launched_by.and_then(|site| recorder.definitions.target(site).region);
     with_call_stack(recorder, |stack| {
         let mut nodes = lock(&recorder.stream_nodes);
-        let (place, location) = location(recorder, work.device, &work.stream).ok_or(Cause::Memory)?;
+        let (place, location) =
+            location(recorder, work.device, &work.stream).ok_or(Cause::Memory)?;
         let path = (place, region, stack.phase(), launched_by);
         let node = match nodes.get(&path) {
             Some(node) => node,
             None => {
                 let new = || Node::on_stream(region, stack.phase(), launched_by);
-                *nodes.entry(path).or_insert(location.grow(&recorder.budget, new).ok_or(Cause::Memory)?)
+                *nodes
+                    .entry(path)
+                    .or_insert(location.grow(&recorder.budget, new).ok_or(Cause::Memory)?)
             }
         };
         let StreamWork { age_ns, duration_ns, bytes, .. } = *work;

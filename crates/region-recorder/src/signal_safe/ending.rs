@@ -49,7 +49,9 @@ impl EarlyEnd {
         let noted = self.signal.load(SeqCst);
         let signal = SIGNALS.iter().find(|(signal, _)| *signal == noted);
         match (self.abort_code.get(), signal) {
-            (Some(code), _) => Some(Ending::Abandoned { reason: format!("MPI_Abort with the code {code}") }),
+            (Some(code), _) => {
+                Some(Ending::Abandoned { reason: format!("MPI_Abort with the code {code}") })
+            }
             (_, Some((_, name))) => Some(Ending::Signal { name: (*name).to_owned() }),
             _ => self.exit.get().cloned(),
         }

@@ -18,7 +18,8 @@ use crate::signal_safe::ending::SIGNALS;
 const SIGNAL_PATIENCE: Duration = Duration::from_secs(3);
 const EXIT_PATIENCE: Duration = Duration::from_secs(60);
 /// A program may live through these and get them often, as a garbage collector does SIGSEGV.
-const ROUTINE: [c_int; 6] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+const ROUTINE: [c_int; 6] =
+    [libc::SIGUSR1, libc::SIGUSR2, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 /// They then save this seldom.
 const ROUTINE_PERIOD_NS: u64 = 4_000_000_000;
 

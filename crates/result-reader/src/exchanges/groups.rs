@@ -138,7 +138,8 @@ impl<'a> Groups<'a> {
                 let mut best: Option<(usize, f64)> = None;
                 for (place, &earlier) in joined.iter().enumerate() {
                     let ratio = self.count_ratio(group, earlier);
-                    let is_better = best.map_or(ratio >= self.least_ratio, |(_, best)| ratio > best);
+                    let is_better =
+                        best.map_or(ratio >= self.least_ratio, |(_, best)| ratio > best);
                     if is_better && !self.share_a_rank(group, earlier) {
                         best = Some((place, ratio));
                     }

@@ -70,7 +70,8 @@ impl ProgramExchange {
     pub(super) fn of(parts: &[Part]) -> Option<Self> {
         let senders = || parts.iter().filter(|part| part.sends());
         let (first, count) = (senders().next()?, senders().map(|part| part.round.count).min()?);
-        let mut exchange = Self { count, callers: first.calls.named(&first.round.callers), ..Self::default() };
+        let mut exchange =
+            Self { count, callers: first.calls.named(&first.round.callers), ..Self::default() };
         let mut seen = BTreeSet::new();
         for part in [first].into_iter().chain(parts) {
             let starts = part.round.messages.iter().map(|message| message.call_site);
@@ -89,7 +90,8 @@ impl ProgramExchange {
     fn add_messages(&mut self, part: &Part) {
         for message in part.transfers() {
             let is_get = message.transfer == Transfer::Get;
-            let (from, to) = if is_get { (message.peer, part.rank) } else { (part.rank, message.peer) };
+            let (from, to) =
+                if is_get { (message.peer, part.rank) } else { (part.rank, message.peer) };
             let (least_bytes, most_bytes) = (message.least_bytes, message.most_bytes);
             // A rank that saves while it runs may have added a size, and not yet its count.
             let all = message.bytes.min(most_bytes.saturating_mul(part.round.count));

@@ -52,7 +52,10 @@ impl<'a> Part<'a> {
 }
 
 /// `ranks` are in rising order. Ranks that did not finish have saved at different times.
-pub fn join<'a>(ranks: impl IntoIterator<Item = (u32, &'a MpiCalls)>, is_finished: bool) -> Exchanges {
+pub fn join<'a>(
+    ranks: impl IntoIterator<Item = (u32, &'a MpiCalls)>,
+    is_finished: bool,
+) -> Exchanges {
     let (mut parts, mut rest) = (Vec::new(), Volume::default());
     for (rank, calls) in ranks {
         let rounds = calls.exchanges.iter().filter(|round| round.count > 0);

@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use profile_format::conditions::{Conditions};
+use profile_format::conditions::Conditions;
 use profile_format::formats::Comparison;
 use profile_format::study::Status;
 use spmv_core::{CpuFormat, GpuFormat, GpuOptions};

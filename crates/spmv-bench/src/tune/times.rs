@@ -47,8 +47,7 @@ impl LaunchTimes {
         let (mut launch, mut preparation_s) = (Self::default(), 0.0_f64);
         for file in files {
             let WithConditions { document: study, conditions } =
-                Study::load(&file)
-                    .with_context(|| format!("cannot read {}", file.display()))?;
+                Study::load(&file).with_context(|| format!("cannot read {}", file.display()))?;
             ensure!(study.complete, "rank {} did not finish", study.origin.rank);
             let block = f64::from(study.schedule.block_products.max(1));
             let mut seen = vec![0; trials.len()];

@@ -30,7 +30,8 @@ impl Route {
     }
 
     fn transfer(self) -> Transfer {
-        [Transfer::Send, Transfer::Receive, Transfer::Put, Transfer::Get][(self.0 >> 32) as usize % 4]
+        [Transfer::Send, Transfer::Receive, Transfer::Put, Transfer::Get]
+            [(self.0 >> 32) as usize % 4]
     }
 }
 
@@ -45,7 +46,8 @@ pub(crate) struct Member {
 
 impl Member {
     fn stored(&self, [bytes, least_bytes, most_bytes]: [u64; 3]) -> Message {
-        let (transfer, peer, call_site) = (self.route.transfer(), self.route.0 as u32, (self.route.0 >> 34) as u32);
+        let (transfer, peer, call_site) =
+            (self.route.transfer(), self.route.0 as u32, (self.route.0 >> 34) as u32);
         Message { transfer, peer, call_site, bytes, least_bytes, most_bytes, ordinal: self.ordinal }
     }
 }
@@ -90,7 +92,8 @@ impl Pattern {
     fn is_like(&self, members: &[Member], parts: u64) -> bool {
         self.messages.len() == members.len()
             && self.messages.iter().zip(members).all(|(MessageSums { first, .. }, member)| {
-                first.route == member.route && first.bytes.abs_diff(member.bytes) <= first.bytes / parts
+                first.route == member.route
+                    && first.bytes.abs_diff(member.bytes) <= first.bytes / parts
             })
     }
 
@@ -110,11 +113,17 @@ impl Pattern {
         self.messages.len() + OVERHEAD
     }
 
-    fn stored(&self, tick_s: f64, number_callers: &mut impl FnMut(&[Place]) -> Vec<u32>) -> Exchange {
+    fn stored(
+        &self,
+        tick_s: f64,
+        number_callers: &mut impl FnMut(&[Place]) -> Vec<u32>,
+    ) -> Exchange {
         let count = self.count.get();
-        let transfers = self.messages.iter().filter(|sums| sums.first.route.transfer() != Transfer::Receive);
-        let mut messages =
-            Vec::from_iter(transfers.map(|it| it.first.stored([&it.bytes, &it.least, &it.most].map(Counter::get))));
+        let transfers =
+            self.messages.iter().filter(|sums| sums.first.route.transfer() != Transfer::Receive);
+        let mut messages = Vec::from_iter(
+            transfers.map(|it| it.first.stored([&it.bytes, &it.least, &it.most].map(Counter::get))),
+        );
         // A signal may have stopped the thread that holds one of these locks.
         if let Ok(receives) = self.receives.try_lock() {
             messages.extend(receives.iter().map(|member| member.stored([member.bytes; 3])));
@@ -139,7 +148,11 @@ impl Pattern {
 pub(crate) struct Published(Mutex<Vec<Arc<Pattern>>>);
 
 impl Published {
-    pub(crate) fn repeated(&self, tick_s: f64, mut number_callers: impl FnMut(&[Place]) -> Vec<u32>) -> Vec<Exchange> {
+    pub(crate) fn repeated(
+        &self,
+        tick_s: f64,
+        mut number_callers: impl FnMut(&[Place]) -> Vec<u32>,
+    ) -> Vec<Exchange> {
         let all = lock(&self.0).clone();
         let repeated = all.iter().filter(|pattern| pattern.count.get() > 1);
         repeated.map(|pattern| pattern.stored(tick_s, &mut number_callers)).collect()
@@ -159,7 +172,14 @@ pub(crate) struct Patterns {
 
 impl Patterns {
     pub(crate) fn new(published: &'static Published) -> Self {
-        Self { published, all: Vec::new(), by_routes: FxHashMap::default(), latest: 0, weight: 0, granted: 0 }
+        Self {
+            published,
+            all: Vec::new(),
+            by_routes: FxHashMap::default(),
+            latest: 0,
+            weight: 0,
+            granted: 0,
+        }
     }
 
     /// A place that [`add`](Self::add) gave the last time.
@@ -197,7 +217,8 @@ impl Patterns {
     #[cold]
     fn insert(&mut self, key: u64, pattern: Pattern) -> Option<usize> {
         let is_full = |this: &Self| {
-            this.weight + pattern.weight() > MOST_WEIGHT || this.by_routes.get(&key).is_some_and(|it| it.len() >= MOST_SIZES)
+            this.weight + pattern.weight() > MOST_WEIGHT
+                || this.by_routes.get(&key).is_some_and(|it| it.len() >= MOST_SIZES)
         };
         if is_full(self) {
             self.forget_unrepeated();
@@ -219,7 +240,10 @@ impl Patterns {
     fn push(&mut self, pattern: Arc<Pattern>) -> usize {
         let place = self.all.len();
         self.weight += pattern.weight();
-        self.by_routes.entry(key_of(pattern.messages.iter().map(|sums| &sums.first))).or_default().push(place);
+        self.by_routes
+            .entry(key_of(pattern.messages.iter().map(|sums| &sums.first)))
+            .or_default()
+            .push(place);
         self.all.push((pattern, place));
         place
     }
@@ -229,10 +253,13 @@ impl Patterns {
     fn forget_unrepeated(&mut self) {
         let is_repeated = |pattern: &Arc<Pattern>| pattern.count.get() > 1;
         let newest = self.all.iter().rev().take(MOST_SIZES);
-        if newest.filter(|(pattern, _)| !is_repeated(pattern)).count() * 8 < self.all.len().min(MOST_SIZES) {
+        if newest.filter(|(pattern, _)| !is_repeated(pattern)).count() * 8
+            < self.all.len().min(MOST_SIZES)
+        {
             return;
         }
-        let kept = Vec::from_iter(self.all.drain(..).map(|(pattern, _)| pattern).filter(is_repeated));
+        let kept =
+            Vec::from_iter(self.all.drain(..).map(|(pattern, _)| pattern).filter(is_repeated));
         self.by_routes.clear();
         (self.weight, self.latest) = (0, 0);
         lock(&self.published.0).clone_from(&kept);

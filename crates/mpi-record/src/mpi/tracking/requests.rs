@@ -93,7 +93,8 @@ impl<T: Copy + Default> Requests<T> {
             Loss::TooManyRequests.count();
             return false;
         }
-        let has_room = Loss::Request.has_room_for(size * (size_of::<Entry<T>>() + 4 * size_of::<u32>()));
+        let has_room =
+            Loss::Request.has_room_for(size * (size_of::<Entry<T>>() + 4 * size_of::<u32>()));
         if has_room {
             self.resize(2 * size);
         }

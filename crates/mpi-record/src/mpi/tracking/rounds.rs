@@ -80,7 +80,8 @@ impl Rounds {
     #[inline(always)]
     pub(crate) fn transfer(&mut self, member: Member, site: &Site) {
         // A rank that only sends, and blocks, never completes anything. Its round ends where it repeats.
-        let repeats = self.under_way == 0 && self.transfers.first().is_some_and(|it| it.route == member.route);
+        let repeats = self.under_way == 0
+            && self.transfers.first().is_some_and(|it| it.route == member.route);
         if repeats && self.state == State::Open && self.step == Step::Nothing {
             self.close(site);
         }
@@ -208,7 +209,8 @@ impl Rounds {
             return;
         }
         if let (true, Some(first)) = (self.transfers.is_empty(), self.posted.first_mut()) {
-            first.bytes = self.arrivals.iter().map(|arrival| arrival.bytes).fold(0, u64::saturating_add);
+            first.bytes =
+                self.arrivals.iter().map(|arrival| arrival.bytes).fold(0, u64::saturating_add);
         }
         let members = if self.transfers.is_empty() { &self.posted } else { &self.transfers };
         let place = self.patterns.add(members, site.number);

@@ -10,8 +10,8 @@ use region_recorder::{At, Counter, Direction};
 use rustc_hash::FxHashMap;
 
 use super::communicators::{Communicators, Context};
-use super::patterns::{Member, Route};
 use super::operation::{Bundle, Known, Marks, Operation, Pending, Posted};
+use super::patterns::{Member, Route};
 use super::requests::Requests;
 use super::rounds::Rounds;
 use super::traffic::Traffic;
@@ -74,7 +74,8 @@ impl Tracker {
 
     #[inline(always)]
     pub(crate) fn begin_call(&mut self, site: &'static Site, is_large: bool) {
-        (self.site, self.is_large, self.sent_bytes, self.found_nothing) = (site, is_large, 0, false);
+        (self.site, self.is_large, self.sent_bytes, self.found_nothing) =
+            (site, is_large, 0, false);
     }
 
     #[inline(never)]
@@ -144,7 +145,11 @@ impl Tracker {
     fn arrive(&mut self, site: &Site, peer: u32, bytes: u64) {
         let Some(ordinal) = self.traffic.count(Transfer::Receive, peer, bytes) else { return };
         site.received_bytes.add(bytes);
-        self.rounds.arrived(Member { route: Route::new(Transfer::Receive, peer, site.number), bytes, ordinal });
+        self.rounds.arrived(Member {
+            route: Route::new(Transfer::Receive, peer, site.number),
+            bytes,
+            ordinal,
+        });
     }
 
     pub(crate) fn start_bundle(&mut self, bundle: &Bundle, is_blocking: bool) -> Pending {
@@ -189,7 +194,8 @@ impl Tracker {
         if !pending.is_unrelated {
             self.rounds.continues();
         }
-        let is_needed = pending.is_unrelated || pending.receive.is_some() || pending.marks.is_some();
+        let is_needed =
+            pending.is_unrelated || pending.receive.is_some() || pending.marks.is_some();
         if is_needed && !self.requests.add(handle, pending) {
             self.finish(pending, || None);
         }

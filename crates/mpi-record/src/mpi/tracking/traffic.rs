@@ -40,7 +40,8 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     pub(crate) fn new(ranks: u32) -> Self {
-        let has_room = Loss::Peer.has_room_for(ranks as usize * size_of::<OnceLock<Box<Tallies>>>());
+        let has_room =
+            Loss::Peer.has_room_for(ranks as usize * size_of::<OnceLock<Box<Tallies>>>());
         let peers = (0..if has_room { ranks } else { 0 }).map(|_| OnceLock::new()).collect();
         Self { ranks, peers, sizes: std::array::from_fn(|_| Tally::default()) }
     }

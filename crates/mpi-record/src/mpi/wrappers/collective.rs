@@ -69,8 +69,14 @@ impl Place {
         Bundle { collective: Some((self.context, it)), ..Bundle::default() }
     }
 
-    fn with_messages(self, operation: timeline::Operation, sends: Vec<Known>, receives: Vec<Known>) -> Bundle {
-        let total = |messages: &[Known]| messages.iter().map(|it| it.bytes).fold(0, u64::wrapping_add);
+    fn with_messages(
+        self,
+        operation: timeline::Operation,
+        sends: Vec<Known>,
+        receives: Vec<Known>,
+    ) -> Bundle {
+        let total =
+            |messages: &[Known]| messages.iter().map(|it| it.bytes).fold(0, u64::wrapping_add);
         let collective = self.bundle(operation, None, total(&sends), total(&receives));
         Bundle { sends, receives, ..collective }
     }

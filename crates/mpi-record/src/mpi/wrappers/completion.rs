@@ -74,7 +74,10 @@ impl Waited<'_> {
         for (place, &handle) in self.handles.iter().enumerate() {
             let error = call.mpi.arrival(self.statuses, place).error;
             if error != 0 && call.mpi.handle_in(self.requests, place) == handle {
-                let Some(Some(comm)) = call.track(|tracker| communicator_of(tracker, handle)) else { continue };
+                let Some(Some(comm)) = call.track(|tracker| communicator_of(tracker, handle))
+                else {
+                    continue;
+                };
                 call.mpi.raise(comm, error);
                 return call.mpi.error_in_status;
             }
@@ -94,7 +97,9 @@ impl Waited<'_> {
         for status in 0..done {
             let request = match completed {
                 Completed::All(_) => status,
-                Completed::Any(indices, _) | Completed::Several(_, indices) => index(indices, status),
+                Completed::Any(indices, _) | Completed::Several(_, indices) => {
+                    index(indices, status)
+                }
             };
             self.complete_one(tracker, request, Some(status), has_errors);
         }

@@ -1,13 +1,13 @@
 //! The start and the end of MPI, which are those of the recording.
 
 use std::ffi::c_int;
-use std::sync::{Mutex, OnceLock};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, OnceLock};
 
 use job_env::Launcher;
-use profile_format::profile::RegionKind;
 use profile_format::profile::Region;
+use profile_format::profile::RegionKind;
 use region_recorder::Key;
 
 use super::generated::SYMBOLS;
@@ -140,7 +140,8 @@ fn open(mpi: &'static Mpi, site: &'static Site, world: Group, has_comm_world: bo
 
     let has_timeline = recording::held().as_ref().is_some_and(|held| held.scope().timeline);
     if has_timeline && has_comm_world {
-        let region = Region { kind: Some(RegionKind::Startup), ..Region::named("mpi-record::align_clocks") };
+        let region =
+            Region { kind: Some(RegionKind::Startup), ..Region::named("mpi-record::align_clocks") };
         let key = region_recorder::define(region).map(|site| Key::new(site, None));
         in_region(key, || alignment::at_start(mpi, rank, ranks));
     }

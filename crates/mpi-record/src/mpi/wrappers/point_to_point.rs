@@ -104,7 +104,12 @@ pub(super) unsafe fn receive_matched(
 
 /// Open MPI may give a request a new handle when it is started, if its last send is still under way.
 #[inline(always)]
-pub(super) unsafe fn start(call: Call, count: Arg, requests: Arg, next: impl FnOnce() -> c_int) -> c_int {
+pub(super) unsafe fn start(
+    call: Call,
+    count: Arg,
+    requests: Arg,
+    next: impl FnOnce() -> c_int,
+) -> c_int {
     let (mpi, count) = (call.mpi, if requests.0 == 0 { 0 } else { count.int().max(0) as usize });
     let mut before = SmallVec::<[Handle; 64]>::new();
     for place in 0..count {
