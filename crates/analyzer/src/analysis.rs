@@ -1,5 +1,6 @@
 //! A folder of results, measured, judged and put into words. Every output renders this.
 
+use crate::wording::Paste;
 use std::path::Path;
 
 use crate::judge::{self, Forecasts, FormatVerdicts, Headline, MatrixRanking, Verdicts};
@@ -44,6 +45,7 @@ pub(crate) struct RankingAnalysis {
     /// One for each row.
     pub(crate) names: Vec<RowName>,
     pub(crate) is_emulated: bool,
+    pub(crate) winner: Option<Paste>,
 }
 
 impl Analysis {
@@ -55,13 +57,16 @@ impl Analysis {
         let forecasts = judge::forecasts(&planned, &measured, products);
         drop(results.launches);
 
-        let verdicts = Vec::from_iter(runs.iter().map(|run| Verdicts::of(run, products)));
+        let mut verdicts = Vec::from_iter(runs.iter().map(|run| Verdicts::of(run, products)));
         let formats =
             Vec::from_iter(formats.into_iter().map(|measured| FormatAnalysis {
                 verdicts: FormatVerdicts::of(&measured),
                 measured,
             }));
         let rankings = judge::rankings(runs.iter().zip(&verdicts), products);
+        for row in rankings.iter().filter(|it| !it.is_scaling).flat_map(|it| &it.rows) {
+            verdicts[row.run].defer_to_ranking();
+        }
         let headline =
             judge::headline(runs.iter().zip(&verdicts), formats.iter().map(|it| &it.verdicts));
 
@@ -110,6 +115,10 @@ impl RunAnalysis {
         wording::run_answer(&self.measured, &self.verdicts)
     }
 
+    pub(crate) fn advice(&self) -> Vec<Note> {
+        self.verdicts.advice.iter().map(Note::from).collect()
+    }
+
     pub(crate) fn findings(&self) -> Vec<Note> {
         self.verdicts.findings.iter().map(Note::from).collect()
     }
@@ -128,7 +137,8 @@ impl RankingAnalysis {
         let ranked = Vec::from_iter(verdicts.rows.iter().map(|row| &runs[row.run]));
         let matrix = ranked[0].configuration().map(|it| it.matrix.name.clone()).unwrap_or_default();
         let names = ranking::row_names(&verdicts, &ranked);
-        Self { matrix, verdicts, names, is_emulated: ranked[0].emulated }
+        let winner = Paste::of(ranked[0], &verdicts.rows[0].backend);
+        Self { matrix, verdicts, names, winner, is_emulated: ranked[0].emulated }
     }
 
     /// What is ranked, for titles.

@@ -1,19 +1,19 @@
-//! Where numbers meet polars: rows across ranks, launches or configurations, reduced by key.
+//! Small tables that polars reduces by key: rounds, launches and ranks. Profiles, which are far
+//! larger, go through `measure::rank_frame`.
 //!
 //! polars is built unoptimised, so each call has a high fixed cost. Fill one table for a whole run
 //! and reduce it once.
 
+use indexmap::IndexSet;
 use std::hash::Hash;
 
 use polars::prelude::*;
-
-use crate::numbering::Numbering;
 
 /// Rows of `N` numbers, each under a key.
 pub(crate) struct GroupBy<Key, const N: usize> {
     names: [&'static str; N],
     /// Grouping by one integer column is polars' fastest path, so keys go in as numbers.
-    numbering: Numbering<Key>,
+    numbering: IndexSet<Key>,
     keys: Vec<u64>,
     columns: [Vec<f64>; N],
 }
@@ -21,11 +21,11 @@ pub(crate) struct GroupBy<Key, const N: usize> {
 impl<Key: Copy + Eq + Hash, const N: usize> GroupBy<Key, N> {
     pub(crate) fn new(names: [&'static str; N]) -> Self {
         let columns = names.map(|_| Vec::new());
-        Self { names, numbering: Numbering::new(), keys: Vec::new(), columns }
+        Self { names, numbering: IndexSet::new(), keys: Vec::new(), columns }
     }
 
     pub(crate) fn push(&mut self, key: Key, values: [f64; N]) {
-        self.keys.push(self.numbering.number(key) as u64);
+        self.keys.push(self.numbering.insert_full(key).0 as u64);
         self.columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value));
     }
 
@@ -49,7 +49,7 @@ impl<Key: Copy + Eq + Hash, const N: usize> GroupBy<Key, N> {
             .agg(Vec::from_iter(named))
             .collect()?;
 
-        let mut rows = Vec::from_iter(self.numbering.keys.into_iter().map(|key| (key, [0.0; M])));
+        let mut rows = Vec::from_iter(self.numbering.into_iter().map(|key| (key, [0.0; M])));
         let keys = Vec::from_iter(reduced.column("key")?.u64()?.iter().flatten());
         for place in 0..M {
             let column = reduced.column(&place.to_string())?.cast(&DataType::Float64)?;
@@ -59,9 +59,4 @@ impl<Key: Copy + Eq + Hash, const N: usize> GroupBy<Key, N> {
         }
         Ok(rows)
     }
-}
-
-/// `column` in the row where `by` is largest.
-pub(crate) fn where_largest(column: &str, by: &str) -> Expr {
-    col(column).get(col(by).arg_max(), false)
 }

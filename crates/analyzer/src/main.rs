@@ -9,7 +9,6 @@ extern crate anstream;
 
 mod analysis;
 mod diff;
-mod display;
 mod draft;
 mod export;
 mod filter;
@@ -19,7 +18,6 @@ mod load;
 mod measure;
 mod message_ids;
 mod model;
-mod numbering;
 mod render;
 mod report;
 mod score;
@@ -30,14 +28,16 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use result_reader::display;
+
 const EXAMPLES: &str = "\
 Examples:
-  analyzer report results                    Which backend to use, and the evidence
+  analyzer report results                    Where the time goes, or which backend to use
   analyzer report results --products 500     The best backend for a solve of 500 products
   analyzer report profile.cubex              A Score-P profile, with no Cube installed
   analyzer diff before after --threshold 5   Fail if products got more than 5% slower";
 
-/// Says which halo backend pays off, and where the time goes.
+/// Says where a solver's time goes, and what would make it less.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES)]
 struct Cli {

@@ -2,6 +2,9 @@
 
 use profile_format::Error;
 use profile_format::timeline::{Communicator, Event, EventKind, Timeline};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 
 /// The messages that cannot overtake one another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,11 +34,12 @@ pub(crate) fn communicator_id(communicator: &Communicator) -> CommunicatorId {
 pub(crate) fn events(
     timeline: &Timeline,
 ) -> Result<impl Iterator<Item = Result<(Event, Option<MessageId>), Error>>, Error> {
-    let mut numbers = numbers(timeline)?.into_iter();
+    let mut numbers = Numbers::new(timeline, timeline.events()?.fuse());
     Ok(timeline.events()?.map(move |event| {
         let event = event?;
-        let name = |channel| Some(MessageId { channel, number: numbers.next()? });
-        Ok((event, channel(timeline, &event).and_then(name)))
+        let Some(channel) = channel(timeline, &event) else { return Ok((event, None)) };
+        let number = numbers.next(matches!(event.kind, EventKind::Send { .. }));
+        Ok((event, number.map(|number| MessageId { channel, number })))
     }))
 }
 
@@ -49,27 +53,62 @@ fn channel(timeline: &Timeline, event: &Event) -> Option<Channel> {
     Some(Channel { from, to, envelope: event.envelope.map(|it| (key(it.communicator), it.tag)) })
 }
 
-/// The number of each send and receive, in the order of the events. MPI matches receives in the
-/// order in which they were posted, and a timeline has them as they completed.
-fn numbers(timeline: &Timeline) -> Result<Vec<usize>, Error> {
-    let mut messages = Vec::new();
-    // Sends and receives may be counted apart, and each count wraps around.
-    let mut latest = [0i64; 2];
-    for event in timeline.events()? {
-        let event = event?;
-        let Some(channel) = channel(timeline, &event) else { continue };
-        let sends = matches!(event.kind, EventKind::Send { .. });
-        let posted = event.envelope.map(|envelope| {
-            let latest = &mut latest[usize::from(sends)];
-            *latest += i64::from(envelope.order.wrapping_sub(*latest as u32) as i32);
-            *latest
-        });
-        messages.push(((channel, sends), posted, messages.len()));
+/// How many later messages may complete before one that was posted ahead of them.
+const LOOK_AHEAD: usize = 1 << 16;
+
+/// Numbers the sends and receives in the order of their events. MPI matches receives in the order in
+/// which they were posted, and a timeline has them as they completed, so this reads ahead.
+struct Numbers<'a, Events> {
+    timeline: &'a Timeline,
+    ahead: Events,
+    /// The messages that have been read and not asked for, with their numbers once known.
+    window: VecDeque<Option<usize>>,
+    asked: usize,
+    /// Receives, then sends.
+    sides: [Side; 2],
+}
+
+#[derive(Default)]
+struct Side {
+    /// The recorder's count of postings, which wraps around in the file.
+    latest: i64,
+    /// By posting, the messages without a number, each with its place among all.
+    unnumbered: BinaryHeap<Reverse<(Option<i64>, usize, Channel)>>,
+    counts: FxHashMap<Channel, usize>,
+}
+
+impl<'a, Events: Iterator<Item = Result<Event, Error>>> Numbers<'a, Events> {
+    fn new(timeline: &'a Timeline, ahead: Events) -> Self {
+        Self { timeline, ahead, window: VecDeque::new(), asked: 0, sides: Default::default() }
     }
-    messages.sort_unstable();
-    let mut numbers = vec![0; messages.len()];
-    for of_channel in messages.chunk_by(|a, b| a.0 == b.0) {
-        of_channel.iter().enumerate().for_each(|(number, &(.., place))| numbers[place] = number);
+
+    /// The number of the next message.
+    fn next(&mut self, sends: bool) -> Option<usize> {
+        self.read_ahead();
+        let side = &mut self.sides[usize::from(sends)];
+        while self.window.front()?.is_none() {
+            let Reverse((_, place, channel)) = side.unnumbered.pop()?;
+            let count = side.counts.entry(channel).or_default();
+            self.window[place - self.asked] = Some(*count);
+            *count += 1;
+        }
+        self.asked += 1;
+        self.window.pop_front()?
     }
-    Ok(numbers)
+
+    /// An error ends it quietly: the reader behind it comes to the same one.
+    fn read_ahead(&mut self) {
+        while self.window.len() < LOOK_AHEAD
+            && let Some(Ok(event)) = self.ahead.next()
+        {
+            let Some(channel) = channel(self.timeline, &event) else { continue };
+            let side = &mut self.sides[usize::from(matches!(event.kind, EventKind::Send { .. }))];
+            let posted = event.envelope.map(|envelope| {
+                side.latest += i64::from(envelope.order.wrapping_sub(side.latest as u32) as i32);
+                side.latest
+            });
+            side.unnumbered.push(Reverse((posted, self.asked + self.window.len(), channel)));
+            self.window.push_back(None);
+        }
+    }
 }

@@ -18,7 +18,7 @@ Examples:
   analyzer report results_spmv_gpu_1234          A PSBLAS study: run.out and profile.cubex
   analyzer report results --json | jq '.runs[].recommended'";
 
-/// Says which backend to use, and writes the evidence as HTML, Markdown, SVG and CSV
+/// Says where the time goes and what to try, and writes the evidence as HTML, Markdown, SVG and CSV
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {

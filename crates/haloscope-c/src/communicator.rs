@@ -27,8 +27,12 @@ fn expect_our_mpi() -> Result<()> {
     unsafe { ffi::MPI_Get_library_version(version.as_mut_ptr().cast(), &mut 0) };
     let version = CStr::from_bytes_until_nul(&version).unwrap_or_default().to_string_lossy();
     let has_integer_handles = size_of::<MPI_Comm>() == size_of::<i32>();
-    let other = if has_integer_handles { "Open MPI" } else { "MPICH" };
-    if version.starts_with(other) {
+    // Vendors rename their MPICHs freely, but each of these words stands in one's version.
+    let (other, marks) = match has_integer_handles {
+        true => ("Open MPI", &["Open MPI", "Spectrum MPI"][..]),
+        false => ("MPICH", &["MPICH", "MVAPICH", "Intel(R) MPI"][..]),
+    };
+    if marks.iter().any(|mark| version.lines().next().is_some_and(|first| first.contains(mark))) {
         return Err(Code::MPI.because(format!(
             "the program uses {other}, but libhaloscope was built for another MPI; \
              run scripts/install with MPICC set to the program's mpicc"

@@ -145,7 +145,36 @@ pub struct BreakEven {
     pub reach: Option<Reach>,
 }
 
+/// What a challenger saves over a whole solve, set-up included. Below zero it is a loss.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Saving {
+    /// From the median gain.
+    pub seconds: f64,
+    /// From the ends of the gain's confidence interval.
+    pub interval: Interval,
+    /// Whether the verdict covers this length, and the whole interval is a saving.
+    pub is_sure: bool,
+}
+
 impl BreakEven {
+    /// It follows from the figures of the verdict, so that the two cannot disagree.
+    pub fn saving(&self, products: u64) -> Option<Saving> {
+        let (gain, extra_setup_s) = (self.gain_interval_s?, self.extra_setup_s?);
+        let total = |gain_s: f64| products as f64 * gain_s - extra_setup_s;
+        let is_covered = match self.verdict {
+            Verdict::Always => true,
+            Verdict::After => self.high.is_some_and(|high| products >= high),
+            Verdict::Until => self.low.is_some_and(|low| products <= low),
+            Verdict::Never | Verdict::Unresolved => false,
+        };
+        let interval = Interval { low: total(gain.low), high: total(gain.high) };
+        Some(Saving {
+            seconds: total(self.gain_s?),
+            interval,
+            is_sure: is_covered && interval.low > 0.0,
+        })
+    }
+
     /// A comparison that could not be made.
     pub fn unresolved(reason: Reason) -> Self {
         Self { reason: Some(reason), ..Self::default() }

@@ -1,7 +1,7 @@
 //! One challenger against the baseline, paired round by round.
 
 use crate::break_even::{BreakEven, Reach, Reason, Verdict};
-use crate::estimate::{Estimate, Interval, RISK, median, samples_needed};
+use crate::estimate::{Estimate, RISK, median, samples_needed};
 
 /// The challenger against the baseline in one round.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,17 +28,6 @@ impl Pair {
         Self { gain_s: -self.gain_s, extra_setup_s: self.extra_setup_s.map(|extra| -extra) }
             .pays_after()
     }
-}
-
-/// What a challenger surely saves over a whole solve, set-up included.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Saving {
-    /// The median over the samples.
-    pub seconds: f64,
-    /// The confidence interval of that.
-    pub interval: Interval,
-    /// What it speaks for.
-    pub reach: Reach,
 }
 
 /// The pairs of one challenger, launch by launch.
@@ -121,14 +110,6 @@ impl PairedComparison {
             None if after.surely_below(f64::INFINITY) => crossing(Verdict::After, after),
             None => measured.withheld(within_noise(gain, self.launches.len(), Unit::Launch)),
         }
-    }
-
-    /// What the challenger saves over a solve of `products`, if it surely saves anything.
-    pub fn sure_saving(&self, products: u64) -> Option<Saving> {
-        let saving = |pair: Pair| Some(products as f64 * pair.gain_s - pair.extra_setup_s?);
-        let Difference { estimate, unit, doubt } = self.difference(saving)?;
-        let interval = estimate.interval.filter(|_| doubt.is_none() && estimate.median > 0.0)?;
-        Some(Saving { seconds: estimate.median, interval, reach: self.reach(unit) })
     }
 
     fn reach(&self, unit: Unit) -> Reach {

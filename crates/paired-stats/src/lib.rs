@@ -20,8 +20,8 @@ mod estimate;
 mod rank_sum;
 mod ranking;
 
-pub use break_even::{BreakEven, Reach, Reason, Verdict};
-pub use comparison::{Pair, PairedComparison, Saving};
+pub use break_even::{BreakEven, Reach, Reason, Saving, Verdict};
+pub use comparison::{Pair, PairedComparison};
 pub use conversion::{FormatSamples, baseline_format, conversion_break_evens};
 pub use estimate::{Estimate, Interval, RISK, mean, median, ratio, samples_needed};
 pub use ranking::{BackendTimes, Entry, Ranking, Slowdown, Standing};

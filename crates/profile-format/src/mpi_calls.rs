@@ -78,6 +78,18 @@ pub struct CallSite {
 }
 
 impl CallSite {
+    /// Whether it is the reduction that a solver's dot products and norms make.
+    pub fn is_allreduce(&self) -> bool {
+        matches!(&*self.call, "MPI_Allreduce" | "MPI_Iallreduce")
+    }
+
+    /// Whether it starts or ends MPI, which is no part of the run.
+    pub fn is_start_or_end(&self) -> bool {
+        let starts = ["MPI_Init", "MPI_Init_thread", "MPI_Session_init"];
+        starts.contains(&&*self.call)
+            || ["MPI_Finalize", "MPI_Session_finalize", "MPI_Abort"].contains(&&*self.call)
+    }
+
     /// What is the same for this call site on every rank.
     pub fn key(&self) -> (&str, &str, u64) {
         (&self.call, &self.object, self.offset)

@@ -100,7 +100,7 @@ pub fn stray(path: &Path) -> Option<Damage> {
 /// Whether a launch, a search, Score-P, Scalasca or a report leaves this file beside the results.
 fn is_companion(path: &Path) -> bool {
     match extension(path) {
-        "log" | "filt" | "filter" | "otf2" | "def" | "evt" | "pftrace" => true,
+        "log" | "filt" | "filter" | "otf2" | "def" | "evt" | "pftrace" | "folded" => true,
         _ if matches!(name(path), "sweep.json" | "tune.json" | "scorep.cfg" | "MANIFEST.md") => {
             true
         }

@@ -1,34 +1,46 @@
-//! Finds an exchange in what `mpi-record` has recorded, and gives each rank its part.
+//! Finds the exchanges in what `mpi-record` has recorded, and gives each rank its part.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use profile_format::mpi_calls::{CallSite, MpiCalls};
 use profile_format::profile::Profile;
-use profile_format::program_exchange::{self, ProgramExchange};
-use profile_format::replay::Replay;
+use profile_format::replay::{Replay, ReplayedPart};
 use profile_format::study::Message;
-use profile_format::{Document, Origin};
+use result_reader::exchanges::ProgramExchange;
+use result_reader::{Harm, Launch};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
 use crate::world::World;
 use crate::{environment, watchdog};
 
+/// The part of the program's time in exchanges that a replay covers.
+const COVERED: f64 = 0.95;
+/// Each takes a communicator, of which an MPI has only some thousand.
+const MOST_EXCHANGES: usize = 256;
 /// Together they bound how long an exchange takes, even on a slow network.
 const LONGEST_LATENCY_S: f64 = 0.01;
 const FEWEST_BYTES_PER_S: f64 = 1e7;
 
-/// One rank's part in a recorded exchange.
+/// One rank's part in a replay.
 #[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RankRecording {
+    /// One for each of the replay's parts.
+    pub(crate) exchanges: Vec<RankExchange>,
+    pub(crate) replay: Replay,
+    /// The same on all ranks, and different for any other recording or choice of exchanges.
+    pub(crate) checksum: String,
+}
+
+/// One rank's part in one exchange.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct RankExchange {
     pub(crate) sends: Vec<Message>,
     /// Here the peer is the sender.
     pub(crate) receives: Vec<Message>,
-    pub(crate) replay: Replay,
-    /// The same on all ranks, and different for any other recording or exchange.
-    pub(crate) checksum: String,
+    /// Between start and wait.
+    pub(crate) compute_s: f64,
 }
 
 impl RankExchange {
@@ -38,122 +50,146 @@ impl RankExchange {
     }
 }
 
-/// What a replay needs of one rank's profile.
-struct RecordedRank {
-    origin: Origin,
-    program: String,
-    running_s: f64,
-    was_busy: bool,
-    calls: MpiCalls,
-}
-
-/// Collective. Exchange `number`, from 1 for the costliest, of a recording with as many ranks.
-pub(crate) fn exchange(world: &World, folder: &Path, number: u32) -> Result<RankExchange> {
+/// Collective. The costliest exchanges of a recording with as many ranks, or the one of this `number`.
+pub(crate) fn exchanges(
+    world: &World,
+    folder: &Path,
+    number: Option<u32>,
+) -> Result<RankRecording> {
     watchdog::preparing("while reading the recording");
     let hosts = world.gather(&environment::host());
-    let parts = world.is_root().then(|| {
-        let parts =
-            launch(folder, world.size()).and_then(|ranks| share_out(&ranks, number, &hosts));
-        parts.with_context(|| format!("--pattern {}", folder.display()))
-    });
-    Ok(world.scatter(&world.agree(parts.transpose())?.unwrap_or_default()))
+    let mut parts = Ok(Vec::new());
+    if world.is_root() {
+        parts = launch(folder, world.size())
+            .and_then(|launch| share_out(&launch, number, &hosts))
+            .with_context(|| format!("--pattern {}", folder.display()));
+    }
+    Ok(world.scatter(&world.agree(parts)?))
 }
 
-/// The profiles under `root`, folder by folder.
-fn profiles(root: &Path) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>> {
+/// The one that the report shows for this many ranks.
+fn launch(root: &Path, ranks: u32) -> Result<Launch> {
     ensure!(root.metadata()?.is_dir(), "it is no folder; name the one that mpi-record wrote");
-    let mut folders = BTreeMap::<_, Vec<_>>::new();
-    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().flatten();
-    for entry in walk.filter(|it| it.file_type().is_file() && Profile::is_named(it.path())) {
-        let file = entry.into_path();
-        folders.entry(file.with_file_name("")).or_default().push(file);
-    }
-    Ok(folders)
-}
+    let mut damage = Vec::new();
+    let profiles = result_reader::files(root, &mut damage)?.profiles;
+    let files = result_reader::Files { profiles, ..Default::default() };
+    let mut launches = result_reader::launches(&files, &mut damage);
+    launches.retain(|launch| launch.mpi_calls().next().is_some());
+    let sizes = BTreeSet::from_iter(launches.iter().map(|launch| launch.ranks));
+    launches.retain(|launch| launch.ranks == ranks);
 
-/// Nothing for a profile that `mpi-record` had no part in.
-fn read(file: &Path) -> Result<Option<RecordedRank>> {
-    let full = Profile::load(file).with_context(|| format!("cannot read {}", file.display()))?;
-    watchdog::advance();
-    let (running_s, origin, program) = (full.running_s(), full.origin, full.program);
-    let was_busy = full.details.as_ref().and_then(|it| it.cpu_wait).is_some_and(|it| it.is_busy());
-    let calls = full.details.and_then(|details| details.mpi);
-    Ok(calls.map(|calls| RecordedRank { origin, program, running_s, was_busy, calls }))
-}
-
-/// The last whole launch of this many ranks, in the order of names that the report uses.
-fn launch(root: &Path, ranks: u32) -> Result<Vec<RecordedRank>> {
-    let (mut other_sizes, mut damage) = (BTreeSet::new(), None);
-    for (folder, files) in profiles(root)?.iter().rev() {
-        let whole = || {
-            let found: Vec<_> =
-                files.iter().filter_map(|it| read(it).transpose()).collect::<Result<_>>()?;
-            ensure!(
-                found.iter().map(|it| it.origin.rank).eq(0..ranks),
-                "{} has the profiles of only {} of its {ranks} ranks",
-                folder.display(),
-                found.len()
-            );
-            Ok(found)
-        };
-        match read(&files[0]) {
-            Ok(None) => {}
-            Ok(Some(first)) if first.origin.ranks != ranks => {
-                _ = other_sizes.insert(first.origin.ranks)
-            }
-            first => match first.and_then(|_| whole()) {
-                Ok(found) => return Ok(found),
-                Err(error) => _ = damage.get_or_insert(error),
-            },
+    if let Some(latest) = result_reader::latest_recording(&launches).map(|it| it.name.clone()) {
+        launches.retain(|launch| launch.name == latest);
+        let launch = launches.remove(0);
+        let found = launch.mpi_calls().count();
+        if found == ranks as usize {
+            return Ok(launch);
         }
+        if let Some(file) = launch.damage.iter().find(|it| it.kind == Harm::Unreadable) {
+            bail!("cannot read {file}");
+        }
+        bail!("{} has the profiles of only {found} of its {ranks} ranks", launch.folder.display());
     }
-    damage.map_or(Ok(()), Err)?;
+    if let Some(file) = damage.iter().find(|it| it.kind == Harm::Unreadable) {
+        bail!("cannot read {file}");
+    }
     ensure!(
-        !other_sizes.is_empty(),
+        !sizes.is_empty(),
         "it holds no recording of MPI calls; make one with `mpirun -np {ranks} mpi-record PROGRAM`"
     );
-    let sizes: Vec<_> = other_sizes.iter().map(u32::to_string).collect();
     bail!(
         "the program was recorded on {} ranks, and this launch has {ranks}; an exchange can be \
          replayed only on as many ranks as it was recorded on",
-        sizes.join(" and on ")
+        Vec::from_iter(sizes.iter().map(u32::to_string)).join(" and on ")
     )
 }
 
-/// `hosts` are those of the replay's ranks.
-fn share_out(ranks: &[RecordedRank], number: u32, hosts: &[String]) -> Result<Vec<RankExchange>> {
-    let all = program_exchange::join(ranks.iter().map(|it| (it.origin.rank, &it.calls)));
+/// The places in `all` of those to replay.
+fn choose(all: &[ProgramExchange], number: Option<u32>) -> Result<std::ops::Range<usize>> {
     ensure!(
         !all.is_empty(),
         "the program repeats no exchange of messages, so there is none to replay"
     );
-    let exchange = all.get(number as usize - 1).with_context(|| {
-        format!("there is no exchange {number}; the recording has {}", all.len())
-    })?;
+    if let Some(number) = number.map(|number| number as usize) {
+        ensure!(
+            number <= all.len(),
+            "there is no exchange {number}; the recording has {}",
+            all.len()
+        );
+        return Ok(number - 1..number);
+    }
+    let mut wanted_s = COVERED * all.iter().map(ProgramExchange::calls_s).sum::<f64>();
+    let mut chosen = 0;
+    for exchange in all.iter().take(MOST_EXCHANGES) {
+        chosen += 1;
+        wanted_s -= exchange.calls_s();
+        if wanted_s <= 0.0 {
+            break;
+        }
+    }
+    Ok(0..chosen)
+}
 
-    let mut replay = Replay::default();
-    (replay.program, replay.launch) = (ranks[0].program.clone(), ranks[0].origin.launch.clone());
-    (replay.number, replay.exchanges, replay.count) = (number, all.len() as u32, exchange.count);
-    replay.library = ranks[0].calls.library.clone();
-    replay.place = exchange.call_sites.first().map(ToString::to_string).unwrap_or_default();
-    replay.calls = calls(exchange, ranks);
-    let recorded_hosts: Vec<_> = ranks.iter().map(|it| it.origin.host.clone()).collect();
-    replay.other_placement = other_placement(&recorded_hosts, hosts);
+/// `hosts` are those of the replay's ranks.
+fn share_out(launch: &Launch, number: Option<u32>, hosts: &[String]) -> Result<Vec<RankRecording>> {
+    let all = launch.exchanges().repeated;
+    let chosen = choose(&all, number)?;
+    let (first, costliest) = (&launch.profiles[0], &all[chosen.start]);
+    let recorded_hosts = Vec::from_iter(launch.profiles.iter().map(|it| it.origin.host.clone()));
+    let replay = Replay {
+        program: first.program.clone(),
+        launch: launch.name.clone(),
+        library: first.mpi.as_ref().map(|mpi| mpi.library.clone()).unwrap_or_default(),
+        number: chosen.start as u32 + 1,
+        exchanges: all.len() as u32,
+        place: costliest.place(),
+        calls: calls(costliest, launch),
+        count: all[chosen.clone()].iter().map(|it| it.count).fold(0, u64::saturating_add),
+        other_placement: other_placement(&recorded_hosts, hosts),
+        libraries: libraries(&all[chosen.clone()]),
+        ..Replay::default()
+    };
+    let mut hasher = DefaultHasher::new();
+    (&launch.name, &chosen).hash(&mut hasher);
+    let checksum = format!("{:016x}", hasher.finish());
 
-    let checksum = checksum(&replay.launch, number, exchange);
-    let blank = RankExchange { sends: Vec::new(), receives: Vec::new(), replay, checksum };
-    let mut parts = vec![blank; ranks.len()];
-    for (RankExchange { replay, .. }, rank) in parts.iter_mut().zip(ranks) {
-        (replay.running_s, replay.was_busy) = (rank.running_s, rank.was_busy);
-        let sites = rank.calls.call_sites.iter();
-        let is_running =
-            |it: &&CallSite| !it.call.starts_with("MPI_Init") && it.call != "MPI_Finalize";
-        replay.mpi_s = Some(sites.clone().filter(is_running).map(|it| it.time_s).sum());
-        for site in sites.filter(|it| matches!(&*it.call, "MPI_Allreduce" | "MPI_Iallreduce")) {
+    let mut ranks = Vec::new();
+    for profile in &launch.profiles {
+        let replay = with_rank_times(replay.clone(), profile);
+        ranks.push(RankRecording { exchanges: Vec::new(), replay, checksum: checksum.clone() });
+    }
+    for part in all.iter().flat_map(|exchange| &exchange.ranks) {
+        *ranks[part.rank as usize].replay.all_calls_s.get_or_insert(0.0) += part.calls_s;
+    }
+    for place in chosen.clone() {
+        add_exchange(&mut ranks, &all[place], place as u32 + 1, chosen.len())?;
+    }
+    Ok(ranks)
+}
+
+fn with_rank_times(mut replay: Replay, profile: &Profile) -> Replay {
+    replay.running_s = profile.running_s();
+    replay.was_busy = profile.cpu_wait.is_some_and(|wait| wait.is_busy());
+    for site in profile.mpi.iter().flat_map(|mpi| &mpi.call_sites) {
+        if !site.is_start_or_end() {
+            *replay.mpi_s.get_or_insert(0.0) += site.time_s;
+        }
+        if site.is_allreduce() {
             replay.allreduces = replay.allreduces.saturating_add(site.visits);
             replay.allreduces_s += site.time_s;
         }
     }
+    replay
+}
+
+/// It is one of `parts` that the replay has.
+fn add_exchange(
+    ranks: &mut [RankRecording],
+    exchange: &ProgramExchange,
+    number: u32,
+    parts: usize,
+) -> Result<()> {
+    let mut by_rank = vec![RankExchange::default(); ranks.len()];
     for message in &exchange.messages {
         let (from, to, bytes) = (message.from, message.to, message.bytes);
         ensure!(
@@ -161,40 +197,61 @@ fn share_out(ranks: &[RecordedRank], number: u32, hosts: &[String]) -> Result<Ve
             "it is damaged: it names a rank {}",
             from.max(to)
         );
-        parts[from as usize].sends.push(Message { peer: to, bytes });
-        parts[to as usize].receives.push(Message { peer: from, bytes });
+        by_rank[from as usize].sends.push(Message { peer: to, bytes });
+        by_rank[to as usize].receives.push(Message { peer: from, bytes });
     }
-    let longest_s = longest_useful_compute_s(&parts);
+    // Compute that outlasts the exchange hides no more of it, and a study repeats it hundreds of times.
+    let most_bytes = by_rank.iter().map(RankExchange::bytes).max().unwrap_or(0);
+    let longest_s = (LONGEST_LATENCY_S + most_bytes as f64 / FEWEST_BYTES_PER_S) / parts as f64;
+
+    let part = ReplayedPart {
+        number,
+        place: exchange.place(),
+        count: exchange.count,
+        ..ReplayedPart::default()
+    };
+    let mut stored = vec![part; ranks.len()];
     for recorded in &exchange.ranks {
-        let replay = &mut parts[recorded.rank as usize].replay;
-        (replay.calls_s, replay.least_calls_s) = (recorded.calls_s, recorded.least_calls_s);
-        replay.compute_s = (recorded.compute_s / exchange.count as f64).clamp(0.0, longest_s);
+        let rank = recorded.rank as usize;
+        let compute_s = (recorded.compute_s / exchange.count as f64).clamp(0.0, longest_s);
+        (by_rank[rank].compute_s, stored[rank].calls_s) = (compute_s, recorded.calls_s);
+        let replay = &mut ranks[rank].replay;
+        let weight = exchange.count as f64 / replay.count as f64;
+        replay.calls_s += recorded.calls_s;
+        replay.least_calls_s += weight * recorded.least_calls_s;
+        replay.compute_s += weight * compute_s;
     }
-    Ok(parts)
+    for ((rank, exchange), stored) in ranks.iter_mut().zip(by_rank).zip(stored) {
+        rank.exchanges.push(exchange);
+        rank.replay.parts.push(stored);
+    }
+    Ok(())
 }
 
 /// The exchange's MPI functions, each once. `MPI_Start` alone does not say what it starts.
-fn calls(exchange: &ProgramExchange, ranks: &[RecordedRank]) -> Vec<String> {
+fn calls(exchange: &ProgramExchange, launch: &Launch) -> Vec<String> {
     let is_persistent = exchange.call_sites.iter().any(|site| site.call.starts_with("MPI_Start"));
-    let all = ranks.iter().flat_map(|rank| &rank.calls.call_sites);
+    let all = launch.mpi_calls().flat_map(|(_, calls)| &calls.call_sites);
     let makers = all.filter(|site| is_persistent && site.call.ends_with("_init"));
     let mut named = BTreeSet::new();
     let calls = exchange.call_sites.iter().chain(makers).map(|site| &site.call);
     calls.filter(|&call| named.insert(call)).cloned().collect()
 }
 
-/// Compute that outlasts the exchange hides no more of it, and a study repeats it hundreds of times.
-fn longest_useful_compute_s(parts: &[RankExchange]) -> f64 {
-    let most_bytes = parts.iter().map(RankExchange::bytes).max().unwrap_or(0);
-    LONGEST_LATENCY_S + most_bytes as f64 / FEWEST_BYTES_PER_S
-}
-
-/// FNV-1a, which stays the same from release to release.
-fn checksum(launch: &str, number: u32, exchange: &ProgramExchange) -> String {
-    let messages = exchange.messages.iter().flat_map(|it| [it.from.into(), it.to.into(), it.bytes]);
-    let words = launch.bytes().map(u64::from).chain([number.into()]).chain(messages);
-    let fnv = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", words.fold(0xcbf2_9ce4_8422_2325, fnv))
+/// Those that the report has advice for, and that send any of the `exchanges`.
+fn libraries(exchanges: &[ProgramExchange]) -> Vec<String> {
+    let mut names = Vec::new();
+    for exchange in exchanges {
+        names.extend(exchange.callers.first());
+        for site in &exchange.call_sites {
+            names.push(&site.object);
+            names.extend(&site.function);
+        }
+    }
+    let known = [("PETSc", ["libpetsc", "PetscSF"]), ("PSBLAS", ["libpsb", "psi_"])];
+    let is_used =
+        |marks: &[&str; 2]| marks.iter().any(|mark| names.iter().any(|name| name.contains(mark)));
+    known.iter().filter(|(_, marks)| is_used(marks)).map(|(name, _)| name.to_string()).collect()
 }
 
 /// The hosts' names do not matter, but which ranks share one does.

@@ -126,7 +126,7 @@ impl World {
         let outcome = world.agree(job).and_then(|job| job(&world));
         watchdog::preparing("while ending MPI");
         let code = outcome.map_or_else(|error| exit.fail(error), |()| ExitCode::SUCCESS);
-        if !is_one_node {
+        if !is_one_node && !crate::environment::is_open_mpi() {
             exit.quiesce();
         }
         code

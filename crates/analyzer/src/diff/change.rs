@@ -11,7 +11,7 @@ pub(super) const LAUNCH_SPREAD: f64 = 0.15;
 
 #[derive(Serialize)]
 pub(super) struct Change {
-    /// A backend, a format or a region.
+    /// A backend, a format, a region or a function.
     pub(super) name: String,
     pub(super) measure: Quantity,
     pub(super) before_s: Option<f64>,
@@ -37,6 +37,7 @@ pub(super) enum Quantity {
     Setup,
     Elapsed,
     Inclusive,
+    Sampled,
     Device,
 }
 
@@ -48,6 +49,7 @@ impl Quantity {
             Self::Setup => "set-up",
             Self::Elapsed => "elapsed",
             Self::Inclusive => "inclusive",
+            Self::Sampled => "sampled",
             Self::Device => "device",
         }
     }

@@ -18,6 +18,8 @@ use crate::model::{
 
 /// A region with less of a program's time than this is too noisy to fail a job on.
 const WEIGHTY: f64 = 0.05;
+/// A function with less of a run than this has too few samples to compare.
+const SAMPLED_WELL: f64 = 0.005;
 /// Without a threshold, a change of less than this does not matter.
 const SMALL: f64 = 0.05;
 
@@ -92,9 +94,13 @@ fn run_diff(runs: [&RunAnalysis; 2], matters: f64) -> RunDiff {
     let across_launches = !runs.iter().any(is_few);
     let standard = Standard { margin: if across_launches { 0.0 } else { LAUNCH_SPREAD }, matters };
     let changes = match runs.map(|run| (&run.measured.study, &run.measured.profile)) {
-        [(None, Some(before)), (None, Some(after))] => program_changes([before, after], standard)
-            .chain(region_changes([before, after], standard))
-            .collect(),
+        [(None, Some(before)), (None, Some(after))] => {
+            let mut details = region_changes([before, after], standard);
+            details.extend(function_changes(runs, standard));
+            let size = |it: &Change| (it.after_s.unwrap_or(0.0) - it.before_s.unwrap_or(0.0)).abs();
+            details.sort_by(|a, b| size(b).total_cmp(&size(a)));
+            program_changes([before, after], standard).chain(details).collect()
+        }
         _ => backend_changes(runs, across_launches, standard),
     };
     let [before, after] = runs.map(RunAnalysis::title);
@@ -193,7 +199,8 @@ fn region_changes(profiles: [&MergedProfile; 2], standard: Standard) -> Vec<Chan
             |side: usize| regions[side].is_some_and(|it| it.inclusive_s >= WEIGHTY * totals[side]);
         let samples = [0, 1].map(|side| {
             regions[side].map_or(Vec::new(), |it| {
-                of_whole_launches(it.launches_s.iter().copied(), profiles[side])
+                let ranks = profiles[side].profiles as f64 / profiles[side].finished.len() as f64;
+                of_whole_launches(it.launches_s.iter().map(|all_s| all_s / ranks), profiles[side])
             })
         });
         let [visits_before, visits_after] = [0, 1]
@@ -210,10 +217,33 @@ fn region_changes(profiles: [&MergedProfile; 2], standard: Standard) -> Vec<Chan
         })
     };
     let keys = distinct(profiles.iter().flat_map(|profile| &profile.regions).map(key));
-    let mut changes = Vec::from_iter(keys.into_iter().filter_map(change));
-    let size = |it: &Change| (it.after_s.unwrap_or(0.0) - it.before_s.unwrap_or(0.0)).abs();
-    changes.sort_by(|a, b| size(b).total_cmp(&size(a)));
-    changes
+    keys.into_iter().filter_map(change).collect()
+}
+
+/// Exclusive times outside MPI. Nothing unless both sides were sampled.
+fn function_changes(runs: [&RunAnalysis; 2], standard: Standard) -> Vec<Change> {
+    let [Some(before), Some(after)] =
+        runs.map(|run| run.measured.sampled.as_ref().zip(run.measured.profile.as_ref()))
+    else {
+        return Vec::new();
+    };
+    let sides = [before, after];
+    let by_name = sides.map(|(sampled, _)| {
+        HashMap::<_, _>::from_iter(sampled.functions.iter().map(|it| (&*it.name, it)))
+    });
+    let weighty = sides
+        .iter()
+        .flat_map(|(sampled, _)| &sampled.functions)
+        .filter(|it| it.share >= SAMPLED_WELL);
+    let change = |name: &str| {
+        let samples = [0, 1].map(|side| match by_name[side].get(name) {
+            None => Vec::new(),
+            Some(function) if function.launches_s.is_empty() => vec![function.exclusive_s],
+            Some(function) => of_whole_launches(function.launches_s.iter().copied(), sides[side].1),
+        });
+        Change::new(name, Quantity::Sampled, samples, standard)
+    };
+    distinct(weighty.map(|function| &*function.name)).into_iter().filter_map(change).collect()
 }
 
 /// A launch that was cut short would pass for a fast one, so it counts only if all were.

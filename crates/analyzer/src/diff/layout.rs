@@ -34,7 +34,7 @@ fn section(run: &RunDiff) -> Section {
         .text("after", |setting| setting.after.as_deref().unwrap_or(NOT_MEASURED))
         .finish("");
     let samples = if run.across_launches {
-        "A launch is one sample, and a confidence interval takes 4 on each side. Visits are for one launch, and shown where they changed."
+        "A launch is one sample, and a confidence interval takes 4 on each side. A program's times are the mean rank's. Visits are for all ranks of one launch, and shown where they changed."
     } else {
         "The confidence intervals are over rounds, so they leave out what differs between launches; 4 launches on each side include it."
     };

@@ -1,10 +1,11 @@
 //! `analyzer export`: a launch in the formats of the field's own tools.
 
 mod cube;
+mod folded;
 #[cfg(feature = "otf2")]
 mod otf2;
 mod perfetto;
-mod protobuf;
+mod perfetto_messages;
 mod purpose;
 mod steps;
 
@@ -21,11 +22,12 @@ const EXAMPLES: &str = "\
 Examples:
   analyzer export results --format cube --out exports       For Cube and pycubexr
   analyzer export results --format otf2 --out exports       For Vampir and otf2-print
-  analyzer export results --format perfetto --out exports   For ui.perfetto.dev";
+  analyzer export results --format perfetto --out exports   For ui.perfetto.dev
+  analyzer export results --format folded --out exports     For flamegraph.pl and speedscope";
 
 const CREATOR: &str = concat!("Haloscope ", env!("CARGO_PKG_VERSION"));
 
-/// Writes each launch as an OTF2 archive, a CUBE profile or a Perfetto trace
+/// Writes each launch as an OTF2 archive, a CUBE profile, a Perfetto trace or folded stacks
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
@@ -47,6 +49,8 @@ enum Format {
     Cube,
     /// Timelines, from a run with TRACE=trace
     Perfetto,
+    /// Sampled call stacks, from mpi-record
+    Folded,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
@@ -72,19 +76,27 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
             dir.display()
         );
     }
-    let (what, mode) =
-        if *format == Format::Cube { ("profile", "profile") } else { ("timeline", "trace") };
-    ensure!(!written.is_empty(), "{} has no {what} of ours; run with TRACE={mode}", dir.display());
+    let lack = match format {
+        Format::Cube => "profile of ours; run with TRACE=profile",
+        Format::Folded => "samples; run the program under mpi-record, without TRACE_SAMPLE=off",
+        Format::Otf2 | Format::Perfetto => "timeline of ours; run with TRACE=trace",
+    };
+    ensure!(!written.is_empty(), "{} has no {lack}", dir.display());
     Ok(written.iter().try_for_each(|path| writeln!(io::stdout(), "{}", path.display()))?)
 }
 
 /// Returns the file to open, or nothing if the launch did not record what the format holds.
 fn export(launch: &Launch, format: Format, out: &Path) -> anyhow::Result<Option<PathBuf>> {
     let mut damage = Vec::new();
-    let timelines =
-        if format == Format::Cube { Vec::new() } else { launch.open_timelines(&mut damage) };
+    let (timelines, has_data) = match format {
+        Format::Cube => (Vec::new(), !launch.profiles.is_empty()),
+        Format::Folded => {
+            (Vec::new(), launch.profiles.iter().any(|profile| profile.samples.is_some()))
+        }
+        Format::Otf2 | Format::Perfetto => (launch.open_timelines(&mut damage), false),
+    };
     damage.iter().for_each(warn);
-    if timelines.is_empty() && (format != Format::Cube || launch.profiles.is_empty()) {
+    if !has_data && timelines.is_empty() {
         return Ok(None);
     }
     steps::warn_of_flaws(launch, &timelines);
@@ -95,6 +107,7 @@ fn export(launch: &Launch, format: Format, out: &Path) -> anyhow::Result<Option<
         Format::Otf2 => "otf2",
         Format::Cube => "cubex",
         Format::Perfetto => "pftrace",
+        Format::Folded => "folded",
     };
     let file_name = format!("{stem}.{extension}");
     let draft = Draft::inside(out)?;
@@ -103,6 +116,7 @@ fn export(launch: &Launch, format: Format, out: &Path) -> anyhow::Result<Option<
         #[cfg(feature = "otf2")]
         Format::Otf2 => otf2::write(launch, &timelines, draft.path(), &stem)?,
         Format::Cube => cube::write(&launch.profiles, &path)?,
+        Format::Folded => folded::write(&launch.profiles, &path)?,
         _ => perfetto::write(&timelines, &path)?,
     }
     draft.publish(&[])?;

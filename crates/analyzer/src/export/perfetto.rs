@@ -1,5 +1,6 @@
 //! Timelines as a Perfetto trace: a process for each rank, and a track for each thread and stream.
 
+use prost::Message;
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufWriter, Write};
@@ -8,58 +9,8 @@ use std::path::Path;
 use profile_format::timeline::{Collective, EventKind, Timeline};
 
 use super::location_name;
-use super::protobuf::Message;
+use super::perfetto_messages::*;
 use super::steps::{self, Step};
-
-// Field numbers and values from perfetto_trace.proto.
-const TRACE_PACKET: u64 = 1;
-
-mod packet {
-    pub(super) const TIMESTAMP: u64 = 8;
-    pub(super) const SEQUENCE_ID: u64 = 10;
-    pub(super) const TRACK_EVENT: u64 = 11;
-    pub(super) const INTERNED_DATA: u64 = 12;
-    pub(super) const SEQUENCE_FLAGS: u64 = 13;
-    pub(super) const TRACK_DESCRIPTOR: u64 = 60;
-    pub(super) const CLEARS_STATE: u64 = 1;
-    pub(super) const NEEDS_STATE: u64 = 2;
-}
-
-mod interned {
-    pub(super) const EVENT_NAMES: u64 = 2;
-    pub(super) const ID: u64 = 1;
-    pub(super) const NAME: u64 = 2;
-}
-
-mod track {
-    pub(super) const UUID: u64 = 1;
-    pub(super) const NAME: u64 = 2;
-    pub(super) const PROCESS: u64 = 3;
-    pub(super) const PARENT_UUID: u64 = 5;
-    pub(super) const SIBLING_MERGE_BEHAVIOR: u64 = 15;
-    pub(super) const NEVER_MERGE: u64 = 2;
-    pub(super) const PID: u64 = 1;
-    pub(super) const PROCESS_NAME: u64 = 6;
-}
-
-mod event {
-    pub(super) const ANNOTATIONS: u64 = 4;
-    pub(super) const TYPE: u64 = 9;
-    pub(super) const NAME_ID: u64 = 10;
-    pub(super) const TRACK_UUID: u64 = 11;
-    pub(super) const NAME: u64 = 23;
-    pub(super) const FLOW_IDS: u64 = 47;
-    pub(super) const BEGIN: u64 = 1;
-    pub(super) const END: u64 = 2;
-    pub(super) const INSTANT: u64 = 3;
-}
-
-mod annotation {
-    pub(super) const NUMBER: u64 = 3;
-    pub(super) const SIGNED: u64 = 4;
-    pub(super) const TEXT: u64 = 6;
-    pub(super) const NAME: u64 = 10;
-}
 
 pub(super) fn write(timelines: &[Timeline], path: &Path) -> anyhow::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
@@ -85,135 +36,147 @@ struct Rank<'a> {
 
 impl Rank<'_> {
     /// Perfetto keeps 0 for itself, among processes and sequences alike.
-    fn id(&self) -> u64 {
-        u64::from(self.timeline.origin.rank) + 1
+    fn id(&self) -> u32 {
+        self.timeline.origin.rank.saturating_add(1)
     }
 
     fn track(&self, location: Option<usize>) -> u64 {
-        self.id() << 32 | location.map_or(0, |location| location as u64 + 1)
+        u64::from(self.id()) << 32 | location.map_or(0, |location| location as u64 + 1)
     }
 
-    fn packet(&mut self, flags: u64, packet: Message) -> io::Result<()> {
-        let packet =
-            packet.number(packet::SEQUENCE_ID, self.id()).number(packet::SEQUENCE_FLAGS, flags);
-        self.file.write_all(&Message::default().message(TRACE_PACKET, packet).0)
+    fn packet(&mut self, sequence_flags: u32, packet: Packet) -> io::Result<()> {
+        let packet = Some(Packet { sequence_id: self.id(), sequence_flags, ..packet });
+        self.file.write_all(&Trace { packet }.encode_to_vec())
     }
 
     fn describe(&mut self) -> io::Result<()> {
         let Timeline { origin, regions, locations, .. } = self.timeline;
-        let names = regions.iter().zip(1u64..).fold(Message::default(), |names, (region, id)| {
-            let name =
-                Message::default().number(interned::ID, id).text(interned::NAME, &region.name);
-            names.message(interned::EVENT_NAMES, name)
-        });
-        let name = format!("rank {} on {}", origin.rank, origin.host);
+        let names =
+            regions.iter().zip(1..).map(|(region, id)| EventName { id, name: region.name.clone() });
         let process =
-            Message::default().number(track::PID, self.id()).text(track::PROCESS_NAME, &name);
-        let process = Message::default()
-            .number(track::UUID, self.track(None))
-            .message(track::PROCESS, process);
-        let first = Message::default().message(packet::INTERNED_DATA, names);
-        self.packet(packet::CLEARS_STATE, first.message(packet::TRACK_DESCRIPTOR, process))?;
+            Process { pid: self.id(), name: format!("rank {} on {}", origin.rank, origin.host) };
+        let first = Packet {
+            interned: Some(Interned { event_names: names.collect() }),
+            track: Some(Track {
+                uuid: self.track(None),
+                process: Some(process),
+                ..Track::default()
+            }),
+            ..Packet::default()
+        };
+        self.packet(CLEARS_STATE, first)?;
         for (place, location) in locations.iter().enumerate() {
-            let track = Message::default()
-                .number(track::UUID, self.track(Some(place)))
-                .number(track::PARENT_UUID, self.track(None))
-                .number(track::SIBLING_MERGE_BEHAVIOR, track::NEVER_MERGE)
-                .text(track::NAME, &location_name(&location.name, location.device));
-            self.packet(0, Message::default().message(packet::TRACK_DESCRIPTOR, track))?;
+            let track = Track {
+                uuid: self.track(Some(place)),
+                name: location_name(&location.name, location.device),
+                process: None,
+                parent_uuid: self.track(None),
+                sibling_merge_behavior: NEVER_MERGE,
+            };
+            self.packet(0, Packet { track: Some(track), ..Packet::default() })?;
         }
         Ok(())
     }
 
     fn step(&mut self, step: Step<'_>) -> io::Result<()> {
         let Step { location, time_ns, kind, phase, .. } = step;
-        let event = Message::default().number(event::TRACK_UUID, self.track(Some(location)));
-        let event = match kind {
+        let mut event = match kind {
             EventKind::Enter { region } => {
-                let begin =
-                    event.number(event::TYPE, event::BEGIN).number(event::NAME_ID, region + 1);
-                phase.into_iter().fold(begin, |begin, phase| {
-                    begin.message(event::ANNOTATIONS, named("phase").text(annotation::TEXT, phase))
-                })
+                let annotations =
+                    Vec::from_iter(phase.map(|phase| text("phase", phase.to_owned())));
+                Event {
+                    kind: BEGIN,
+                    name_id: u64::from(region) + 1,
+                    annotations,
+                    ..Event::default()
+                }
             }
             EventKind::Leave { .. } => {
-                let end = event.number(event::TYPE, event::END);
-                self.attached[location].take().into_iter().fold(end, annotate)
+                let attached =
+                    self.attached[location].take().map(|(peer, bytes)| volume(peer, bytes));
+                Event { kind: END, annotations: attached.unwrap_or_default(), ..Event::default() }
             }
             EventKind::Attach { peer, bytes } => {
                 self.attached[location] = Some((peer, bytes));
                 return Ok(());
             }
             EventKind::Send { peer, bytes } => {
-                self.message(transfer(event, "send", peer, bytes), &step)
+                self.message(instant("send", volume(Some(peer), bytes)), &step)
             }
             EventKind::Receive { peer, bytes } => {
-                self.message(transfer(event, "receive", peer, bytes), &step)
+                self.message(instant("receive", volume(Some(peer), bytes)), &step)
             }
             EventKind::Put { peer, bytes, communicator } => {
-                self.on(transfer(event, "put", peer, bytes), communicator)
+                self.on(instant("put", volume(Some(peer), bytes)), communicator)
             }
             EventKind::Get { peer, bytes, communicator } => {
-                self.on(transfer(event, "get", peer, bytes), communicator)
+                self.on(instant("get", volume(Some(peer), bytes)), communicator)
             }
-            EventKind::Collective(collective) => self.collective(event, collective),
-            EventKind::CollectiveCompleted { communicator, order } => {
-                let event = self.on(instant(event, "collective completed"), communicator);
-                with_numbers(event, [("order", order.into())])
-            }
+            EventKind::Collective(it) => self.on(collective(it), it.communicator),
+            EventKind::CollectiveCompleted { communicator, order } => self.on(
+                instant("collective completed", vec![number("order", order.into())]),
+                communicator,
+            ),
             _ => return Ok(()),
         };
-        let packet = Message::default().number(packet::TIMESTAMP, time_ns);
-        self.packet(packet::NEEDS_STATE, packet.message(packet::TRACK_EVENT, event))
+        event.track_uuid = self.track(Some(location));
+        self.packet(
+            NEEDS_STATE,
+            Packet { timestamp: Some(time_ns), event: Some(event), ..Packet::default() },
+        )
     }
 
     /// The two ends of a message share a flow, which the viewer draws as an arrow.
-    fn message(&self, mut event: Message, step: &Step<'_>) -> Message {
+    fn message(&self, mut event: Event, step: &Step<'_>) -> Event {
         if let Some(envelope) = step.envelope {
-            let tag = named("tag").number(annotation::SIGNED, i64::from(envelope.tag) as u64);
-            event = self.on(event.message(event::ANNOTATIONS, tag), envelope.communicator);
+            event
+                .annotations
+                .push(Annotation { signed: Some(envelope.tag.into()), ..named("tag") });
+            event = self.on(event, envelope.communicator);
         }
-        let flow = BuildHasherDefault::<DefaultHasher>::new().hash_one(step.message);
-        if self.draws_arrows { event.fixed64(event::FLOW_IDS, flow) } else { event }
-    }
-
-    fn collective(&self, event: Message, it: Collective) -> Message {
-        let operation = named("operation").text(annotation::TEXT, &format!("{:?}", it.operation));
-        let event = instant(event, "collective").message(event::ANNOTATIONS, operation);
-        let numbers = [("order", it.order.into()), ("sent", it.sent), ("received", it.received)];
-        let root = it.root.map(|root| ("root", root.into()));
-        with_numbers(self.on(event, it.communicator), numbers.into_iter().chain(root))
+        if self.draws_arrows {
+            event.flow_id = Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(step.message));
+        }
+        event
     }
 
     /// Names need not differ, so the key is added.
-    fn on(&self, event: Message, communicator: u32) -> Message {
+    fn on(&self, mut event: Event, communicator: u32) -> Event {
         let it = &self.timeline.communicators[communicator as usize];
-        let name = format!("{} ({:x})", it.name, it.key);
-        event.message(event::ANNOTATIONS, named("communicator").text(annotation::TEXT, &name))
+        event.annotations.push(text("communicator", format!("{} ({:x})", it.name, it.key)));
+        event
     }
 }
 
-fn instant(event: Message, name: &str) -> Message {
-    event.number(event::TYPE, event::INSTANT).text(event::NAME, name)
+fn collective(it: Collective) -> Event {
+    let mut annotations = vec![
+        text("operation", format!("{:?}", it.operation)),
+        number("order", it.order.into()),
+        number("sent", it.sent),
+        number("received", it.received),
+    ];
+    annotations.extend(it.root.map(|root| number("root", root.into())));
+    instant("collective", annotations)
 }
 
-fn transfer(event: Message, name: &str, peer: u32, bytes: u64) -> Message {
-    annotate(instant(event, name), (Some(peer), bytes))
+fn instant(name: &str, annotations: Vec<Annotation>) -> Event {
+    Event { kind: INSTANT, name: name.to_owned(), annotations, ..Event::default() }
 }
 
-fn named(name: &str) -> Message {
-    Message::default().text(annotation::NAME, name)
+fn volume(peer: Option<u32>, bytes: u64) -> Vec<Annotation> {
+    let mut annotations = vec![number("bytes", bytes)];
+    annotations.extend(peer.map(|peer| number("peer", peer.into())));
+    annotations
 }
 
-fn annotate(event: Message, (peer, bytes): (Option<u32>, u64)) -> Message {
-    with_numbers(
-        event,
-        [("bytes", bytes)].into_iter().chain(peer.map(|peer| ("peer", peer.into()))),
-    )
+fn named(name: &str) -> Annotation {
+    Annotation { name: name.to_owned(), ..Annotation::default() }
 }
 
-fn with_numbers<'a>(event: Message, values: impl IntoIterator<Item = (&'a str, u64)>) -> Message {
-    values.into_iter().fold(event, |event, (name, value)| {
-        event.message(event::ANNOTATIONS, named(name).number(annotation::NUMBER, value))
-    })
+fn number(name: &str, value: u64) -> Annotation {
+    Annotation { number: Some(value), ..named(name) }
+}
+
+fn text(name: &str, value: String) -> Annotation {
+    Annotation { text: Some(value), ..named(name) }
 }

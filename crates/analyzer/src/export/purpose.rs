@@ -24,10 +24,8 @@ pub(super) struct Purposes<'a>(HashMap<&'a str, RegionKind>);
 
 impl<'a> Purposes<'a> {
     pub(super) fn new(profiles: &'a [Profile]) -> Self {
-        let kinds = profiles.iter().flat_map(|Profile { profile, details }| {
-            profile.regions.iter().zip(details.iter().flat_map(|details| &details.region_kinds))
-        });
-        Self(kinds.filter_map(|(region, kind)| Some((region.name.as_str(), (*kind)?))).collect())
+        let regions = profiles.iter().flat_map(|profile| &profile.regions);
+        Self(regions.filter_map(|region| Some((region.name.as_str(), region.kind?))).collect())
     }
 
     pub(super) fn of(&self, region: &Region) -> Option<Purpose> {

@@ -7,6 +7,12 @@ use crate::display::count;
 use crate::load::{Damage, Harm, Launch};
 use crate::message_ids::{self, MessageId};
 
+/// Work on streams is recorded nearly in order, and is sorted in batches of this many.
+const MOST_WORK: usize = 1 << 20;
+
+/// Its location, start, length, region and phase.
+type Work = (usize, u64, u64, u32, Option<u32>);
+
 /// An event, where stream work has become an enter and a leave.
 pub(super) struct Step<'a> {
     pub(super) location: usize,
@@ -30,7 +36,7 @@ pub(super) fn walk(
 ) -> anyhow::Result<()> {
     let name = |phase: Option<u32>| phase.map(|phase| timeline.phases[phase as usize].as_str());
     let mut open_phases = vec![Vec::new(); timeline.locations.len()];
-    let mut work = Vec::new();
+    let (mut work, mut free_from) = (Vec::new(), vec![0; timeline.locations.len()]);
     let context = || format!("the timeline of rank {}", timeline.origin.rank);
     for event in message_ids::events(timeline).with_context(context)? {
         let (Event { location, time_ns, kind, phase, envelope, .. }, message) =
@@ -39,6 +45,9 @@ pub(super) fn walk(
         match kind {
             EventKind::Work { region, duration_ns } => {
                 work.push((location, time_ns, duration_ns, region, phase));
+                if work.len() == MOST_WORK {
+                    give_work(&mut work, &mut free_from, timeline, &mut take)?;
+                }
                 continue;
             }
             EventKind::Enter { .. } => {
@@ -50,15 +59,25 @@ pub(super) fn walk(
         }
         take(Step { location, time_ns, kind, phase: begins, envelope, message })?;
     }
+    give_work(&mut work, &mut free_from, timeline, &mut take)?;
+    Ok(())
+}
+
+/// Empties `work`. `free_from` has when each stream's last work ended.
+fn give_work(
+    work: &mut Vec<Work>,
+    free_from: &mut [u64],
+    timeline: &Timeline,
+    take: &mut impl FnMut(Step<'_>) -> std::io::Result<()>,
+) -> std::io::Result<()> {
     work.sort_unstable();
-    let mut free_from = vec![0; timeline.locations.len()];
-    for (location, began_ns, duration_ns, region, phase) in work {
+    for (location, began_ns, duration_ns, region, phase) in work.drain(..) {
         // A stream does one thing at a time: an overlap is rounding in the device's times.
         let entered_ns = began_ns.max(free_from[location]);
         let time_ns = began_ns.saturating_add(duration_ns).max(entered_ns);
         free_from[location] = time_ns;
         let enter = Step::new(location, entered_ns, EventKind::Enter { region });
-        take(Step { phase: name(phase), ..enter })?;
+        take(Step { phase: phase.map(|phase| timeline.phases[phase as usize].as_str()), ..enter })?;
         take(Step::new(location, time_ns, EventKind::Leave { region, entered_ns }))?;
     }
     Ok(())

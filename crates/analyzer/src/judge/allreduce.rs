@@ -15,12 +15,11 @@ pub(crate) enum AllreduceFinding {
 
 pub(super) fn of_study(verdicts: &BackendVerdicts, chosen: &Backend) -> Option<AllreduceFinding> {
     let gain_s = chosen.break_even.gain_s.filter(|_| chosen.break_even.verdict.pays_off());
-    let most_s = verdicts.baseline().and_then(|baseline| baseline.exchange_s);
     Some(AllreduceFinding::Study {
         allreduce_s: verdicts.allreduce_s?,
         backend: chosen.name.clone(),
         exchange_s: chosen.exchange_s?,
-        gain_s: gain_s.zip(most_s).map(|(gain_s, most_s)| gain_s.min(most_s)),
+        gain_s,
     })
 }
 

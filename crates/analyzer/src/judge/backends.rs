@@ -88,13 +88,6 @@ impl BackendVerdicts {
         self.timed().filter(|backend| backend.name != BASELINE)
     }
 
-    /// No backend saves more than the baseline's exchange takes. Whatever else sets their products
-    /// apart is not known to carry over to a solver.
-    pub(super) fn credible_gain_s(&self, gain_s: f64) -> f64 {
-        let exchange_s = self.baseline().and_then(|baseline| baseline.exchange_s);
-        exchange_s.map_or(gain_s, |exchange_s| gain_s.min(exchange_s))
-    }
-
     pub(super) fn least_reach(&self) -> Option<Reach> {
         self.challengers().filter_map(|backend| backend.break_even.reach).min()
     }

@@ -55,9 +55,10 @@ pub(crate) struct Switch {
     pub(crate) break_even: BreakEven,
     /// As a share of the baseline's product.
     pub(crate) saving: f64,
-    /// Whether its lead was larger, and `saving` counts only the baseline's whole exchange.
-    pub(crate) is_capped: bool,
-    /// The others that pay off and cannot be told from it.
+    /// Whether it saves more than the baseline's whole exchange takes.
+    pub(crate) exceeds_exchange: bool,
+    pub(crate) baseline_s: f64,
+    /// The others that cannot be told from it.
     pub(crate) tied: Vec<String>,
 }
 
@@ -92,6 +93,14 @@ impl Choice {
             Self::Keep(_) => Some(BASELINE),
             Self::ForSolve(solve) => Some(solve.recommended()),
             _ => None,
+        }
+    }
+
+    /// Those that cannot be told from a recommended challenger.
+    pub(crate) fn tied(&self) -> &[String] {
+        match self {
+            Self::Switch(Switch { tied, .. }) | Self::ForSolve(Solve { tied, .. }) => tied,
+            _ => &[],
         }
     }
 
@@ -167,19 +176,16 @@ impl<'a> Chooser<'a> {
     }
 
     fn switch(&self) -> Option<Switch> {
-        let (best, gain_s) = best(self.candidates(), |backend| sure_gain(&backend.break_even))?;
-        let is_tied = |other: &&Backend| {
-            let against_best = || self.evidence.compare(&other.name, &best.name).break_even();
-            other.name != best.name
-                && other.break_even.verdict.pays_off()
-                && against_best().verdict == Verdict::Unresolved
-        };
+        let (leader, tied) = SolveJudge::new(self.evidence, self.verdicts).decide(None);
+        let (leader, exchange_s) = (leader?, self.verdicts.baseline()?.exchange_s);
+        let gain_s = leader.break_even.gain_s?;
         Some(Switch {
-            backend: best.name.clone(),
-            break_even: best.break_even,
-            saving: ratio(self.verdicts.credible_gain_s(gain_s), self.baseline_s)?,
-            is_capped: self.verdicts.credible_gain_s(gain_s) < gain_s,
-            tied: self.candidates().filter(is_tied).map(|other| other.name.clone()).collect(),
+            backend: leader.name.clone(),
+            break_even: leader.break_even,
+            saving: ratio(gain_s, self.baseline_s)?,
+            exceeds_exchange: exchange_s.is_some_and(|exchange_s| gain_s > exchange_s),
+            baseline_s: self.baseline_s,
+            tied,
         })
     }
 
@@ -199,7 +205,7 @@ impl<'a> Chooser<'a> {
             let BreakEven { verdict, n, .. } = backend.break_even;
             n.filter(|_| verdict == Verdict::Until).map(|n| n as f64)
         };
-        let share = |gain_s| ratio(self.verdicts.credible_gain_s(gain_s), self.baseline_s);
+        let share = |gain_s| ratio(gain_s, self.baseline_s);
         let has_cores = !self.evidence.is_contended;
         let open = match best(self.verdicts.challengers(), open_gain).filter(|_| has_cores) {
             None if has_cores => OpenSaving::Nothing,

@@ -15,6 +15,8 @@ pub(crate) enum ExchangeFinding {
         count: u64,
         share: Option<f64>,
         all_share: Option<f64>,
+        /// The most that any backend can save, if that is too little for a replay.
+        small_ceiling: Option<f64>,
     },
 }
 
@@ -22,10 +24,11 @@ pub(super) fn finding(mpi: &MpiProfile) -> ExchangeFinding {
     match mpi.exchanges.first() {
         Some(costliest) => ExchangeFinding::Found {
             exchanges: mpi.exchanges.len(),
-            place: costliest.place.clone(),
+            place: costliest.brief_place.clone(),
             count: costliest.count,
             share: costliest.share,
             all_share: mpi.exchanges.iter().map(|exchange| exchange.share).sum(),
+            small_ceiling: mpi.exchange_ceiling.filter(|&share| share < super::advice::WORTHWHILE),
         },
         None if mpi.may_lack_exchanges => ExchangeFinding::Unknown,
         None if mpi.sizes.is_empty() => ExchangeFinding::NoMessages,

@@ -1,5 +1,6 @@
 //! What the numbers of a run mean, each with what the user can do about it.
 
+use super::advice::WORTHWHILE;
 use paired_stats::{median, ratio};
 
 use super::allreduce::{self, AllreduceFinding};
@@ -101,6 +102,7 @@ pub(crate) enum Remedy {
     LargerMatrix,
     AutoFormat,
     MoreNodes,
+    SeeRanking,
 }
 
 /// What has been concluded about a run before its findings are.
@@ -181,7 +183,8 @@ impl Grounds<'_> {
         let copies = whole.share_of(whole.get(Category::Copy));
         let remedy = match [copies, imbalance].map(|part| part.is_some_and(|it| it > share / 2.0)) {
             [true, _] => Remedy::KeepDataOnDevice,
-            [_, true] => Remedy::BalanceWork,
+            [_, true] if self.run.mpi.is_none() => Remedy::BalanceWork,
+            [_, true] => return None,
             _ if self.run.mpi.is_some() && self.run.timeline.waiting.is_empty() => {
                 Remedy::RecordTimeline
             }
@@ -201,6 +204,12 @@ impl Grounds<'_> {
     }
 
     fn imbalance(&self) -> Option<Finding> {
+        // A recorded program's advice has it, with its bound.
+        if self.run.mpi.is_some()
+            && program::imbalance_share(self.run).is_some_and(|it| it >= WORTHWHILE)
+        {
+            return None;
+        }
         let is_ours = self.run.configuration().is_some();
         let remedy = if is_ours { Remedy::CheckBinding } else { Remedy::BalanceWork };
         Some(Finding::Imbalance { slowest: self.imbalanced_rank()?.clone(), remedy })

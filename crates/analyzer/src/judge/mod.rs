@@ -1,6 +1,7 @@
 //! Draws verdicts, findings and warnings from the [`model`](crate::model). All of them are typed,
 //! and [`wording`](crate::wording) turns them into sentences.
 
+mod advice;
 mod allreduce;
 mod backends;
 mod choice;
@@ -10,6 +11,7 @@ mod findings;
 mod forecast;
 mod formats;
 mod overview;
+mod parts;
 mod placement;
 mod program;
 mod ranking;
@@ -20,6 +22,7 @@ mod waiting;
 mod warning;
 mod warnings;
 
+pub(crate) use advice::{Advice, Measure};
 pub(crate) use allreduce::AllreduceFinding;
 pub(crate) use backends::{Backend, relative_difference};
 pub(crate) use choice::{Choice, Keep, Lead, Leaning, OpenSaving, Switch};
@@ -32,6 +35,7 @@ pub(crate) use forecast::{
 };
 pub(crate) use formats::{Format, FormatVerdicts};
 pub(crate) use overview::{Headline, headline};
+pub(crate) use parts::{Part, PartKind};
 pub(crate) use program::{Communication, Costliest, ProgramSummary};
 pub(crate) use ranking::{MatrixRanking, RankedRun, SetAside, rankings};
 pub(crate) use replay::{ReplayVerdict, Rewrite};

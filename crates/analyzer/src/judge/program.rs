@@ -76,7 +76,7 @@ fn costliest(run: &Run, profile: &MergedProfile) -> Option<Costliest> {
     let region = profile.host_regions().find(|region| !region.is_start_up());
     match (site, region) {
         (Some(Some(site)), _) => {
-            let (call, place) = (site.call.clone(), site.place.clone());
+            let (call, place) = (site.call.clone(), site.brief_place.clone());
             let function = run.mpi.as_ref().and_then(costliest_function);
             let function = function.filter(|(_, share)| Some(share / 1.5) > site.share);
             Some(Costliest::CallSite {

@@ -1,4 +1,4 @@
-//! What rewriting a replayed exchange would save the program that it was recorded from.
+//! What rewriting the replayed exchanges would save the program that it was recorded from.
 
 use paired_stats::{BreakEven, Interval, Reach, Reason, ratio};
 use profile_format::study::BASELINE;
@@ -34,7 +34,7 @@ pub(crate) struct ReplayVerdict {
 #[derive(Debug, Serialize)]
 pub(crate) struct Rewrite {
     pub(crate) name: String,
-    /// Negative where it would cost time.
+    /// What it gained in the replay, which the program may not. Negative where it would cost time.
     pub(crate) saving_s: f64,
     pub(crate) saving_share: f64,
     pub(crate) share_interval: Option<Interval>,
@@ -80,8 +80,7 @@ pub(super) fn verdict(evidence: Evidence, verdicts: &BackendVerdicts) -> Option<
     // The replay's ranks arrive together, so its exchange holds no imbalance.
     let replayed_s = recorded.count as f64 * exchange_s;
     let transfer_s = replayed_s.min(recorded.ceiling_s);
-    let scale = ratio(transfer_s, replayed_s).unwrap_or(0.0);
-    let judge = Judge { evidence, recorded, current, transfer_s, scale };
+    let judge = Judge { evidence, recorded, current, transfer_s };
     let others = verdicts.timed().filter(|backend| backend.name != current);
     let mut rewrites = Vec::from_iter(others.filter_map(|backend| judge.rewrite(backend)));
     // Several may reach the ceiling, and then the faster exchange is the better one.
@@ -110,8 +109,6 @@ struct Judge<'a> {
     recorded: &'a RecordedExchange,
     current: &'static str,
     transfer_s: f64,
-    /// Where the program's exchange is cheaper than the replayed one, a gain likely is too.
-    scale: f64,
 }
 
 impl Judge<'_> {
@@ -123,26 +120,28 @@ impl Judge<'_> {
             (count as f64 * gain_s).min(self.transfer_s)
                 - break_even.extra_setup_s.unwrap_or(0.0).max(0.0)
         };
-        let saving_s = over_the_run(self.scale * break_even.gain_s?);
+        let saving_s = over_the_run(break_even.gain_s?);
         // Times that waited for a core bound nothing.
-        let interval = break_even.gain_interval_s.filter(|_| !self.evidence.is_contended);
-        let widened =
-            |it: Interval| [it.low.min(self.scale * it.low), it.high.max(self.scale * it.high)];
-        let most_s = interval.map_or(self.transfer_s, |it| over_the_run(it.high).max(0.0));
+        let gain = break_even.gain_interval_s.filter(|_| !self.evidence.is_contended);
+        let is_sure =
+            break_even.verdict.pays_off() && break_even.saving(count).is_some_and(|it| it.is_sure);
+        let pays_off = backend.verified
+            && is_sure
+            && break_even.gain_interval_s.is_some_and(|it| over_the_run(it.low) > 0.0);
+        let share_interval = gain.map(|gain| {
+            let [low, high] = [gain.low, gain.high].map(|gain_s| over_the_run(gain_s) / run_s);
+            // The verdict has more doubts than the interval, such as the control's, and then no saving is sure.
+            Interval { low: if pays_off { low } else { low.min(0.0) }, high }
+        });
+        let most_s = gain.map_or(self.transfer_s, |it| over_the_run(it.high).max(0.0));
         Some(Rewrite {
             name: backend.name.clone(),
             saving_s,
             saving_share: ratio(saving_s, run_s)?,
-            share_interval: interval.map(|it| {
-                let [low, high] = widened(it).map(|gain_s| over_the_run(gain_s) / run_s);
-                Interval { low, high }
-            }),
+            share_interval,
             most_s,
             most_share: ratio(most_s, run_s)?,
-            pays_off: backend.verified
-                && break_even.verdict.pays_off()
-                && comparison.sure_saving(count).is_some()
-                && saving_s > 0.0,
+            pays_off,
             break_even,
         })
     }

@@ -1,17 +1,22 @@
-//! Which backend to use for a solve of a given length, set-up included.
+//! The one rule by which a backend is chosen, for long solves or for one of a given length.
+//!
+//! Every figure comes from a backend's [`BreakEven`], which the tables and charts show as well.
 
-use paired_stats::{Interval, PairedComparison, Reach, Reason};
+use paired_stats::{BreakEven, Reach, Saving};
 use profile_format::study::BASELINE;
 
 use super::backends::{Backend, BackendVerdicts, Evidence};
 
+/// The choice for a solve of `products`, set-up included.
 #[derive(Debug)]
 pub(crate) struct Solve {
     pub(crate) products: u64,
     pub(crate) baseline_s: f64,
     /// The backend that surely saves most, if any surely saves anything.
     pub(crate) best: Option<Saver>,
-    /// Those that cannot be told from the best and also surely save, or else from the baseline.
+    /// Otherwise, the one that is likely to save most, if any is likely to save anything.
+    pub(crate) likely: Option<Saver>,
+    /// Those that cannot be told from the recommended one.
     pub(crate) tied: Vec<String>,
     pub(crate) reach: Option<Reach>,
 }
@@ -19,11 +24,8 @@ pub(crate) struct Solve {
 #[derive(Debug)]
 pub(crate) struct Saver {
     pub(crate) backend: String,
-    pub(crate) saving_s: f64,
-    pub(crate) interval_s: Interval,
-    /// Whether its lead was larger, and the saving counts only the baseline's whole exchange.
-    pub(crate) is_capped: bool,
-    reach: Reach,
+    pub(crate) saving: Saving,
+    pub(crate) break_even: BreakEven,
 }
 
 impl Solve {
@@ -35,71 +37,87 @@ impl Solve {
 /// The comparisons among a study's backends, made once for solves of any length.
 pub(super) struct SolveJudge<'a> {
     verdicts: &'a BackendVerdicts,
-    candidates: Vec<Candidate<'a>>,
+    /// The baseline first, and then the backends that may be recommended.
+    backends: Vec<&'a Backend>,
+    /// Each of those against each.
+    against: Vec<Vec<BreakEven>>,
 }
 
-struct Candidate<'a> {
-    backend: &'a Backend,
-    against_baseline: PairedComparison,
-    baseline_against: PairedComparison,
-    against_candidates: Vec<PairedComparison>,
+/// What a backend saves, and whether surely. Without `products` it is one product of a long solve.
+fn lead(break_even: &BreakEven, products: Option<u64>) -> Option<(f64, bool)> {
+    match products {
+        Some(products) => break_even.saving(products).map(|it| (it.seconds, it.is_sure)),
+        None => Some((break_even.gain_s?, break_even.verdict.pays_off())),
+    }
 }
 
 impl<'a> SolveJudge<'a> {
+    /// The baseline has been timed.
     pub(super) fn new(evidence: Evidence, verdicts: &'a BackendVerdicts) -> Self {
-        let backends = Vec::from_iter(evidence.candidates(verdicts));
-        let candidate = |&backend: &&'a Backend| Candidate {
-            backend,
-            against_baseline: evidence.compare(&backend.name, BASELINE),
-            baseline_against: evidence.compare(BASELINE, &backend.name),
-            against_candidates: Vec::from_iter(
-                backends.iter().map(|other| evidence.compare(&backend.name, &other.name)),
-            ),
+        let backends =
+            Vec::from_iter(verdicts.baseline().into_iter().chain(evidence.candidates(verdicts)));
+        let against_all = |one: &&Backend| {
+            backends
+                .iter()
+                .map(|other| evidence.compare(&one.name, &other.name).break_even())
+                .collect()
         };
-        Self { verdicts, candidates: backends.iter().map(candidate).collect() }
+        Self { verdicts, against: backends.iter().map(against_all).collect(), backends }
+    }
+
+    /// The place of the backend that saves most, among those that do so surely or among all.
+    fn saves_most(&self, products: Option<u64>, must_be_sure: bool) -> Option<usize> {
+        let (mut best, mut most_s) = (None, 0.0);
+        for (place, backend) in self.backends.iter().enumerate() {
+            if let Some((saving_s, is_sure)) = lead(&backend.break_even, products)
+                && saving_s > most_s
+                && (is_sure || !must_be_sure)
+            {
+                (best, most_s) = (Some(place), saving_s);
+            }
+        }
+        best
+    }
+
+    /// The challenger to use, if any, and those that are not surely behind the one to use. To be tied
+    /// with a challenger, a backend must also be likely to beat the baseline.
+    pub(super) fn decide(&self, products: Option<u64>) -> (Option<&'a Backend>, Vec<String>) {
+        let leader = self.saves_most(products, true);
+        let (chosen, mut tied) = (leader.unwrap_or(0), Vec::new());
+        for (place, other) in self.backends.iter().enumerate().skip(1) {
+            let is_behind =
+                lead(&self.against[chosen][place], products).is_some_and(|(_, is_sure)| is_sure);
+            let is_likely =
+                lead(&other.break_even, products).is_some_and(|(saving_s, _)| saving_s > 0.0);
+            if place != chosen && !is_behind && (is_likely || leader.is_none()) {
+                tied.push(other.name.clone());
+            }
+        }
+        (leader.map(|place| self.backends[place]), tied)
     }
 
     pub(super) fn solve(&self, products: u64) -> Solve {
-        let places = 0..self.candidates.len();
-        let mut savers =
-            Vec::from_iter(places.filter_map(|it| Some((it, self.saver(it, products)?))));
-        let largest =
-            |a: &usize, b: &usize| savers[*a].1.saving_s.total_cmp(&savers[*b].1.saving_s);
-        let best = (0..savers.len()).max_by(largest).map(|place| savers.remove(place));
-        let is_open = |comparison: &PairedComparison| comparison.sure_saving(products).is_none();
-        let tied = match &best {
-            Some((best, _)) => {
-                let against = &self.candidates[*best].against_candidates;
-                let open = savers.into_iter().filter(|(other, _)| is_open(&against[*other]));
-                open.map(|(_, saver)| saver.backend).collect()
-            }
-            None => {
-                let open = self.candidates.iter().filter(|it| is_open(&it.baseline_against));
-                open.map(|it| it.backend.name.clone()).collect()
-            }
+        let saver = |Backend { name, break_even, .. }: &Backend| {
+            Some(Saver {
+                backend: name.clone(),
+                saving: break_even.saving(products)?,
+                break_even: *break_even,
+            })
         };
-        let best = best.map(|(_, saver)| saver);
-        let baseline_s = self.verdicts.baseline().and_then(|baseline| baseline.solve_s(products));
-        let reach = best.as_ref().map(|best| best.reach).or(self.verdicts.least_reach());
-        Solve { products, baseline_s: baseline_s.unwrap_or_default(), best, tied, reach }
-    }
-
-    fn saver(&self, candidate: usize, products: u64) -> Option<Saver> {
-        let Candidate { backend, against_baseline, .. } = &self.candidates[candidate];
-        let (sure, gain_s) = (against_baseline.sure_saving(products)?, backend.break_even.gain_s?);
-        let beyond_exchange_s = products as f64 * (gain_s - self.verdicts.credible_gain_s(gain_s));
-        let (saving_s, is_capped) = (sure.seconds - beyond_exchange_s, beyond_exchange_s > 0.0);
-        let high = if is_capped { saving_s } else { sure.interval.high };
-        let interval_s = Interval { low: sure.interval.low.min(high), high };
-        let saver = Saver {
-            backend: backend.name.clone(),
-            saving_s,
-            interval_s,
-            is_capped,
-            reach: sure.reach,
-        };
-        (saving_s > 0.0 && backend.break_even.reason != Some(Reason::ExceedsExchange))
-            .then_some(saver)
+        let (leader, tied) = self.decide(Some(products));
+        let likely = self.saves_most(Some(products), false).filter(|_| leader.is_none());
+        Solve {
+            products,
+            baseline_s: self
+                .verdicts
+                .baseline()
+                .and_then(|it| it.solve_s(products))
+                .unwrap_or_default(),
+            best: leader.and_then(saver),
+            likely: likely.and_then(|place| saver(self.backends[place])),
+            tied,
+            reach: leader.and_then(|it| it.break_even.reach).or(self.verdicts.least_reach()),
+        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! Everything that follows from one run.
 
+use super::advice::{self, Advice};
+use super::findings::Remedy;
+use super::parts::{self, Part};
 use std::collections::BTreeSet;
 
 use profile_format::study::BASELINE;
@@ -22,6 +25,10 @@ pub(crate) struct Verdicts {
     pub(crate) bandwidth: Option<Bandwidth>,
     pub(crate) efficiency: Vec<Efficiency>,
     pub(crate) slowest_ranks: Vec<SlowRank>,
+    /// Of a recorded program's run, the largest first.
+    pub(crate) parts: Vec<Part>,
+    /// What to try on it, with the most to gain first.
+    pub(crate) advice: Vec<Advice>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) warnings: Vec<Warning>,
 }
@@ -87,7 +94,19 @@ impl Verdicts {
             warnings: &warnings,
         };
         let findings = grounds.findings();
-        Self { answer, study, bandwidth, efficiency, slowest_ranks, findings, warnings }
+        let (parts, advice) =
+            (parts::of(run), advice::of(run, slowest_ranks.first(), is_contended));
+        Self {
+            answer,
+            study,
+            bandwidth,
+            efficiency,
+            slowest_ranks,
+            parts,
+            advice,
+            findings,
+            warnings,
+        }
     }
 
     /// The choice for the solve that the user asked about.
@@ -114,6 +133,35 @@ impl Verdicts {
 
     pub(crate) fn replay(&self) -> Option<&ReplayVerdict> {
         self.answer.replay()
+    }
+
+    pub(crate) fn tied(&self) -> &[String] {
+        if let Answer::Study(choice) = &self.answer { choice.tied() } else { &[] }
+    }
+
+    /// What every table and chart says beside a backend's name.
+    pub(crate) fn standing(&self, backend: &str) -> &'static str {
+        if self.recommended() == Some(backend) {
+            "use"
+        } else if self.tied().iter().any(|tied| tied == backend) {
+            "tied"
+        } else {
+            ""
+        }
+    }
+
+    /// Where a ranking has timed other settings, no finding suggests trying them.
+    pub(crate) fn defer_to_ranking(&mut self) {
+        use Remedy::{AutoFormat, CheckBinding, FewerRanks, GraphPartition};
+        for finding in &mut self.findings {
+            if let Finding::Exposed { remedy, .. }
+            | Finding::Imbalance { remedy, .. }
+            | Finding::Bandwidth { remedy, .. } = finding
+                && matches!(remedy, GraphPartition | FewerRanks | CheckBinding | AutoFormat)
+            {
+                *remedy = Remedy::SeeRanking;
+            }
+        }
     }
 
     /// The recommended backend, or else the baseline, or else any that has a time.

@@ -50,12 +50,16 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Profile>> {
         profile.locations.push(Location {
             name: location.name.clone(),
             device: is_stream.then_some(0),
+            lifetime: None,
             paths: if is_stream { tree.stream_work(location.id) } else { tree.paths(location.id) },
         });
     }
     ensure!(!profiles.is_empty(), "it has no threads");
-    profiles.values_mut().for_each(|profile| keep_visited(profile, &regions));
-    Ok(profiles.into_values().map(|profile| Profile { profile, details: None }).collect())
+    for profile in profiles.values_mut() {
+        keep_visited(profile, &regions);
+        profile.set_startup_apart();
+    }
+    Ok(profiles.into_values().collect())
 }
 
 /// Gives `profile` those of `all` regions that its paths name. A copy of all for every process

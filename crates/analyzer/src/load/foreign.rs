@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use profile_format::profile::Profile;
 
+use super::Launch;
 use super::cube;
-use super::damage::{Damage, Harm};
-use super::find::{self, Files, folder, name};
-use super::launch::Launch;
 use super::psblas::{self, Block, Printout};
+use super::{Damage, Harm};
+use result_reader::find::{self, Files, folder, name};
 
 /// The files in which Scalasca keeps one experiment. The first is the measurement itself, and the
 /// others are made from it or from its trace.
@@ -42,7 +42,7 @@ pub(super) fn load(files: &Files, launches: &[Launch], damage: &mut Vec<Damage>)
     }
     // An export that lies among the results repeats them.
     let is_export = |other: &Foreign| {
-        other.printout.is_none() && other.profiles[0].profile.program.starts_with("Haloscope")
+        other.printout.is_none() && other.profiles[0].program.starts_with("Haloscope")
     };
     found.retain(|other| launches.is_empty() || !is_export(other));
     found

@@ -4,26 +4,19 @@ mod anchor;
 mod cube;
 mod cubex;
 mod cubex_rows;
-mod damage;
-mod find;
 mod foreign;
-mod gather;
-mod launch;
 mod line_prefix;
 mod plans;
 mod psblas;
-mod rank_file;
-mod timelines;
 
 use std::path::Path;
 
 use anyhow::bail;
 use profile_format::plan::Plan;
 
-pub(crate) use damage::{Damage, Harm};
 pub(crate) use foreign::Foreign;
-pub(crate) use launch::{Launch, mpi_calls};
 pub(crate) use psblas::{Block, PrintedConfiguration};
+pub(crate) use result_reader::{Damage, Harm, Launch};
 
 /// Everything that a folder holds.
 #[derive(Debug, Default)]
@@ -48,8 +41,8 @@ impl Results {
 /// Reads all results under `root`, which may also be one file. Fails only if nothing is usable.
 pub(crate) fn results(root: &Path) -> anyhow::Result<Results> {
     let mut damage = Vec::new();
-    let files = find::files(root, &mut damage)?;
-    let launches = gather::launches(&files, &mut damage);
+    let files = result_reader::files(root, &mut damage)?;
+    let launches = result_reader::launches(&files, &mut damage);
     let foreign = foreign::load(&files, &launches, &mut damage);
     let plans = plans::load(&files.plans, &mut damage);
     if launches.is_empty() && foreign.is_empty() && plans.is_empty() {

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use profile_format::Document;
 use profile_format::plan::{Plan, PlannedHalo};
 
-use super::damage::{Damage, Harm};
+use super::{Damage, Harm};
 
 /// The oldest first. Every halo is consistent.
 pub(super) fn load(paths: &[PathBuf], damage: &mut Vec<Damage>) -> Vec<Plan> {

@@ -1,6 +1,7 @@
 //! When each rank arrived for its messages and collectives, and so whom a wait was for.
 
-use std::collections::{BTreeSet, HashMap};
+use super::stretches::Stretches;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use profile_format::Error;
 use profile_format::timeline::{Operation, Timeline};
@@ -18,10 +19,11 @@ pub(super) struct Latecomer {
 }
 
 /// Each channel's arrivals, by the messages' numbers.
-type ByChannel = HashMap<Channel, Vec<Arrival>>;
+type ByChannel = HashMap<Channel, BTreeMap<usize, Arrival>>;
 
-#[derive(Default)]
 pub(super) struct Arrivals {
+    /// Only the arrivals near these are kept.
+    pub(super) stretches: Stretches,
     senders: ByChannel,
     receivers: ByChannel,
     collectives: HashMap<CollectiveId, Entries>,
@@ -38,18 +40,27 @@ struct Entries {
 }
 
 impl Arrivals {
-    /// One rank's, for its collectives and for its messages to and from the `waiting` ranks.
-    pub(super) fn of(timeline: &Timeline, waiting: &BTreeSet<u32>) -> Result<Self, Error> {
-        fn keep(
-            arrivals: &mut ByChannel,
-            MessageId { channel, number }: MessageId,
-            arrival: Arrival,
-        ) {
-            let list = arrivals.entry(channel).or_default();
-            list.resize(list.len().max(number + 1), Arrival::default());
-            list[number] = arrival;
+    pub(super) fn new(stretches: Stretches) -> Self {
+        Self {
+            stretches,
+            senders: HashMap::new(),
+            receivers: HashMap::new(),
+            collectives: HashMap::new(),
         }
-        let (mut all, rank) = (Self::default(), timeline.origin.rank);
+    }
+
+    /// One rank's, for its collectives and for its messages to and from the `waiting` ranks.
+    pub(super) fn of(
+        timeline: &Timeline,
+        waiting: &BTreeSet<u32>,
+        stretches: Stretches,
+    ) -> Result<Self, Error> {
+        let keep = |arrivals: &mut ByChannel, MessageId { channel, number }, arrival: Arrival| {
+            if stretches.is_near(arrival.started_ns) {
+                arrivals.entry(channel).or_default().insert(number, arrival);
+            }
+        };
+        let (mut all, rank) = (Self::new(stretches), timeline.origin.rank);
         waits::follow(timeline, |observation| match observation {
             Observation::Sent(id, at) if waiting.contains(&id.channel.to) => {
                 keep(&mut all.senders, id, at)
@@ -57,7 +68,9 @@ impl Arrivals {
             Observation::Received(id, at) if waiting.contains(&id.channel.from) => {
                 keep(&mut all.receivers, id, at)
             }
-            Observation::Entered { id, operation, is_root, members, time_ns } => {
+            Observation::Entered { id, operation, is_root, members, time_ns }
+                if stretches.is_near(time_ns) =>
+            {
                 let last = Latecomer { time_ns, lateness: Lateness::Collective, rank };
                 let root = is_root.then_some(last);
                 all.collectives.insert(id, Entries { operation, members, entered: 1, last, root });
@@ -83,7 +96,8 @@ impl Arrivals {
     /// The last sender to start a message that `wait` received, and then the last of all the ranks
     /// that it waited for. It was on `rank`. Nothing where their timelines are missing.
     pub(super) fn latecomers(&self, rank: u32, wait: &Wait) -> Option<[Option<Latecomer>; 2]> {
-        let arrival = |of: &ByChannel, id: &MessageId| of.get(&id.channel)?.get(id.number).copied();
+        let arrival =
+            |of: &ByChannel, id: &MessageId| of.get(&id.channel)?.get(&id.number).copied();
         // A rank that arrives after the wait has ended was not needed, as for an eager send.
         let is_needed = |late: &Latecomer| late.time_ns < wait.time_ns.end;
         let (mut sender, mut last) = (None, None);

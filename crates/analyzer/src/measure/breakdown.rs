@@ -29,9 +29,8 @@ pub(super) struct RunSplit {
 /// The whole program and each of its phases, in the mean launch.
 pub(super) fn of_program(launches: &[&[Profile]]) -> PolarsResult<RunSplit> {
     let profiles = Vec::from_iter(launches.iter().copied().flatten());
-    let splits =
-        Vec::from_iter(profiles.iter().map(|&full| (&full, rank_split::split(full))));
-    let kernels_s = Vec::from_iter(profiles.iter().map(|full| kernel_time(&full)));
+    let splits = Vec::from_iter(profiles.iter().map(|&full| (full, rank_split::split(full))));
+    let kernels_s = Vec::from_iter(profiles.iter().map(|full| kernel_time(full)));
     // Where the work is on GPUs, a rank that gives its own none is idle.
     let is_on_gpus = kernels_s.iter().any(|&seconds| seconds > 0.0);
     let observation = |((profile, split), kernels_s): (&(_, RankSplit), f64)| {
@@ -84,7 +83,7 @@ fn awaited_communication(full: &Profile) -> Option<NoShare> {
         let mut named = full.regions.iter().filter(|region| region.name == *name);
         named.any(|region| Category::of(region.role).is_communication())
     };
-    full.details.as_ref()?.warnings.iter().find_map(|warning| match &warning.cause {
+    full.warnings.iter().find_map(|warning| match &warning.cause {
         Cause::Awaited { region } if communicates(region) => {
             Some(NoShare::Awaited { region: region.clone() })
         }
@@ -109,7 +108,7 @@ pub(super) fn of_study<'a>(
     let mut table = Rows::new(run.rank_times.first().map_or(0, |slowest| slowest.rank));
     for (study, profiles) in launches {
         for profile in profiles {
-            for (backend, (parts, seen)) in profile.phases.iter().zip(recorded_blocks(full)) {
+            for (backend, (parts, seen)) in profile.phases.iter().zip(recorded_blocks(profile)) {
                 let products = if seen > 0.0 { seen } else { recorded_products(study, backend) };
                 if products > 0.0 {
                     table.push(backend, profile.origin.rank, &parts, products);
@@ -123,12 +122,11 @@ pub(super) fn of_study<'a>(
 }
 
 /// For each phase, the first thread's time outside set-up, and the products that it shows.
-fn recorded_blocks(full: &Profile) -> Vec<(Parts, f64)> {
-    let profile = &full;
+fn recorded_blocks(profile: &Profile) -> Vec<(Parts, f64)> {
     let mut blocks = vec![(Parts::default(), 0.0); profile.phases.len()];
     let thread = profile.locations.iter().find(|location| location.device.is_none());
     let mut in_setup = Vec::new();
-    for (path, category) in thread.into_iter().flat_map(|thread| categorised(full, thread)) {
+    for (path, category) in thread.into_iter().flat_map(|thread| categorised(profile, thread)) {
         let name = profile.regions[path.region as usize].name.as_str();
         let is_setup = path.parent.is_some_and(|parent| in_setup[parent as usize])
             || SETUP_REGIONS.contains(&name);

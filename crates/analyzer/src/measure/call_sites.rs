@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use polars::prelude::{PolarsResult, col};
+use indexmap::IndexMap;
+use polars::prelude::PolarsResult;
+use profile_format::mpi_calls::{CallSite, MpiCalls};
 use profile_format::profile::Profile;
-use profile_format::mpi_calls::CallSite;
+use result_reader::telling_callers;
+use rustc_hash::FxHashMap;
 
-use crate::group_by::{GroupBy, where_largest};
-use crate::load::mpi_calls;
+use super::rank_frame::RankFrame;
 use crate::model::{CallSiteTime, Category, MergedProfile, Parts};
 
 /// A compiler may make several instructions of one call, and the user knows only its line.
@@ -23,47 +25,42 @@ fn key(site: &CallSite) -> (&str, Place<'_>) {
 }
 
 /// The costliest first. `merged` is made of the same `profiles`.
-pub(super) fn of<'a>(
-    profiles: impl Iterator<Item = &'a Profile>,
-    merged: &MergedProfile,
-) -> PolarsResult<Vec<CallSiteTime>> {
-    let mut by_rank: BTreeMap<u32, Vec<_>> = BTreeMap::new();
-    for full in profiles {
-        by_rank.entry(full.origin.rank).or_default().extend(mpi_calls(full));
-    }
+pub(super) fn of(profiles: &[&Profile], merged: &MergedProfile) -> PolarsResult<Vec<CallSiteTime>> {
     let parts: HashMap<&str, Parts> =
         merged.host_regions().map(|region| (&*region.name, region.parts)).collect();
-    let (mut rows, mut table) = (HashMap::new(), GroupBy::new(["rank", "time"]));
-    for (&rank, launches) in &by_rank {
-        let mut times = BTreeMap::new();
-        for site in launches.iter().flat_map(|calls| &calls.call_sites) {
-            let Some(parts) = parts.get(&*site.call).filter(|_| site.visits > 0) else { continue };
+    // Only the first few ranks read debug information.
+    let all_sites =
+        profiles.iter().flat_map(|profile| &profile.mpi).flat_map(|calls| &calls.call_sites);
+    let with_line = FxHashMap::from_iter(
+        all_sites.filter(|site| site.line.is_some()).map(|site| (site.key(), site)),
+    );
+
+    let (mut rows, mut frame) = (IndexMap::new(), RankFrame::new(profiles.iter().copied()));
+    for profile in profiles {
+        let Some(calls) = &profile.mpi else { continue };
+        let mut times_s = BTreeMap::new();
+        for site in calls.call_sites.iter().filter(|site| site.visits > 0) {
+            let Some(parts) = parts.get(&*site.call) else { continue };
             if parts.iter().all(|(category, _)| category == Category::StartUp) {
                 continue;
             }
-            let row = rows.entry(key(site)).or_insert_with(|| unmeasured(site, parts));
+            let described = with_line.get(&site.key()).copied().unwrap_or(site);
+            let entry = rows.entry(key(described));
+            *times_s.entry(entry.index()).or_insert(0.0) += site.time_s;
+            let row = entry.or_insert_with(|| unmeasured(described, site, calls, parts));
             row.visits = row.visits.saturating_add(site.visits);
             row.sent_bytes = row.sent_bytes.saturating_add(site.sent_bytes);
             row.received_bytes = row.received_bytes.saturating_add(site.received_bytes);
-            *times.entry(key(site)).or_insert(0.0) += site.time_s / launches.len() as f64;
         }
-        times.into_iter().for_each(|(key, time_s)| table.push(key, [rank.into(), time_s]));
+        frame.add(profile.origin.rank, times_s.into_iter().map(|(row, time_s)| (row, [time_s; 2])));
     }
 
-    let (time, ranks) = (|| col("time"), by_rank.len() as f64);
-    let spread =
-        [time().count(), time().min(), time().sum(), time().max(), where_largest("rank", "time")];
-    let measured = |(key, [present, min_s, sum_s, max_s, max_rank]): (_, [f64; 5])| {
-        Some(CallSiteTime {
-            // A rank that never made this call spent no time in it.
-            min_s: if present < ranks { 0.0 } else { min_s },
-            mean_s: sum_s / ranks,
-            max_s,
-            max_rank: max_rank as u32,
-            ..rows.remove(&key)?
-        })
-    };
-    let mut sites = Vec::from_iter(table.reduce(spread)?.into_iter().filter_map(measured));
+    let mut sites = Vec::from_iter(rows.into_values());
+    let spreads = frame.over_all_ranks(sites.len())?;
+    for (site, time) in sites.iter_mut().zip(spreads.iter().map(|all| all.inclusive)) {
+        (site.min_s, site.mean_s, site.max_s, site.max_rank) =
+            (time.min_s, time.mean_s, time.max_s, time.max_rank);
+    }
     sites.sort_by(|a, b| b.mean_s.total_cmp(&a.mean_s));
     if let Some(whole) = merged.whole_program().filter(|whole| fit(&sites, whole)) {
         sites.iter_mut().for_each(|site| site.share = whole.share_of(Some(site.mean_s)));
@@ -77,12 +74,15 @@ fn fit(sites: &[CallSiteTime], whole: &Parts) -> bool {
     sum_s <= whole.communication_s().unwrap_or(0.0) + 0.01 * whole.total_s()
 }
 
-fn unmeasured(site: &CallSite, parts: &Parts) -> CallSiteTime {
+/// `own` is the call site as the rank of `calls` has it, and `site` may have its line too.
+fn unmeasured(site: &CallSite, own: &CallSite, calls: &MpiCalls, parts: &Parts) -> CallSiteTime {
     let CallSite { call, object, offset, function, file, line, .. } = site.clone();
+    let callers = calls.named(&own.callers);
     CallSiteTime {
         call,
         place: site.to_string(),
-        brief_place: format!("{site:#}"),
+        brief_place: brief_place(site, &callers),
+        callers,
         function,
         file,
         line,
@@ -90,5 +90,13 @@ fn unmeasured(site: &CallSite, parts: &Parts) -> CallSiteTime {
         offset,
         is_communication: parts.communication_s().is_some(),
         ..CallSiteTime::default()
+    }
+}
+
+/// A line of source says more than callers do, but a wrapper's name or an offset says less.
+pub(super) fn brief_place(site: &CallSite, callers: &[String]) -> String {
+    match telling_callers(callers) {
+        Some(callers) if site.line.is_none() => callers,
+        _ => format!("{site:#}"),
     }
 }

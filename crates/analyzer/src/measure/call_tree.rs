@@ -1,16 +1,17 @@
 //! One call tree for all ranks, and the flat list of regions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use polars::prelude::{PolarsResult, col};
-use profile_format::profile::Profile;
+use indexmap::IndexSet;
+use polars::prelude::PolarsResult;
 use profile_format::profile::Location;
+use profile_format::profile::Profile;
+use rustc_hash::FxBuildHasher;
 
 use super::call_paths::categorised;
-use super::region_ranks::{self, PathEnd, RankPaths};
-use crate::group_by::{GroupBy, where_largest};
-use crate::model::{CallNode, Parts, Place, RegionTime};
-use crate::numbering::Numbering;
+use super::rank_frame::RankFrame;
+use super::region_ranks::{self, PathEnd, ProfilePaths};
+use crate::model::{CallNode, Parts, Place, RankGroup, RegionTime};
 
 /// What makes call paths of different ranks the same. Names are numbered.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,6 +34,9 @@ enum PlaceKey {
 struct Totals {
     visits: u64,
     bytes: u64,
+    flops: u64,
+    /// For work on a stream, the names of the host's regions.
+    launched_by: BTreeSet<usize>,
     exclusive_s: f64,
     parts: Parts,
     /// Inclusive time in each launch.
@@ -40,82 +44,66 @@ struct Totals {
 }
 
 struct Tree<'a> {
-    names: Numbering<&'a str>,
-    paths: Numbering<Path>,
+    names: IndexSet<&'a str, FxBuildHasher>,
+    paths: IndexSet<Path, FxBuildHasher>,
     totals: Vec<Totals>,
     launches: usize,
 }
 
 /// The tree in pre-order, and the regions with the most exclusive time first.
-pub(super) fn call_tree(
-    launches: &[&[Profile]],
-) -> PolarsResult<(Vec<CallNode>, Vec<RegionTime>)> {
+pub(super) fn call_tree(launches: &[&[Profile]]) -> PolarsResult<(Vec<CallNode>, Vec<RegionTime>)> {
     let mut tree = Tree {
-        names: Numbering::new(),
-        paths: Numbering::new(),
+        names: IndexSet::default(),
+        paths: IndexSet::default(),
         totals: Vec::new(),
         launches: launches.len(),
     };
-    let mut ranks: BTreeMap<u32, Vec<(usize, &Profile)>> = BTreeMap::new();
+    let mut frame = RankFrame::new(launches.iter().copied().flatten());
+    let mut profile_paths = Vec::new();
     for (launch, profiles) in launches.iter().enumerate() {
         for profile in *profiles {
-            ranks.entry(profile.profile.origin.rank).or_default().push((launch, profile));
+            let times_s = Vec::from_iter(tree.add(profile, launch));
+            frame.add(profile.origin.rank, times_s.iter().copied());
+            profile_paths.push(ProfilePaths { profile, times_s });
         }
     }
-    let mut table = GroupBy::new(["rank", "time"]);
-    let mut rank_paths = Vec::new();
-    for (&rank, profiles) in &ranks {
-        let mut times = BTreeMap::new();
-        for &(launch, profile) in profiles {
-            tree.add(profile, launch, &mut times);
-        }
-        times.iter().for_each(|(&path, &[time, _])| table.push(path, [rank.into(), time]));
-        rank_paths.push(RankPaths { rank, times_s: times.into_iter().collect() });
-    }
-    let time = || col("time");
-    let spreads = table.reduce([
-        time().count(),
-        time().min(),
-        time().sum(),
-        time().max(),
-        where_largest("rank", "time"),
-    ])?;
-
-    let spreads = BTreeMap::from_iter(spreads);
-    let ranks = ranks.len() as f64;
+    let spreads = frame.over_all_ranks(tree.paths.len())?;
+    // A node has a rank's time in all launches.
+    let all = launches.len() as f64;
     let order = tree.pre_order();
     let node = |&(path, depth): &(usize, usize)| {
-        let [present, min_s, sum_s, max_s, max_rank] = spreads[&path];
-        let Path { region, phase, place, .. } = tree.paths.keys[path];
+        let RankGroup { inclusive, exclusive, .. } = spreads[path];
+        let Path { region, phase, place, .. } = tree.paths[path];
         CallNode {
             depth,
             name: tree.name(region),
             phase: phase.map(|phase| tree.name(phase)),
             location: tree.location(place),
             visits: tree.totals[path].visits,
-            // A rank that never took this path spent no time on it.
-            min_s: if present < ranks { 0.0 } else { min_s },
-            mean_s: sum_s / ranks,
-            max_s,
-            max_rank: max_rank as u32,
-            mean_exclusive_s: tree.totals[path].exclusive_s / ranks,
+            min_s: all * inclusive.min_s,
+            mean_s: all * inclusive.mean_s,
+            max_s: all * inclusive.max_s,
+            max_rank: inclusive.max_rank,
+            mean_exclusive_s: all * exclusive.mean_s,
         }
     };
-    Ok((order.iter().map(node).collect(), tree.regions(&order, &rank_paths)))
+    Ok((order.iter().map(node).collect(), tree.regions(&order, &profile_paths)?))
 }
 
 impl<'a> Tree<'a> {
-    /// Adds a profile to the totals, and its inclusive and exclusive times to its rank's `times`.
-    fn add(&mut self, full: &'a Profile, launch: usize, times: &mut BTreeMap<usize, [f64; 2]>) {
-        let profile = &full;
-        let regions =
-            Vec::from_iter(profile.regions.iter().map(|region| self.names.number(&region.name)));
-        let phases = Vec::from_iter(profile.phases.iter().map(|phase| self.names.number(phase)));
+    /// Adds a profile to the totals. Returns its inclusive and exclusive time in each path.
+    fn add(&mut self, profile: &'a Profile, launch: usize) -> BTreeMap<usize, [f64; 2]> {
+        let mut times: BTreeMap<usize, [f64; 2]> = BTreeMap::new();
+        let regions = Vec::from_iter(
+            profile.regions.iter().map(|region| self.names.insert_full(&region.name).0),
+        );
+        let phases =
+            Vec::from_iter(profile.phases.iter().map(|phase| self.names.insert_full(phase).0));
         for (index, location) in profile.locations.iter().enumerate() {
             let place = self.place(index, location);
             let mut numbers = Vec::with_capacity(location.paths.len());
-            for (call, category) in categorised(full, location) {
-                let path = self.paths.number(Path {
+            for (call, category) in categorised(profile, location) {
+                let (path, _) = self.paths.insert_full(Path {
                     parent: call.parent.map(|parent| numbers[parent as usize]),
                     region: regions[call.region as usize],
                     phase: call.phase.map(|phase| phases[phase as usize]),
@@ -134,21 +122,26 @@ impl<'a> Tree<'a> {
                 totals.bytes = totals.bytes.saturating_add(call.bytes);
                 totals.exclusive_s += call.exclusive_s;
                 totals.parts.add(category, call.exclusive_s);
+                totals.flops = totals.flops.saturating_add(call.flops);
                 totals.launches_s[launch] += call.inclusive_s;
+                if let Some(host) = call.launched_by {
+                    totals.launched_by.insert(regions[host as usize]);
+                }
             }
         }
+        times
     }
 
     fn place(&mut self, index: usize, location: &'a Location) -> PlaceKey {
         match location.device {
-            Some(_) => PlaceKey::Stream(self.names.number(&location.name)),
+            Some(_) => PlaceKey::Stream(self.names.insert_full(&location.name).0),
             None if index == 0 => PlaceKey::MainThread,
             None => PlaceKey::OtherThreads,
         }
     }
 
     fn name(&self, number: usize) -> String {
-        self.names.keys[number].to_owned()
+        self.names[number].to_owned()
     }
 
     fn location(&self, place: PlaceKey) -> Place {
@@ -161,7 +154,7 @@ impl<'a> Tree<'a> {
 
     /// Each path with its depth; among siblings the longest comes first.
     fn pre_order(&self) -> Vec<(usize, usize)> {
-        let paths = &self.paths.keys;
+        let paths = &self.paths;
         let times: Vec<f64> =
             self.totals.iter().map(|totals| totals.launches_s.iter().sum()).collect();
         let mut last_first = Vec::from_iter(0..paths.len());
@@ -184,14 +177,18 @@ impl<'a> Tree<'a> {
         order
     }
 
-    fn regions(&self, pre_order: &[(usize, usize)], ranks: &[RankPaths]) -> Vec<RegionTime> {
+    fn regions(
+        &self,
+        pre_order: &[(usize, usize)],
+        profiles: &[ProfilePaths],
+    ) -> PolarsResult<Vec<RegionTime>> {
         let mut ends = vec![((0, None), false); pre_order.len()];
         let mut rows = BTreeMap::new();
         let mut callers = Vec::new();
-        let mut times_open = vec![0_usize; self.names.keys.len()];
+        let mut times_open = vec![0_usize; self.names.len()];
         for &(path, depth) in pre_order {
             callers.drain(depth..).for_each(|left: usize| times_open[left] -= 1);
-            let (Path { region, place, .. }, totals) = (self.paths.keys[path], &self.totals[path]);
+            let (Path { region, place, .. }, totals) = (self.paths[path], &self.totals[path]);
             let stream = if let PlaceKey::Stream(name) = place { Some(name) } else { None };
             let row = rows.entry((region, stream)).or_insert_with(|| RegionTime {
                 name: self.name(region),
@@ -202,10 +199,12 @@ impl<'a> Tree<'a> {
             row.visits = row.visits.saturating_add(totals.visits);
             row.bytes = row.bytes.saturating_add(totals.bytes);
             row.exclusive_s += totals.exclusive_s;
+            row.launched_by.extend(totals.launched_by.iter().map(|&host| self.name(host)));
             totals.parts.iter().for_each(|(category, seconds)| row.parts.add(category, seconds));
             ends[path] = ((region, stream), times_open[region] > 0);
             // A recursive call lies inside time that has been counted.
             if times_open[region] == 0 {
+                row.flops = row.flops.saturating_add(totals.flops);
                 row.inclusive_s += totals.launches_s.iter().sum::<f64>();
                 row.launches_s
                     .iter_mut()
@@ -220,7 +219,7 @@ impl<'a> Tree<'a> {
         let places = BTreeMap::from_iter(rows.iter().enumerate().map(|(place, it)| (it.0, place)));
         let end = |(key, is_recursive)| PathEnd { region: places[&key], is_recursive };
         let mut regions = Vec::from_iter(rows.into_iter().map(|(_, region)| region));
-        region_ranks::fill(&mut regions, ranks, &Vec::from_iter(ends.into_iter().map(end)));
-        regions
+        region_ranks::fill(&mut regions, profiles, &Vec::from_iter(ends.into_iter().map(end)))?;
+        Ok(regions)
     }
 }

@@ -1,8 +1,8 @@
 //! Whether the threads of a rank took turns or ran side by side, as far as its profile can tell.
 
 use paired_stats::ratio;
-use profile_format::profile::Profile;
 use profile_format::profile::Lifetime;
+use profile_format::profile::Profile;
 
 use super::call_paths::categorised;
 use crate::model::{Category, NoShare, Parts};
@@ -13,6 +13,8 @@ const TOLERANCE: f64 = 0.005;
 const SLACK: f64 = 0.02;
 /// A thread that is in regions for this share of its life is at work throughout.
 const AT_WORK: f64 = 0.8;
+/// A thread that communicates for this share of its life does nothing else.
+const LISTENING: f64 = 0.95;
 /// Threads whose communication is within this share of the whole of their mean are alike.
 const ALIKE: f64 = 0.1;
 
@@ -26,8 +28,7 @@ pub(super) struct Thread<'a> {
 impl<'a> Thread<'a> {
     /// The first is the one that began the recording.
     pub(super) fn all_of(full: &'a Profile) -> Vec<Self> {
-        let locations = full.locations.iter().enumerate();
-        let threads = locations.filter(|(_, it)| it.device.is_none()).map(|(place, location)| {
+        let threads = full.locations.iter().filter(|it| it.device.is_none()).map(|location| {
             let mut whole = Parts::default();
             let mut phases = vec![whole; full.phases.len()];
             for (path, category) in categorised(full, location) {
@@ -36,10 +37,23 @@ impl<'a> Thread<'a> {
                     phases[phase as usize].add(category, path.exclusive_s);
                 }
             }
-            let lifetime = full.details.as_ref().and_then(|it| it.lifetimes.get(place).copied());
-            Self { name: &location.name, lifetime, whole, phases }
+            Self { name: &location.name, lifetime: location.lifetime, whole, phases }
         });
-        threads.collect()
+        let mut threads = Vec::from_iter(threads);
+        // While the first thread keeps its core busy, it does not wait for one that only listens.
+        if full.mpi.is_some()
+            && let Some((wait, cpu_s)) = full.cpu_wait.zip(full.cpu_s)
+            && cpu_s + wait.waited_s > AT_WORK * wait.elapsed_s
+            && threads.first().is_some_and(|first| !first.only_listens())
+        {
+            threads.retain(|thread| !thread.only_listens());
+        }
+        threads
+    }
+
+    /// Whether it is in calls that communicate for nearly all its life, with no more than moments between.
+    fn only_listens(&self) -> bool {
+        self.lifetime.is_some_and(|it| self.communication_s() > LISTENING * it.alive_s)
     }
 
     fn communication_s(&self) -> f64 {

@@ -19,7 +19,7 @@ pub(super) fn of(launches: &[&[Profile]], is_study: bool) -> Flaws {
     let excluded = filters.iter().flat_map(|filter| &filter.excluded);
     let communicating = excluded.filter(|region| Category::of(region.role).is_communication());
     let lost = |kind: fn(&Losses) -> u64| {
-        let old = profiles().filter(|full| full.details.is_none());
+        let old = profiles().filter(|full| full.warnings.is_empty());
         old.map(|full| kind(&full.losses)).fold(0, u64::saturating_add)
     };
     Flaws {
@@ -33,26 +33,19 @@ pub(super) fn of(launches: &[&[Profile]], is_study: bool) -> Flaws {
         },
         early_end: launches.iter().filter(|_| !is_study).find_map(|profiles| early_end(profiles)),
         busy: launches.iter().filter(|_| !is_study).find_map(|profiles| busy(profiles)),
-        died_unsaved: profiles().all(died_unsaved),
+        died_unsaved: profiles().all(|profile| profile.ending == Ending::Started),
     }
 }
 
 fn busy(profiles: &[Profile]) -> Option<BusyLaunch> {
-    let wait =
-        |full: &Profile| Some((full.origin.rank, full.details.as_ref()?.cpu_wait?));
-    BusyLaunch::of(&profiles.first()?.profile.origin.launch, profiles.iter().filter_map(wait))
-}
-
-fn died_unsaved(Profile { profile, details }: &Profile) -> bool {
-    let is_empty = profile.locations.iter().all(|location| location.paths.is_empty());
-    let is_first_save = !profile.complete && profile.stopped.is_none() && is_empty;
-    details.as_ref().map_or(is_first_save, |details| details.ending == Ending::Started)
+    let wait = |full: &Profile| Some((full.origin.rank, full.cpu_wait?));
+    BusyLaunch::of(&profiles.first()?.origin.launch, profiles.iter().filter_map(wait))
 }
 
 /// Unmatched patterns are left to [`unmatched`], which looks at all ranks.
 fn stored<'a>(profiles: impl Iterator<Item = &'a Profile>) -> Vec<Warning> {
     let mut counts: BTreeMap<&Cause, u64> = BTreeMap::new();
-    for warning in profiles.flat_map(|full| &full.details).flat_map(|details| &details.warnings) {
+    for warning in profiles.flat_map(|profile| &profile.warnings) {
         let count = counts.entry(&warning.cause).or_default();
         *count = count.saturating_add(warning.count);
     }
@@ -71,25 +64,23 @@ fn unmatched(filters: &[&FilterUse]) -> Option<UnmatchedPatterns> {
         filter: fewest.path.clone(),
         count: (fewest.unmatched_count as usize).saturating_sub(matched_elsewhere),
         patterns,
+        lacks_hooks: same_file().all(|filter| filter.lacks_hooks),
     })
 }
 
 /// Where every rank finished, a shorter one may just have had less to do, unless it is far shorter.
 fn early_end(profiles: &[Profile]) -> Option<EarlyEnd> {
-    let ending = |full: &Profile| full.details.as_ref().map(|details| details.ending.clone());
-    let ended_well = |full: &Profile| match ending(full) {
-        Some(ending) => matches!(ending, Ending::Finished | Ending::Exit { status: Some(0) }),
-        None => full.complete,
-    };
+    let ended_well =
+        |it: &Profile| matches!(it.ending, Ending::Finished | Ending::Exit { status: Some(0) });
     let longest_s = profiles.iter().map(|full| full.elapsed_s).reduce(f64::max)?;
     let share = if profiles.iter().all(ended_well) { 0.25 } else { 0.9 };
     let limit_s = (share * longest_s).min(longest_s - USUAL_SKEW_S);
     let early = || profiles.iter().filter(|full| full.elapsed_s < limit_s);
-    let first = early().min_by(|a, b| a.profile.elapsed_s.total_cmp(&b.profile.elapsed_s))?;
+    let first = early().min_by(|a, b| a.elapsed_s.total_cmp(&b.elapsed_s))?;
     Some(EarlyEnd {
         ranks: early().map(|full| full.origin.rank).collect(),
-        after_s: first.profile.elapsed_s,
-        ending: ending(first).filter(|ending| *ending != Ending::Finished),
+        after_s: first.elapsed_s,
+        ending: Some(first.ending.clone()).filter(|ending| *ending != Ending::Finished),
         longest_s,
     })
 }

@@ -1,5 +1,6 @@
 //! Runs from PSBLAS's printout and Score-P's profile.
 
+use indexmap::IndexMap;
 use std::path::Path;
 
 use polars::prelude::PolarsResult;
@@ -10,7 +11,6 @@ use crate::load::{Block, Damage, Foreign};
 use crate::model::{
     BackendStudy, LaunchTimes, MergedTimeline, RoundTimes, Run, Sample, Subject, Timings,
 };
-use crate::numbering::Numbering;
 
 /// One run for each configuration in the printout. The profile goes with the first.
 pub(super) fn runs(launch: &Foreign) -> PolarsResult<Vec<Run>> {
@@ -26,6 +26,7 @@ pub(super) fn runs(launch: &Foreign) -> PolarsResult<Vec<Run>> {
         study,
         profile,
         mpi: None,
+        sampled: None,
         timeline: MergedTimeline::default(),
         traffic: Vec::new(),
     };
@@ -54,13 +55,11 @@ pub(super) fn runs(launch: &Foreign) -> PolarsResult<Vec<Run>> {
 
 /// The blocks that measured the same thing on as many ranks, wherever they stand in the file.
 fn by_configuration(blocks: &[Block]) -> Vec<Vec<&Block>> {
-    let (mut numbering, mut groups) = (Numbering::new(), Vec::new());
+    let mut groups: IndexMap<_, Vec<&Block>> = IndexMap::new();
     for block in blocks {
-        let group = numbering.number((&block.configuration, block.ranks, block.rows));
-        groups.resize_with(numbering.keys.len(), Vec::new);
-        groups[group].push(block);
+        groups.entry((&block.configuration, block.ranks, block.rows)).or_default().push(block);
     }
-    groups
+    groups.into_values().collect()
 }
 
 fn outcomes(blocks: &[&Block]) -> Vec<BackendOutcome> {

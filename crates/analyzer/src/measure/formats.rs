@@ -33,7 +33,7 @@ pub(super) fn study(launch: &Launch) -> PolarsResult<FormatStudy> {
         [conversions_s, products_s, host_x_products_s][list].push(longest);
     }
 
-    let places = Vec::from_iter(ranks.iter().map(|rank| place(rank, launch)));
+    let places = Vec::from_iter(ranks.iter().map(place));
     Ok(FormatStudy {
         matrix: ranks[0].matrix.clone(),
         complete: !launch.damage.iter().any(Damage::loses_data),
@@ -68,13 +68,13 @@ fn without_times<'a>(
     }
 }
 
-fn place(rank: &Comparison, launch: &Launch) -> RankPlace {
+fn place(rank: &Comparison) -> RankPlace {
     let moved = rank.formats.iter().map(|format| format.product_bytes).filter(|&bytes| bytes > 0);
     RankPlace {
         rank: rank.origin.rank,
         host: rank.origin.host.clone(),
         placement: rank.placement.clone(),
-        cpu_wait: launch.cpu_waits.get(&rank.origin.rank).copied(),
+        cpu_wait: rank.conditions.cpu_wait,
         product_bytes: moved.min().unwrap_or(0),
     }
 }

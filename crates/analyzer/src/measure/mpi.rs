@@ -1,44 +1,65 @@
 //! What the profiles of a program under `mpi-record` say of its messages.
 
+use result_reader::latest_recording;
 use std::collections::{BTreeMap, BTreeSet};
 
 use paired_stats::ratio;
 use polars::prelude::PolarsResult;
-use profile_format::mpi_calls::Volume;
-use profile_format::program_exchange::{self, ProgramExchange, RankPart};
+use profile_format::mpi_calls::{CallSite, MpiCalls, Volume};
 use profile_format::warning::Cause;
+use result_reader::exchanges::{Exchanges, ProgramExchange, RankPart};
 
 use super::call_sites;
 use crate::load::Launch;
-use crate::model::{MergedProfile, MpiProfile, RepeatedExchange, SizeClass};
+use crate::model::{MergedProfile, MpiProfile, RepeatedExchange, SizeClass, TrafficRest};
 
 /// Launches whose traffic differs by more than this share did different work.
 const SAME_WORK: f64 = 0.1;
 
-/// The launch whose messages speak for the run: the last of those with the most ranks at hand,
-/// which is the one that `spmv-bench --pattern` replays.
-pub(super) fn speaking_launch<'a>(launches: &[&'a Launch]) -> Option<&'a Launch> {
-    let recorded = launches.iter().copied().filter(|launch| launch.mpi_calls().next().is_some());
-    recorded.max_by_key(|launch| launch.mpi_calls().count())
-}
-
 /// Nothing for a program that did not run under `mpi-record`.
 pub(super) fn of(launches: &[&Launch], merged: &MergedProfile) -> PolarsResult<Option<MpiProfile>> {
-    let Some(launch) = speaking_launch(launches) else { return Ok(None) };
+    let Some(launch) = latest_recording(launches.iter().copied()) else { return Ok(None) };
     let sections = launches.iter().flat_map(|launch| launch.mpi_calls());
-    let call_sites = call_sites::of(launches.iter().flat_map(|it| &it.profiles), merged)?;
+    let call_sites =
+        call_sites::of(&Vec::from_iter(launches.iter().flat_map(|it| &it.profiles)), merged)?;
     let running_s: f64 = launch.profiles.iter().map(|full| full.running_s()).sum();
     let whole_s = call_sites.iter().all(|site| site.share.is_some()).then_some(running_s);
-    let exchanges = program_exchange::join(launch.mpi_calls()).into_iter().zip(1..);
+    let Exchanges { repeated, rest } = launch.exchanges();
+    let mean_run_s = whole_s.map(|whole_s| whole_s / launch.profiles.len() as f64);
+    let share = |time_s: f64| ratio(time_s, mean_run_s?);
+    let exchange_ceiling = share(exchange_ceiling_s(launch, &repeated));
+    let exchanges = repeated.into_iter().zip(1..);
     Ok(Some(MpiProfile {
         libraries: sections.map(|(_, calls)| calls.library.clone()).collect(),
         call_sites,
         launch: launch.name.clone(),
         sizes: sizes(launch),
         exchanges: exchanges.map(|(joined, number)| exchange(joined, number, whole_s)).collect(),
+        rest: TrafficRest { messages: rest.messages, bytes: rest.bytes },
+        exchange_ceiling,
+        allreduce_ceiling: share(least_time_s(launch, CallSite::is_allreduce)),
         may_lack_exchanges: may_lack_exchanges(launch),
         launches_differ: launches_differ(launches),
     }))
+}
+
+/// The time in some calls on the rank that has least of it, and so waits least for others.
+fn least_time_s(launch: &Launch, counts: impl Fn(&CallSite) -> bool) -> f64 {
+    let of_rank = |(_, calls): (_, &MpiCalls)| {
+        calls.call_sites.iter().filter(|site| counts(site)).map(|site| site.time_s).sum()
+    };
+    launch.mpi_calls().map(of_rank).reduce(f64::min).unwrap_or(0.0)
+}
+
+/// No rank saves more than its time in the exchanges, and the rank that is least in MPI still has
+/// its own work to do.
+fn exchange_ceiling_s(launch: &Launch, exchanges: &[ProgramExchange]) -> f64 {
+    let mut by_rank_s = BTreeMap::new();
+    for part in exchanges.iter().flat_map(|exchange| &exchange.ranks) {
+        *by_rank_s.entry(part.rank).or_insert(0.0) += part.calls_s;
+    }
+    let most_s = by_rank_s.into_values().fold(0.0, f64::max);
+    most_s.min(least_time_s(launch, |site| !site.is_start_or_end()))
 }
 
 fn sizes(launch: &Launch) -> Vec<SizeClass> {
@@ -64,8 +85,13 @@ fn exchange(joined: ProgramExchange, number: usize, whole_s: Option<f64>) -> Rep
     let calls = call_sites.iter().map(|site| &site.call).filter(|&call| named.insert(call));
     RepeatedExchange {
         number,
-        place: call_sites.first().map(ToString::to_string).unwrap_or_default(),
-        brief_place: call_sites.first().map(|site| format!("{site:#}")).unwrap_or_default(),
+        place: joined.place(),
+        brief_place: call_sites
+            .first()
+            .map(|site| call_sites::brief_place(site, &joined.callers))
+            .unwrap_or_default(),
+        callers: joined.callers.clone(),
+        total_bytes: joined.total_bytes,
         calls: calls.cloned().collect(),
         count: *count,
         ranks_taking_part: ranks.len(),
@@ -81,13 +107,15 @@ fn exchange(joined: ProgramExchange, number: usize, whole_s: Option<f64>) -> Rep
     }
 }
 
-/// `mpi-record` words its own limits, such as that on the messages of one set.
 fn may_lack_exchanges(launch: &Launch) -> bool {
-    let details = launch.profiles.iter().flat_map(|full| &full.details);
-    let mut warnings = details.flat_map(|details| &details.warnings);
+    use Cause::{Adapter, LargeRounds, ManyRounds, OpenRequests, SectionMemory};
+    let mut warnings = launch.profiles.iter().flat_map(|profile| &profile.warnings);
     launch.mpi_calls().count() < launch.ranks as usize
-        || warnings.any(|warning| {
-            matches!(warning.cause, Cause::SectionMemory { .. } | Cause::Adapter { .. })
+        || warnings.any(|it| {
+            matches!(
+                it.cause,
+                SectionMemory { .. } | Adapter { .. } | ManyRounds | LargeRounds | OpenRequests
+            )
         })
 }
 

@@ -1,7 +1,10 @@
 //! Merges the profiles of all ranks and launches of a run.
 
+use crate::model::GpuUse;
+use paired_stats::mean;
 use paired_stats::ratio;
 use polars::prelude::PolarsResult;
+use profile_format::profile::GpuTime;
 use profile_format::profile::Profile;
 use profile_format::study::Study;
 
@@ -42,6 +45,7 @@ pub(super) fn merged<'a>(
     };
     Ok(Some(MergedProfile {
         streams: streams(&regions),
+        gpu: gpu(&Vec::from_iter(profiles())),
         regions,
         call_tree,
         breakdown: split.rows,
@@ -51,9 +55,7 @@ pub(super) fn merged<'a>(
         profiles: profiles().count(),
         finished: launches.iter().map(is_finished).collect(),
         hosts: profiles().map(|full| full.origin.host.clone()).collect(),
-        filters: profiles()
-            .filter_map(|it| Some(it.profile.filter.as_ref()?.path.clone()))
-            .collect(),
+        filters: profiles().filter_map(|it| Some(it.filter.as_ref()?.path.clone())).collect(),
         flaws: flaws::of(&by_launch, study.is_some()),
     }))
 }
@@ -71,6 +73,7 @@ fn streams(regions: &[RegionTime]) -> Vec<StreamWork> {
             stream,
             name: region.name.clone(),
             visits: region.visits,
+            launched_by: region.launched_by.iter().cloned().collect(),
             launch_s: launch_site.and_then(each),
             device_s: each(region)?,
         })
@@ -78,4 +81,21 @@ fn streams(regions: &[RegionTime]) -> Vec<StreamWork> {
     let mut streams: Vec<StreamWork> = regions.iter().filter_map(work).collect();
     streams.sort_by(|a, b| a.stream.cmp(&b.stream));
     streams
+}
+
+/// The mean of the ranks that CUPTI saw.
+fn gpu(profiles: &[&Profile]) -> Option<GpuUse> {
+    let seen = Vec::from_iter(
+        profiles.iter().filter_map(|profile| Some((profile.gpu?, profile.running_s()))),
+    );
+    let a_rank = |time_s: fn(&GpuTime) -> f64| mean(seen.iter().map(|(gpu, _)| time_s(gpu)));
+    let (run_s, busy_s) = (mean(seen.iter().map(|&(_, run_s)| run_s))?, a_rank(|gpu| gpu.busy_s)?);
+    Some(GpuUse {
+        busy_s,
+        idle_s: (run_s - busy_s).max(0.0),
+        kernels_s: a_rank(|gpu| gpu.kernels_s)?,
+        copies_s: a_rank(|gpu| gpu.copies_s)?,
+        exchanges_s: a_rank(|gpu| gpu.exchanges_s)?,
+        hidden_s: a_rank(|gpu| gpu.hidden_s)?,
+    })
 }

@@ -22,15 +22,11 @@ pub(super) fn split(full: &Profile) -> RankSplit {
         threads.iter().filter_map(|thread| time(&thread.whole)).reduce(f64::max)
     };
     let in_mpi_init_s = longest(|parts| parts.get(Category::StartUp));
-    let (running_s, start_up_s) = match &full.details {
-        Some(details) => (full.running_s(), Some(details.startup_s + details.shutdown_s)),
-        None => (full.elapsed_s - in_mpi_init_s.unwrap_or(0.0), in_mpi_init_s),
-    };
+    let start_up_s = Some(full.startup_s + full.shutdown_s).filter(|&time_s| time_s > 0.0);
     // Score-P gives no elapsed time, but its root region spans the run.
-    let whole_s = running_s.max(longest(|parts| Some(parts.total_s())).unwrap_or(0.0));
+    let whole_s = full.running_s().max(longest(|parts| Some(parts.total_s())).unwrap_or(0.0));
 
-    let chain_s = full.details.as_ref().map(|details| details.communication_chain_s);
-    let (weights, no_share) = concurrency::weights(&threads, whole_s, chain_s);
+    let (weights, no_share) = concurrency::weights(&threads, whole_s, full.communication_chain_s);
     let mut whole = combined(threads.iter().map(|thread| &thread.whole), &weights, whole_s);
     let outside_s = whole_s - whole.total_s();
     // Anything less is rounding.

@@ -1,15 +1,17 @@
 //! Each region's time, rank by rank.
 
-use crate::model::{RankGroup, RankSpread, RegionTime};
+use polars::prelude::PolarsResult;
+use profile_format::profile::Profile;
 
-/// With more ranks than this, neighbours form groups.
-const MAX_GROUPS: u32 = 128;
+use super::rank_frame::RankFrame;
+use crate::model::RegionTime;
+
 /// No page shows more, and the work grows with ranks times regions.
 const MAX_REGIONS: usize = 2000;
 
-/// One rank's inclusive and exclusive time in each call path that it took.
-pub(super) struct RankPaths {
-    pub(super) rank: u32,
+/// One profile's inclusive and exclusive time in each call path that it took.
+pub(super) struct ProfilePaths<'a> {
+    pub(super) profile: &'a Profile,
     pub(super) times_s: Vec<(usize, [f64; 2])>,
 }
 
@@ -20,38 +22,30 @@ pub(super) struct PathEnd {
     pub(super) is_recursive: bool,
 }
 
-/// Gives the first `regions` their groups. `ranks` are in rising order.
-pub(super) fn fill(regions: &mut [RegionTime], ranks: &[RankPaths], ends: &[PathEnd]) {
+/// Gives the first `regions` their groups.
+pub(super) fn fill(
+    regions: &mut [RegionTime],
+    profiles: &[ProfilePaths],
+    ends: &[PathEnd],
+) -> PolarsResult<()> {
     let count = regions.len().min(MAX_REGIONS);
-    let size = ranks.last().map_or(1, |last| last.rank / MAX_GROUPS + 1);
-    for members in ranks.chunk_by(|a, b| a.rank / size == b.rank / size) {
-        let (first, last) = (members[0].rank, members[members.len() - 1].rank);
-        let empty = RankSpread { min_s: f64::INFINITY, mean_s: 0.0, max_s: 0.0, max_rank: first };
-        let mut spreads = vec![[empty; 2]; count];
-        for member in members {
-            let times = region_times(member, ends, count);
-            for (spread, &time_s) in spreads.iter_mut().flatten().zip(times.iter().flatten()) {
-                spread.min_s = spread.min_s.min(time_s);
-                spread.mean_s += time_s / members.len() as f64;
-                if time_s > spread.max_s {
-                    (spread.max_s, spread.max_rank) = (time_s, member.rank);
-                }
+    let mut frame = RankFrame::new(profiles.iter().map(|paths| paths.profile));
+    for ProfilePaths { profile, times_s } in profiles {
+        let mut sums_s = vec![[0.0; 2]; count];
+        for &(path, [inclusive_s, exclusive_s]) in times_s {
+            let PathEnd { region, is_recursive } = ends[path];
+            if let Some([inclusive_sum_s, exclusive_sum_s]) = sums_s.get_mut(region) {
+                *inclusive_sum_s += if is_recursive { 0.0 } else { inclusive_s };
+                *exclusive_sum_s += exclusive_s;
             }
         }
-        for (region, [inclusive, exclusive]) in regions.iter_mut().zip(spreads) {
-            region.by_rank.push(RankGroup { first, last, inclusive, exclusive });
-        }
+        frame.add(
+            profile.origin.rank,
+            sums_s.into_iter().enumerate().filter(|(_, sums_s)| *sums_s != [0.0; 2]),
+        );
     }
-}
-
-fn region_times(rank: &RankPaths, ends: &[PathEnd], regions: usize) -> Vec<[f64; 2]> {
-    let mut times = vec![[0.0; 2]; regions];
-    for &(path, [inclusive_s, exclusive_s]) in &rank.times_s {
-        let PathEnd { region, is_recursive } = ends[path];
-        if let Some([inclusive_sum_s, exclusive_sum_s]) = times.get_mut(region) {
-            *inclusive_sum_s += if is_recursive { 0.0 } else { inclusive_s };
-            *exclusive_sum_s += exclusive_s;
-        }
+    for (region, groups) in regions.iter_mut().zip(frame.by_rank(count)?) {
+        region.by_rank = groups;
     }
-    times
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Sorts launches into runs, and puts each run together from its parts.
 
 use super::profile::{self, ProfiledLaunch};
-use super::{foreign, formats, mpi, study, timeline, traffic};
+use super::{foreign, formats, functions, mpi, study, timeline, traffic};
 use crate::load::{Damage, Launch, Results};
 use crate::model::{FormatStudy, Run, Subject, is_emulated};
 
@@ -42,10 +42,10 @@ impl RunKey {
     fn of(launch: &Launch) -> Option<Self> {
         let subject = match launch.studies.first() {
             Some(study) => Subject::Study(study.configuration.clone()),
-            None => Subject::Program(launch.profiles.first()?.profile.program.clone()),
+            None => Subject::Program(launch.profiles.first()?.program.clone()),
         };
         let emulated = launch.studies.iter().any(|study| is_emulated(&study.placement))
-            || launch.profiles.iter().flat_map(|full| &full.details).any(|it| it.emulated);
+            || launch.profiles.iter().any(|it| it.emulated);
         Some(Self { subject, ranks: launch.ranks, emulated })
     }
 }
@@ -61,8 +61,8 @@ fn group(launches: &[Launch]) -> Vec<(RunKey, Vec<&Launch>)> {
     }
     // A finalist was chosen for its times in the screening, so those would flatter it.
     for (_, members) in &mut groups {
-        if members.iter().any(|launch| !launch.is_screening) {
-            members.retain(|launch| !launch.is_screening);
+        if members.iter().any(|launch| !launch.is_screening()) {
+            members.retain(|launch| !launch.is_screening());
         }
     }
     groups
@@ -80,6 +80,7 @@ fn run(key: RunKey, launches: &[&Launch], damage: &mut Vec<Damage>) -> anyhow::R
     let profile = profile::merged(profiled, study.as_ref())?;
     let of_program = profile.as_ref().filter(|_| !is_study);
     let mpi = of_program.map(|profile| mpi::of(launches, profile)).transpose()?.flatten();
+    let sampled = of_program.map(|profile| functions::of(launches, profile)).transpose()?.flatten();
     let (timeline, timeline_damage) = timeline::merged(launches, study.as_ref());
     let known_damage = launches.iter().flat_map(|launch| &launch.damage);
     let complete = !known_damage.chain(&timeline_damage).any(Damage::loses_data);
@@ -93,6 +94,7 @@ fn run(key: RunKey, launches: &[&Launch], damage: &mut Vec<Damage>) -> anyhow::R
         study,
         profile,
         mpi,
+        sampled,
         timeline,
         traffic: if is_study { traffic::of_study(launches) } else { traffic::of_program(launches) },
     })

@@ -46,7 +46,7 @@ pub(crate) fn measured_sizes(
         let Some(Study { configuration, .. }) = launch.studies.first() else { return false };
         // A missing rank's messages would be missing from the model.
         launch.studies.len() == launch.ranks as usize
-            && !launch.is_screening
+            && !launch.is_screening()
             && planned.iter().any(|plan| plan.matrix.checksum == configuration.matrix.checksum)
     };
     let series = |launch: &Launch| {
@@ -113,7 +113,7 @@ fn size(nodes: Nodes, launches: &[&Launch]) -> PolarsResult<Option<MeasuredSize>
             exchange_s: timings.measure(name, EXCHANGE)?.median,
         })
     };
-    let waits = judged.iter().flat_map(|(launch, _)| launch.cpu_waits.values());
+    let waits = judged.iter().flat_map(|(launch, _)| launch.cpu_waits().map(|(_, wait)| wait));
     let usable = study.outcomes.iter().filter(|outcome| outcome.status == Status::Ok);
     Ok(timings.estimate(|round| round.compute_s).map(|compute| MeasuredSize {
         halo: halo(&launches[0].studies),
@@ -122,7 +122,10 @@ fn size(nodes: Nodes, launches: &[&Launch]) -> PolarsResult<Option<MeasuredSize>
         is_debug_build: judged.iter().any(|(_, setup)| setup.environment.build_profile == "debug"),
         compute_s: compute.median,
         backends: usable.filter_map(backend).collect(),
-        calibrations: judged.iter().filter_map(|(launch, _)| launch.calibration.clone()).collect(),
+        calibrations: judged
+            .iter()
+            .filter_map(|(launch, _)| launch.calibration().cloned())
+            .collect(),
     }))
 }
 

@@ -1,11 +1,13 @@
 //! A study of backends, from each rank's study file.
 
+use crate::model::Timings;
 use paired_stats::ratio;
+use paired_stats::{mean, median};
 use polars::prelude::PolarsResult;
 use profile_format::study::{BackendOutcome, Status, Study};
 
 use super::rank_times::{self, Observation};
-use super::{replay, timings};
+use super::replay;
 use crate::load::Launch;
 use crate::model::{BackendStudy, LaunchSetup, RankPlace, RankTime};
 
@@ -16,31 +18,28 @@ pub(super) fn of(launches: &[&Launch]) -> PolarsResult<BackendStudy> {
     let lacks_a_rank = launches.iter().all(|launch| launch.studies.len() < launch.ranks as usize);
     let lowest = studies().min_by_key(|study| study.origin.rank);
     let has_quiet_launch = has_quiet_launch(launches);
-    let is_set_aside = |launch: &Launch| has_quiet_launch && is_busy(launch);
-    let (set_aside, judged): (Vec<_>, Vec<_>) = launches.iter().partition(|it| is_set_aside(it));
+    let is_set_aside = |launch: &Launch| has_quiet_launch && launch.is_busy();
+    let (set_aside, judged): (Vec<&Launch>, Vec<&Launch>) =
+        launches.iter().partition(|it| is_set_aside(it));
     Ok(BackendStudy {
-        timings: timings::of(&judged)?,
-        set_aside: timings::of(&set_aside)?,
+        timings: Timings::new(judged.iter().map(|launch| launch.times())),
+        set_aside: Timings::new(set_aside.iter().map(|launch| launch.times())),
         outcomes: outcomes(studies()),
         has_halo: sends_anything || lacks_a_rank,
         is_soak: studies().all(|study| study.schedule.rounds == 0),
-        is_screening: launches.iter().all(|launch| launch.is_screening),
+        is_screening: launches.iter().all(|launch| launch.is_screening()),
         setups: launches.iter().map(|launch| setup(launch, is_set_aside(launch))).collect(),
         schedules: launches.iter().map(|launch| launch.studies[0].schedule.clone()).collect(),
         layout: lowest.map(|study| (study.origin.rank, study.share.layout.clone())),
-        rank_times: compute_alone(judged.iter().flat_map(|launch| &launch.studies))?,
+        rank_times: compute_alone(&judged)?,
         replay: replay::of(launches),
     })
-}
-
-fn is_busy(launch: &Launch) -> bool {
-    launch.cpu_waits.values().any(|wait| wait.is_busy())
 }
 
 /// Whether some launch had its cores and was not cut short, and so can speak for the run.
 fn has_quiet_launch(launches: &[&Launch]) -> bool {
     let finished = |study: &Study| study.complete && !study.rounds.is_empty();
-    launches.iter().any(|launch| !is_busy(launch) && launch.studies.iter().all(finished))
+    launches.iter().any(|launch| !launch.is_busy() && launch.studies.iter().all(finished))
 }
 
 fn setup(launch: &Launch, is_set_aside: bool) -> LaunchSetup {
@@ -48,7 +47,7 @@ fn setup(launch: &Launch, is_set_aside: bool) -> LaunchSetup {
         rank: study.origin.rank,
         host: study.origin.host.clone(),
         placement: study.placement.clone(),
-        cpu_wait: launch.cpu_waits.get(&study.origin.rank).copied(),
+        cpu_wait: study.conditions.cpu_wait,
         product_bytes: study.share.product_bytes,
     };
     LaunchSetup {
@@ -56,7 +55,7 @@ fn setup(launch: &Launch, is_set_aside: bool) -> LaunchSetup {
         ranks: launch.ranks,
         environment: launch.studies[0].environment.clone(),
         is_set_aside,
-        matrix_warnings: launch.matrix_warnings.clone(),
+        matrix_warnings: launch.studies[0].conditions.matrix_warnings.clone(),
         places: launch.studies.iter().map(place).collect(),
     }
 }
@@ -84,11 +83,24 @@ fn outcomes<'a>(studies: impl Iterator<Item = &'a Study>) -> Vec<BackendOutcome>
     merged
 }
 
-fn compute_alone<'a>(studies: impl Iterator<Item = &'a Study>) -> PolarsResult<Vec<RankTime>> {
-    rank_times::medians(studies.flat_map(|study| {
-        study.rounds.iter().filter_map(|round| {
-            let work_s = ratio(round.compute_s, study.schedule.block_products.into())?;
-            Some(Observation { origin: &study.origin, work_s, total_s: work_s })
-        })
-    }))
+/// Ranks are compared round by round, since the machine's speed varies between rounds.
+fn compute_alone(launches: &[&Launch]) -> PolarsResult<Vec<RankTime>> {
+    let mut observations = Vec::new();
+    for Launch { studies, .. } in launches {
+        let rounds = studies.iter().map(|study| study.rounds.len()).min().unwrap_or(0);
+        let time_s = |study: &Study, round: usize| {
+            study.rounds[round].compute_s / f64::from(study.schedule.block_products.max(1))
+        };
+        let means_s = Vec::from_iter(
+            (0..rounds).filter_map(|round| mean(studies.iter().map(|study| time_s(study, round)))),
+        );
+        let usual_s = median(means_s.iter().copied()).unwrap_or(0.0);
+        for study in studies {
+            for (round, &mean_s) in means_s.iter().enumerate() {
+                let Some(work_s) = ratio(usual_s * time_s(study, round), mean_s) else { continue };
+                observations.push(Observation { origin: &study.origin, work_s, total_s: work_s });
+            }
+        }
+    }
+    rank_times::medians(observations.into_iter())
 }

@@ -1,8 +1,8 @@
 //! The bytes between each pair of ranks.
 
-use super::mpi::speaking_launch;
 use crate::load::Launch;
 use crate::model::Traffic;
+use result_reader::latest_recording;
 
 /// One product's messages, from the launch that has the most ranks at hand.
 pub(super) fn of_study(launches: &[&Launch]) -> Vec<Traffic> {
@@ -16,7 +16,7 @@ pub(super) fn of_study(launches: &[&Launch]) -> Vec<Traffic> {
 
 /// All transfers of one launch.
 pub(super) fn of_program(launches: &[&Launch]) -> Vec<Traffic> {
-    let ranks = speaking_launch(launches).into_iter().flat_map(Launch::mpi_calls);
+    let ranks = latest_recording(launches.iter().copied()).into_iter().flat_map(Launch::mpi_calls);
     let transfers = ranks.flat_map(|(rank, calls)| calls.traffic(rank));
     by_pair(transfers.map(|(from, to, it)| Traffic {
         from,

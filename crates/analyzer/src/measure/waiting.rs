@@ -1,5 +1,6 @@
 //! Splits waiting into the time until the last rank arrived, and the transfer after that.
 
+use super::stretches::Stretches;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -32,12 +33,12 @@ struct Sums {
 }
 
 /// The rows of waiting, from the timelines of one launch in rank order.
-pub(super) fn waiting(timelines: &[Timeline]) -> Result<MergedTimeline, Error> {
+pub(super) fn waiting(timelines: &[Timeline], elapsed_s: f64) -> Result<MergedTimeline, Error> {
     // After a loss, the n-th receive need not be the n-th send.
     let whole = Vec::from_iter(timelines.iter().filter(|timeline| timeline.lost_events == 0));
     let step = whole.len().div_ceil(SAMPLED_RANKS).max(1);
     let sampled = Vec::from_iter(whole.iter().copied().step_by(step));
-    let arrivals = arrivals(&whole, &sampled)?;
+    let arrivals = arrivals(&whole, &sampled, elapsed_s)?;
     let of_ranks = sampled.par_iter().map(|timeline| sums(timeline, &arrivals));
     let mut rows: BTreeMap<Row, Sums> = BTreeMap::new();
     for (row, sums) in of_ranks.collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
@@ -50,23 +51,29 @@ pub(super) fn waiting(timelines: &[Timeline]) -> Result<MergedTimeline, Error> {
             Row::Phase(name) => (&mut merged.waiting, name),
             Row::Call(name) => (&mut merged.waiting_by_call, name),
         };
-        list.push(sums.into_row(name, sampled.len(), uncertainty_ns));
+        list.push(sums.into_row(
+            name,
+            sampled.len() as f64 * arrivals.stretches.share(),
+            uncertainty_ns,
+        ));
     }
     merged.waiting_by_call.sort_by(|a, b| b.rank_total_s.total_cmp(&a.rank_total_s));
     Ok(merged)
 }
 
 /// Reads only the timelines of the ranks that the `sampled` ones deal with.
-fn arrivals(whole: &[&Timeline], sampled: &[&Timeline]) -> Result<Arrivals, Error> {
+fn arrivals(whole: &[&Timeline], sampled: &[&Timeline], elapsed_s: f64) -> Result<Arrivals, Error> {
     let waiting = BTreeSet::from_iter(sampled.iter().map(|timeline| timeline.origin.rank));
     let mut needed = waiting.clone();
     if sampled.len() < whole.len() {
         let partners = sampled.par_iter().map(|timeline| partners(timeline));
         needed.extend(partners.collect::<Result<Vec<_>, _>>()?.into_iter().flatten());
     }
-    let needed = whole.par_iter().filter(|timeline| needed.contains(&timeline.origin.rank));
-    let each = needed.map(|timeline| Arrivals::of(timeline, &waiting));
-    each.try_reduce(Arrivals::default, |a, b| Ok(a.joined(b)))
+    let needed =
+        Vec::from_iter(whole.iter().filter(|timeline| needed.contains(&timeline.origin.rank)));
+    let stretches = Stretches::new(needed.iter().map(|timeline| timeline.bytes()).sum(), elapsed_s);
+    let each = needed.par_iter().map(|timeline| Arrivals::of(timeline, &waiting, stretches));
+    each.try_reduce(|| Arrivals::new(stretches), |a, b| Ok(a.joined(b)))
 }
 
 fn partners(timeline: &Timeline) -> Result<BTreeSet<u32>, Error> {
@@ -86,6 +93,9 @@ fn sums<'a>(timeline: &'a Timeline, arrivals: &Arrivals) -> Result<BTreeMap<Row<
     let mut rows: BTreeMap<Row, Sums> = BTreeMap::new();
     waits::follow(timeline, |observation| {
         let Observation::Waited(mut wait) = observation else { return };
+        if !arrivals.stretches.holds(wait.time_ns.end) {
+            return;
+        }
         let Some(latecomers) = arrivals.latecomers(timeline.origin.rank, &wait) else { return };
         if has_mpi_calls {
             // No call that only starts a transfer blocks.
@@ -130,7 +140,8 @@ impl Sums {
         }
     }
 
-    fn into_row(self, name: &str, ranks: usize, uncertainty_ns: Option<u64>) -> Waiting {
+    /// `ranks` is how many whole timelines the examined stretches add up to.
+    fn into_row(self, name: &str, ranks: f64, uncertainty_ns: Option<u64>) -> Waiting {
         let mean_s = |sum_ns: f64| 1e-9 * sum_ns / self.waits as f64;
         let late_ns: f64 = self.late_ns.iter().sum();
         let blamed = self.blame_ns.iter().filter(|&(_, &late)| late > 0.0);
@@ -144,7 +155,7 @@ impl Sums {
             late_at_collective_s: mean_s(self.late_ns[Lateness::Collective as usize]),
             transfer_s: mean_s(self.transfer_ns),
             late_in_start_s: mean_s(self.late_in_start_ns),
-            rank_total_s: 1e-9 * (late_ns + self.transfer_ns) / ranks as f64,
+            rank_total_s: 1e-9 * (late_ns + self.transfer_ns) / ranks,
             latest_rank: latest.map(|(&rank, _)| rank),
             clock_uncertainty_s: uncertainty_ns.map(|ns| 1e-9 * ns as f64),
         }

@@ -3,6 +3,7 @@
 
 mod category;
 mod formats;
+mod functions;
 mod mpi;
 mod placement;
 mod profile;
@@ -16,6 +17,7 @@ mod traffic;
 
 pub(crate) use category::*;
 pub(crate) use formats::*;
+pub(crate) use functions::*;
 pub(crate) use mpi::*;
 pub(crate) use placement::*;
 pub(crate) use profile::*;

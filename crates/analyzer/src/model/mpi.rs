@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use profile_format::program_exchange::PairMessage;
+use result_reader::exchanges::PairMessage;
 use serde::Serialize;
 
 #[derive(Debug)]
@@ -16,10 +16,22 @@ pub(crate) struct MpiProfile {
     pub(crate) sizes: Vec<SizeClass>,
     /// The costliest first.
     pub(crate) exchanges: Vec<RepeatedExchange>,
+    /// The traffic that belongs to none of them.
+    pub(crate) rest: TrafficRest,
+    /// The most of the run that exchanges which cost nothing would save.
+    pub(crate) exchange_ceiling: Option<f64>,
+    /// Likewise for allreduces.
+    pub(crate) allreduce_ceiling: Option<f64>,
     /// Whether a missing rank or a limit of the recorder may hide exchanges, or parts of them.
     pub(crate) may_lack_exchanges: bool,
     /// Whether the launches that finished called other MPI functions, or sent other amounts.
     pub(crate) launches_differ: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct TrafficRest {
+    pub(crate) messages: u64,
+    pub(crate) bytes: u64,
 }
 
 /// One line's calls of one MPI function. Times are a rank's in the mean launch.
@@ -30,6 +42,8 @@ pub(crate) struct CallSiteTime {
     pub(crate) place: String,
     #[serde(skip)]
     pub(crate) brief_place: String,
+    /// The innermost first.
+    pub(crate) callers: Vec<String>,
     pub(crate) function: Option<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
@@ -66,8 +80,12 @@ pub(crate) struct RepeatedExchange {
     pub(crate) place: String,
     #[serde(skip)]
     pub(crate) brief_place: String,
+    /// The innermost first.
+    pub(crate) callers: Vec<String>,
     pub(crate) calls: Vec<String>,
     pub(crate) count: u64,
+    /// Of all its messages in all repetitions.
+    pub(crate) total_bytes: u64,
     pub(crate) ranks_taking_part: usize,
     /// This and the next are for one repetition, over all ranks.
     pub(crate) messages: usize,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use profile_format::conditions::CpuWait;
 use profile_format::Ending;
+use profile_format::conditions::CpuWait;
 use profile_format::profile::Losses;
 use profile_format::warning::{Cause, Warning};
 use serde::Serialize;
@@ -19,6 +19,8 @@ pub(crate) struct MergedProfile {
     pub(crate) regions: Vec<RegionTime>,
     pub(crate) call_tree: Vec<CallNode>,
     pub(crate) streams: Vec<StreamWork>,
+    /// For a program whose GPUs CUPTI has recorded.
+    pub(crate) gpu: Option<GpuUse>,
     /// One row a backend for our benchmark. For any other program, the whole of it and each phase.
     pub(crate) breakdown: Vec<Breakdown>,
     /// Why the breakdown has no shares, if it has none.
@@ -132,6 +134,8 @@ pub(crate) struct UnmatchedPatterns {
     pub(crate) count: usize,
     /// The first few.
     pub(crate) patterns: Vec<String>,
+    /// Whether the program called no function hook.
+    pub(crate) lacks_hooks: bool,
 }
 
 /// A launch in which ranks had to share their cores.
@@ -162,12 +166,27 @@ pub(crate) struct EarlyEnd {
     pub(crate) longest_s: f64,
 }
 
+/// The mean rank's. Work that overlaps counts once in each.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct GpuUse {
+    pub(crate) busy_s: f64,
+    pub(crate) idle_s: f64,
+    pub(crate) kernels_s: f64,
+    pub(crate) copies_s: f64,
+    /// From the start of each of MPI's exchanges to its completion.
+    pub(crate) exchanges_s: f64,
+    /// The part of that in which a kernel ran.
+    pub(crate) hidden_s: f64,
+}
+
 /// One kind of work on one stream, for one visit.
 #[derive(Debug, Serialize)]
 pub(crate) struct StreamWork {
     pub(crate) stream: String,
     pub(crate) name: String,
     pub(crate) visits: u64,
+    /// The host's regions that launched it.
+    pub(crate) launched_by: Vec<String>,
     pub(crate) launch_s: Option<f64>,
     pub(crate) device_s: f64,
 }
@@ -182,13 +201,17 @@ pub(crate) struct RegionTime {
     pub(crate) inclusive_s: f64,
     pub(crate) exclusive_s: f64,
     pub(crate) bytes: u64,
+    /// Inside one of PETSc's events.
+    pub(crate) flops: u64,
+    #[serde(skip)]
+    pub(crate) launched_by: BTreeSet<String>,
     /// The part of `exclusive_s` in each category, by the roles of its call paths.
     #[serde(skip)]
     pub(crate) parts: Parts,
     /// Each launch's part of `inclusive_s`.
     #[serde(skip)]
     pub(crate) launches_s: Vec<f64>,
-    /// By rising rank, without ranks that left no profile. Empty for the shortest of very many.
+    /// In the mean launch, by rising rank, and without ranks that left no profile. Empty for the shortest of very many.
     #[serde(skip)]
     pub(crate) by_rank: Vec<RankGroup>,
 }

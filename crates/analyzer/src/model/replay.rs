@@ -1,6 +1,7 @@
-//! The recorded exchange that a study replayed.
+//! The recorded exchanges that a study replayed.
 
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// Times are the mean rank's, over the whole recorded run.
 #[derive(Debug, Serialize)]
@@ -14,6 +15,12 @@ pub(crate) struct RecordedExchange {
     pub(crate) place: String,
     pub(crate) calls: Vec<String>,
     pub(crate) count: u64,
+    /// The part of the program's time in exchanges that was replayed, where that was stored.
+    pub(crate) covered_share: Option<f64>,
+    /// The replayed exchanges. `number`, `place` and `calls` are the first one's.
+    pub(crate) parts: Vec<RecordedPart>,
+    /// Which of PETSc and PSBLAS the program sends them through.
+    pub(crate) libraries: Vec<String>,
     /// Without start-up and shut-down.
     pub(crate) run_s: f64,
     /// In the exchange's calls, waiting included.
@@ -29,4 +36,14 @@ pub(crate) struct RecordedExchange {
     pub(crate) was_busy: bool,
     /// How the replay's ranks share hosts otherwise than the recorded ones, if they do.
     pub(crate) other_placement: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct RecordedPart {
+    pub(crate) number: u32,
+    pub(crate) place: String,
+    pub(crate) count: u64,
+    pub(crate) calls_s: f64,
+    /// By backend, the slowest rank's median for one repetition.
+    pub(crate) replayed_s: BTreeMap<String, f64>,
 }

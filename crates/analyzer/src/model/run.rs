@@ -1,5 +1,6 @@
 //! A run: one configuration at one rank count, over all its launches.
 
+use super::SampledRun;
 use std::path::{Path, PathBuf};
 
 use profile_format::study::Configuration;
@@ -25,6 +26,7 @@ pub(crate) struct Run {
     pub(crate) profile: Option<MergedProfile>,
     /// For a program that ran under `mpi-record`.
     pub(crate) mpi: Option<MpiProfile>,
+    pub(crate) sampled: Option<SampledRun>,
     pub(crate) timeline: MergedTimeline,
     pub(crate) traffic: Vec<Traffic>,
 }

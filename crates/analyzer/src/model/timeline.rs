@@ -44,6 +44,17 @@ pub(crate) struct Waiting {
     pub(crate) clock_uncertainty_s: Option<f64>,
 }
 
+impl Waiting {
+    /// A transfer takes no longer than the whole exchange does when all ranks set off together. The
+    /// rest is a neighbour's delay that its timeline does not show, as inside a one-sided epoch.
+    pub(crate) fn limit_transfer(&mut self, exchange_s: f64) {
+        let excess_s = (self.transfer_s - exchange_s).max(0.0);
+        self.transfer_s -= excess_s;
+        self.late_sender_s += excess_s;
+        self.late_s += excess_s;
+    }
+}
+
 /// A short, typical stretch of a timeline. Times count from its start.
 #[derive(Debug, Default)]
 pub(crate) struct Excerpt {

@@ -1,7 +1,7 @@
 //! The samples that every verdict rests on. Each is the longest time of any rank.
 
-pub(crate) use result_reader::{LaunchTimes, RoundTimes, Sample};
 use paired_stats::{Estimate, Pair, RISK, median};
+pub(crate) use result_reader::{LaunchTimes, RoundTimes, Sample};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timings {

@@ -42,6 +42,7 @@ pub(super) fn write(analysis: &Analysis, folder: &Path) -> anyhow::Result<Vec<&'
     save("streams.csv", of_runs(runs, |run| run.streams))?;
     save("slowest_ranks.csv", of_runs(runs, |run| run.slowest_ranks))?;
     save("regions.csv", of_runs(runs, |run| run.regions))?;
+    save("functions.csv", of_runs(runs, |run| run.functions))?;
     save("call_tree.csv", of_runs(runs, |run| run.call_tree))?;
     save("placement.csv", of_runs(runs, |run| &run.placement))?;
     save("call_sites.csv", of_runs(runs, |run| run.call_sites))?;
@@ -140,6 +141,11 @@ fn flatten(path: &str, value: Value, row: &mut Row) {
         Value::Object(fields) => fields
             .into_iter()
             .for_each(|(key, value)| flatten(&format!("{path}.{key}"), value, row)),
+        // A function's name may have blanks in it.
+        Value::Array(callers) if path == "callers" => {
+            let names = Vec::from_iter(callers.iter().filter_map(Value::as_str));
+            row.insert(path.to_owned(), names.join(" < ").into());
+        }
         value => drop(row.insert(path.to_owned(), value)),
     }
 }

@@ -1,10 +1,12 @@
 //! The document of `report --json`. Scripts rely on its keys, so a key is never renamed or removed.
 
+use crate::model::{FunctionTime, GpuUse, TrafficRest};
+use crate::wording::part_name;
 use std::io::{self, BufWriter, Write};
 
 use paired_stats::{BreakEven, Interval};
-use profile_format::program_exchange::PairMessage;
 use profile_format::study::Gpu;
+use result_reader::exchanges::PairMessage;
 use serde::Serialize;
 
 use super::forecast_json::{self, ForecastJson};
@@ -18,6 +20,9 @@ use crate::model::{
     SizeClass, StreamWork, Subject, Traffic, Waiting,
 };
 use crate::wording::{Note, Setting, rewrite_notes};
+
+/// `functions` has the smaller ones.
+const MOST_PARTS: usize = 12;
 
 /// Prints `document` as it is made, since it can be far larger than the analysis.
 pub(crate) fn print(document: &impl Serialize) -> io::Result<()> {
@@ -54,7 +59,10 @@ pub(super) struct RunJson<'a> {
     rounds: usize,
     answer: String,
     recommended: Option<&'a str>,
+    tied: &'a [String],
     solve: Option<SolveJson<'a>>,
+    parts: Vec<PartJson>,
+    advice: Vec<Note>,
     findings: Vec<Note>,
     warnings: Vec<Note>,
     setting: Setting,
@@ -70,14 +78,24 @@ pub(super) struct RunJson<'a> {
     pub(super) waiting_by_call: &'a [Waiting],
     pub(super) streams: &'a [StreamWork],
     pub(super) slowest_ranks: &'a [SlowRank],
+    gpu: Option<GpuUse>,
+    samples: Option<u64>,
+    pub(super) functions: &'a [FunctionTime],
     pub(super) regions: &'a [RegionTime],
     pub(super) call_tree: &'a [CallNode],
     pub(super) placement: Vec<PlacementJson<'a>>,
     pub(super) call_sites: &'a [CallSiteTime],
     pub(super) message_sizes: &'a [SizeClass],
     pub(super) exchanges: &'a [RepeatedExchange],
+    exchange_rest: Option<TrafficRest>,
     pub(super) exchange_messages: Vec<ExchangeMessageJson>,
     pub(super) traffic: &'a [Traffic],
+}
+
+#[derive(Serialize)]
+struct PartJson {
+    name: String,
+    share: f64,
 }
 
 #[derive(Serialize)]
@@ -169,13 +187,21 @@ fn run(run: &RunAnalysis) -> RunJson<'_> {
         rounds: measured.rounds(),
         answer: run.answer(),
         recommended: verdicts.recommended(),
+        tied: verdicts.tied(),
         solve: verdicts.solve().map(|solve| SolveJson {
             baseline_s: solve.baseline_s,
-            saving_s: solve.best.as_ref().map(|best| best.saving_s),
-            saving_interval_s: solve.best.as_ref().map(|best| best.interval_s),
+            saving_s: solve.best.as_ref().map(|best| best.saving.seconds),
+            saving_interval_s: solve.best.as_ref().map(|best| best.saving.interval),
             tied: &solve.tied,
         }),
-        findings: run.findings(),
+        parts: verdicts
+            .parts
+            .iter()
+            .take(MOST_PARTS)
+            .map(|it| PartJson { name: part_name(&it.kind), share: it.share })
+            .collect(),
+        advice: run.advice(),
+        findings: run.advice().into_iter().chain(run.findings()).collect(),
         warnings: run.warnings(),
         setting: run.setting(),
         compute_s: verdicts.study.compute_s,
@@ -194,12 +220,16 @@ fn run(run: &RunAnalysis) -> RunJson<'_> {
         waiting_by_call: &measured.timeline.waiting_by_call,
         streams: measured.profiled(|profile| &profile.streams),
         slowest_ranks: &verdicts.slowest_ranks,
+        gpu: measured.profile.as_ref().and_then(|profile| profile.gpu),
+        samples: measured.sampled.as_ref().map(|sampled| sampled.samples),
+        functions: measured.sampled.as_ref().map_or(&[], |sampled| &sampled.functions),
         regions: measured.profiled(|profile| &profile.regions),
         call_tree: measured.profiled(|profile| &profile.call_tree),
         placement: placement(measured),
         call_sites: mpi.map_or(&[], |mpi| &mpi.call_sites),
         message_sizes: mpi.map_or(&[], |mpi| &mpi.sizes),
         exchanges,
+        exchange_rest: mpi.map(|mpi| mpi.rest),
         exchange_messages: exchanges.iter().flat_map(messages).collect(),
         traffic: &measured.traffic,
     }

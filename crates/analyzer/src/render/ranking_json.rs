@@ -1,5 +1,6 @@
 //! An entry under `rankings` in the document of `report --json`.
 
+use crate::wording::Paste;
 use paired_stats::Interval;
 use serde::Serialize;
 
@@ -13,6 +14,8 @@ pub(super) struct RankingJson<'a> {
     pub(super) complete: bool,
     pub(super) emulated: bool,
     answer: String,
+    #[serde(flatten)]
+    winner: Option<&'a Paste>,
     pub(super) configurations: Vec<RankedJson<'a>>,
 }
 
@@ -65,6 +68,7 @@ impl<'a> RankingJson<'a> {
             complete: ranking.verdicts.is_complete,
             emulated: ranking.is_emulated,
             answer: ranking.answer(),
+            winner: ranking.winner.as_ref(),
             configurations: rows.filter_map(ranked).collect(),
         }
     }

@@ -78,7 +78,7 @@ impl Printer {
 
     fn table(&self, table: &Table) -> String {
         let shown = table.brief.filter(|_| self.is_brief).unwrap_or(usize::MAX);
-        let below = match table.rows.len().saturating_sub(shown) {
+        let below = match table.rows.len().saturating_sub(shown) + table.left_out {
             _ if !self.is_brief => table.footnote.clone(),
             0 => String::new(),
             rows => format!("And {}.", count(rows, "more row")),

@@ -31,8 +31,8 @@ pub(super) fn note(finding: &AllreduceFinding) -> Note {
             halo_share,
         } => {
             let text = format!(
-                "The program's {} took {} of its run, beside at most {} to be saved on this \
-                 exchange. At {} for one number they would take {}, and the rest is late ranks or \
+                "The program's {} took {} of its run, beside at most {} to be saved on the \
+                 replayed exchanges. At {} for one number they would take {}, and the rest is late ranks or \
                  longer vectors.",
                 count(calls.ceil() as u64, "allreduce"),
                 percent(share),
@@ -45,7 +45,7 @@ pub(super) fn note(finding: &AllreduceFinding) -> Note {
     };
     let advice = if reductions_weigh_more {
         "The reductions weigh more than the halo: try a solver that merges or hides them, such as \
-         PETSc's `-ksp_cg_single_reduction` or `-ksp_type pipecg`."
+         pipelined CG."
     } else {
         ""
     };

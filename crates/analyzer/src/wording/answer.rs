@@ -27,6 +27,7 @@ pub(crate) fn run_answer(run: &Run, verdicts: &Verdicts) -> String {
         Answer::Program(summary) => {
             let early_end = run.profile.as_ref().and_then(|it| it.flaws.early_end.as_ref());
             sentences.extend(early_end.map(warnings::early_end));
+            sentences.extend(super::parts::largest(&verdicts.parts));
             sentences.push(program::sentences(summary));
             let has_losses = run.profile.as_ref().is_some_and(|it| it.flaws.has_losses());
             sentences.extend(

@@ -5,7 +5,14 @@ use crate::model::{Category, Run};
 impl Category {
     /// Under `mpi-record` the regions are MPI's calls.
     pub(crate) fn name_in(self, run: &Run) -> &'static str {
-        if self == Self::OutsideRegions && run.mpi.is_some() { "outside MPI" } else { self.name() }
+        match self {
+            _ if run.mpi.is_none() => self.name(),
+            Self::OutsideRegions => "outside MPI",
+            Self::Start => "starting calls",
+            Self::Wait => "waits and tests",
+            Self::OtherCommunication => "blocking calls",
+            _ => self.name(),
+        }
     }
 
     pub(crate) fn name(self) -> &'static str {

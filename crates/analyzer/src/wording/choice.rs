@@ -42,36 +42,40 @@ pub(super) fn sentences(choice: &Choice, ranks: Option<u32>) -> String {
     }
 }
 
-pub(super) fn solve(Solve { products, baseline_s, best, .. }: &Solve) -> String {
+pub(super) fn solve(Solve { products, baseline_s, best, likely, .. }: &Solve) -> String {
     let (solve, total) = (count(*products, "product"), seconds(*baseline_s));
-    let Some(Saver { backend, saving_s, interval_s, .. }) = best else {
-        return format!(
-            "Keep {BASELINE} for a solve of {solve}: no backend is measurably ahead of its {total}, \
-             set-up included."
-        );
+    let amount = |it: &Saver| {
+        format!("{} ({})", seconds(it.saving.seconds), time_interval(it.saving.interval))
     };
-    let interval = (interval_s.low < interval_s.high).then(|| time_interval(*interval_s));
-    format!(
-        "Use {backend} for a solve of {solve}: it saves {}{} of the {total} that {BASELINE} takes, \
-         set-up included.",
-        seconds(*saving_s),
-        interval.map(|interval| format!(" ({interval})")).unwrap_or_default(),
-    )
+    if let Some(best) = best {
+        return format!(
+            "Use {} for a solve of {solve}: it saves {} of the {total} that {BASELINE} takes, set-up included.",
+            best.backend,
+            amount(best)
+        );
+    }
+    let mut text = format!(
+        "Keep {BASELINE} for a solve of {solve}: no backend is measurably ahead of its {total}, set-up included."
+    );
+    if let Some(likely) = likely {
+        text += &format!(" {} is likely to save {}", likely.backend, amount(likely));
+        if let (Verdict::After, Some(high)) = (likely.break_even.verdict, likely.break_even.high)
+            && high > *products
+        {
+            text += &format!(", and is sure to pay off from about {}", count(high, "product"));
+        }
+        text += ".";
+    }
+    text
 }
 
 pub(super) fn solve_qualifiers(solve: &Solve) -> impl Iterator<Item = String> {
-    qualifiers(solve.best.as_ref().is_some_and(|best| best.is_capped), &solve.tied)
+    let recommended = if solve.best.is_some() || solve.likely.is_none() { "it" } else { BASELINE };
+    ties(&solve.tied, recommended).into_iter()
 }
 
-fn qualifiers(is_capped: bool, tied: &[String]) -> impl Iterator<Item = String> {
-    let cap = is_capped.then(|| {
-        format!(
-            "That is {BASELINE}'s whole exchange; the rest of its lead is not counted, since the \
-             exchange cannot explain it."
-        )
-    });
-    let ties = (!tied.is_empty()).then(|| format!("{} cannot be told apart from it.", list(tied)));
-    cap.into_iter().chain(ties)
+fn ties(tied: &[String], recommended: &str) -> Option<String> {
+    (!tied.is_empty()).then(|| format!("{} cannot be told apart from {recommended}.", list(tied)))
 }
 
 /// How far a verdict from `launches` reaches.
@@ -88,7 +92,9 @@ pub(super) fn reach(reach: Reach, launches: usize) -> String {
     }
 }
 
-fn switch(Switch { backend, break_even, saving, is_capped, tied }: &Switch) -> String {
+fn switch(
+    Switch { backend, break_even, saving, exceeds_exchange, baseline_s, tied }: &Switch,
+) -> String {
     let when = match *break_even {
         BreakEven {
             verdict: Verdict::After,
@@ -105,8 +111,21 @@ fn switch(Switch { backend, break_even, saving, is_capped, tied }: &Switch) -> S
         }
         _ => format!("is ahead of {BASELINE} from the first product"),
     };
-    let text = format!("Use {backend}: it {when}, and saves {} of each product.", percent(*saving));
-    Vec::from_iter([text].into_iter().chain(qualifiers(*is_capped, tied))).join(" ")
+    let mut text =
+        format!("Use {backend}: it {when}, and saves {} of each product", percent(*saving));
+    if let Some(gain) = break_even.gain_interval_s {
+        text += &format!(
+            " ({} to {})",
+            percent(gain.low / baseline_s),
+            percent(gain.high / baseline_s)
+        );
+    }
+    let mut sentences = vec![text + "."];
+    sentences.extend(ties(tied, "it"));
+    if *exceeds_exchange {
+        sentences.push(format!("That is more than {BASELINE}'s whole exchange takes, so not all of it may carry over to a solver."));
+    }
+    sentences.join(" ")
 }
 
 fn keep(keep: &Keep) -> String {

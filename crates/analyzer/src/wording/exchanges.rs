@@ -1,7 +1,6 @@
 //! A recorded program's exchanges, in words.
 
 use super::note::Note;
-use super::replay::NEGLIGIBLE;
 use crate::display::{count, percent};
 use crate::judge::ExchangeFinding;
 
@@ -18,13 +17,20 @@ pub(super) fn note(finding: &ExchangeFinding) -> Note {
         ExchangeFinding::Unknown => none(
             "No repeated exchange was found, but the recording may lack some: see its warnings.",
         ),
-        ExchangeFinding::Found { exchanges, ref place, count: times, share, all_share } => {
+        ExchangeFinding::Found {
+            exchanges,
+            ref place,
+            count: times,
+            share,
+            all_share,
+            small_ceiling,
+        } => {
             let taking = |share: Option<f64>, verb| {
                 share.map(|it| format!("{verb} {} of the run", percent(it))).unwrap_or_default()
             };
             let costliest =
                 format!("at {place}, ran {}{}", count(times, "time"), taking(share, " and took"));
-            let text = match exchanges {
+            let mut text = match exchanges {
                 1 => format!("The program's one exchange, {costliest}."),
                 _ => format!(
                     "The program repeats {}{}. The costliest, {costliest}.",
@@ -32,13 +38,10 @@ pub(super) fn note(finding: &ExchangeFinding) -> Note {
                     taking(all_share, ", in")
                 ),
             };
-            let advice = if all_share.is_some_and(|share| share < NEGLIGIBLE) {
-                "Other MPI calls can gain next to nothing there."
-            } else {
-                "To see whether other MPI calls would pay, launch `spmv-bench --pattern DIR --out \
-                 results` as you launched the program, with this recording's folder for DIR."
-            };
-            Note::new("exchange", text, advice)
+            if let Some(share) = small_ceiling {
+                text += &format!(" No backend can save more than {} of the run.", percent(share));
+            }
+            Note::new("exchange", text, "")
         }
     }
 }

@@ -165,6 +165,7 @@ fn advice(remedy: Remedy) -> &'static str {
         Remedy::AutoFormat => {
             "That is near the limit: only moving fewer bytes helps, so try the AUTO format."
         }
+        Remedy::SeeRanking => "The ranking shows what other settings do.",
         Remedy::MoreNodes => "That is near the limit: only more nodes or devices will help.",
     }
 }

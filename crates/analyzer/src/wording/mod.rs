@@ -1,6 +1,7 @@
 //! Puts measurements and verdicts into words. Nothing is decided here, and nothing reads these
 //! words back.
 
+mod advice;
 mod allreduce;
 mod answer;
 mod category;
@@ -10,6 +11,8 @@ mod findings;
 mod forecast;
 mod names;
 mod note;
+mod parts;
+mod paste;
 mod program;
 pub(crate) mod ranking;
 mod replay;
@@ -24,5 +27,7 @@ pub(crate) use forecast::{
 };
 pub(crate) use names::{format_title, run_names, run_title, series_title};
 pub(crate) use note::Note;
+pub(crate) use parts::{function_name, part_name};
+pub(crate) use paste::{Paste, quoted};
 pub(crate) use rewrite::notes as rewrite_notes;
 pub(crate) use setting::Setting;

@@ -12,10 +12,13 @@ pub(crate) struct Note {
     pub(crate) text: String,
     /// What to try. It holds no text of the user's, and has commands in backticks.
     pub(crate) advice: &'static str,
+    /// The most of a program's run that it can save.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) most_share: Option<f64>,
 }
 
 impl Note {
     pub(super) fn new(kind: &'static str, text: impl Into<String>, advice: &'static str) -> Self {
-        Self { kind, cause: None, text: text.into(), advice }
+        Self { kind, cause: None, text: text.into(), advice, most_share: None }
     }
 }

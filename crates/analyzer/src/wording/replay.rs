@@ -9,24 +9,32 @@ pub(super) const NEGLIGIBLE: f64 = 0.01;
 
 pub(super) fn sentences(recorded: &RecordedExchange, verdict: &ReplayVerdict) -> String {
     let RecordedExchange { program, count: times, run_s, .. } = recorded;
-    let run = format!("{program}'s run of {}", seconds(*run_s));
+    let covered = match recorded.covered_share {
+        Some(share) => format!("{} of its time in exchanges", percent(share)),
+        None => format!("1 of its {}", count(recorded.exchanges, "exchange")),
+    };
+    let run = format!("{program}'s run of {}, by a replay that covers {covered}", seconds(*run_s));
     let most = percent(verdict.most_share);
     let mut text = match (verdict.best(), verdict.reason) {
         (Some(best), _) => rewrite(best, &run),
         (None, Some(reason)) => {
-            format!("No verdict: {reason}. No backend can save more than {most} of {run}.")
+            format!("No backend can save more than {most} of {run}. There is no verdict: {reason}.")
         }
         _ if verdict.most_share < NEGLIGIBLE => {
             format!("Keep the program's calls: no backend would save more than {most} of {run}.")
         }
         _ => format!(
             "Keep the program's calls for now: it is too noisy to tell whether another backend \
-             would pay, and a saving of up to {most} of {run} is not ruled out."
+             would pay, and it may save up to {most} of {run}."
         ),
     };
     let calls_share = recorded.calls_s / run_s;
+    let what = match recorded.parts.len() {
+        0 | 1 => "this exchange".to_owned(),
+        several => format!("these {several} exchanges"),
+    };
     text += &format!(
-        " The program ran this exchange {}, and the mean rank spent {} of the run in it.",
+        " The program ran {what} {}, and the mean rank spent {} of the run there.",
         count(*times, "time"),
         percent(calls_share)
     );
@@ -45,19 +53,16 @@ pub(super) fn sentences(recorded: &RecordedExchange, verdict: &ReplayVerdict) ->
     text
 }
 
-fn rewrite(Rewrite { name, saving_share, most_s, most_share, .. }: &Rewrite, run: &str) -> String {
-    let (about, most) = (percent(*saving_share), percent(*most_share));
-    let time = seconds(*most_s);
+/// Only the bound is given. How much of a replay's gain a program gets depends on its caches and on
+/// how its ranks drift apart, which a replay does not repeat.
+fn rewrite(Rewrite { name, most_s, most_share, .. }: &Rewrite, run: &str) -> String {
+    let (most, time) = (percent(*most_share), seconds(*most_s));
     if *most_share < NEGLIGIBLE {
         format!(
             "A rewrite would hardly pay: {name} is faster than the program's calls, but would save \
              at most {most} ({time}) of {run}."
         )
-    } else if about == most {
-        format!("Use {name}'s calls: they would save at most {most} ({time}) of {run}.")
     } else {
-        format!(
-            "Use {name}'s calls: they would save about {about}, and at most {most} ({time}), of {run}."
-        )
+        format!("Use {name}'s calls: they would save at most {most} ({time}) of {run}.")
     }
 }

@@ -2,12 +2,20 @@
 
 use super::note::Note;
 use super::replay::NEGLIGIBLE;
-use crate::display::{count, list, seconds};
+use crate::display::{count, list};
 use crate::judge::ReplayVerdict;
 use crate::model::Run;
 
 pub(crate) fn notes(run: &Run, verdict: &ReplayVerdict) -> Vec<Note> {
     let Some(recorded) = run.replay() else { return Vec::new() };
+    if verdict.most_share < NEGLIGIBLE {
+        let text = "No other MPI calls would pay here.";
+        return vec![Note::new(
+            "elsewhere",
+            text,
+            "`analyzer report` on the recording lists what would, by what it can gain.",
+        )];
+    }
     let ReplayVerdict { nearest, current, .. } = verdict;
     let mut text = format!("The exchange at {} uses {}", recorded.place, list(&recorded.calls));
     text += &if nearest == current {
@@ -20,16 +28,6 @@ pub(crate) fn notes(run: &Run, verdict: &ReplayVerdict) -> Vec<Note> {
         text += " The replay starts all messages at once, so it does not show what blocking costs.";
     }
     let mut notes = vec![Note::new("program_calls", text, "")];
-    if verdict.replayed_s > 1.5 * verdict.transfer_s {
-        let [replayed, own] =
-            [verdict.replayed_s, verdict.transfer_s].map(|it| seconds(it / recorded.count as f64));
-        let text = format!(
-            "A replayed exchange takes {replayed} with its packing, but the program's calls hold at \
-             most {own} of transfer. So the savings are scaled down in proportion, and are rough; \
-             their upper bounds are not scaled."
-        );
-        notes.push(Note::new("scaled", text, ""));
-    }
     let leading = verdict.rewrites.first().filter(|it| it.saving_share >= NEGLIGIBLE);
     let (name, mut text) = match (verdict.best(), leading) {
         (Some(best), _) => (&*best.name, format!("{} is these calls", best.name)),
@@ -43,19 +41,32 @@ pub(crate) fn notes(run: &Run, verdict: &ReplayVerdict) -> Vec<Note> {
         text += &format!(", on a window from {}", window_call(window));
     }
     notes.push(Note::new("mpi_calls", text + ":", mpi_calls(name)));
-    notes.push(Note::new("petsc", "The nearest in PETSc:", petsc(name)));
-    notes.push(Note::new("psblas", "The nearest in PSBLAS:", psblas(name)));
+    for library in &recorded.libraries {
+        match library.as_str() {
+            "PETSc" => notes.push(Note::new("petsc", "The nearest in PETSc:", petsc(name))),
+            "PSBLAS" => notes.push(Note::new(
+                "psblas",
+                "The nearest in PSBLAS's branch communication_v2:",
+                psblas(name),
+            )),
+            _ => {}
+        }
+    }
     notes.push(Note::new(
-        "confirm",
-        "The verdict is about MPI calls. PETSc's and PSBLAS's own code around them differs, and can \
-         reverse it.",
-        "To confirm a change, record four launches with `TRACE_DIR=before` and four with \
+"confirm",
+"The verdict is about MPI calls. The program's own code around them differs, and can reverse it.",
+"To confirm a change, record four launches with `TRACE_DIR=before` and four with \
          `TRACE_DIR=after`, then run `analyzer diff before after`.",
     ));
-    if recorded.exchanges > 1 {
-        let others = count(recorded.exchanges - 1, "other exchange");
+    let others = (recorded.exchanges as usize).saturating_sub(recorded.parts.len().max(1));
+    if others > 0 && recorded.covered_share.is_none_or(|share| share < 0.95) {
+        let others = count(others, "other exchange");
         let text = format!("The program has {others}, which this verdict does not cover.");
-        notes.push(Note::new("other_exchanges", text, "`--exchange N` replays another."));
+        notes.push(Note::new(
+            "other_exchanges",
+            text,
+            "Without `--exchange`, a replay covers 95% of the time in all.",
+        ));
     }
     notes
 }
@@ -108,23 +119,25 @@ fn petsc(backend: &str) -> &'static str {
             "`-sf_type neighbor -sf_neighbor_persistent`, which needs MPI 4 and a PETSc that has it."
         }
         "MPI_GET" | "MPI_PUT" => {
-            "`-sf_type window -sf_window_sync active`, which reads ghosts with `MPI_Get`. It has \
-             been 3.6 times slower than PETSc's default where our MPI_GET was level with P2P."
+            "`-sf_type window -sf_window_sync active`, which reads ghosts with `MPI_Get`. Its own \
+             code around that can make it far slower than our MPI_GET."
         }
         _ => {
-            "no `-sf_type` does this. For a matrix's product our plug-in does, with `-mat_type \
-             haloscope -mat_haloscope_options backend=SHARED` once `-dll_append` has loaded it."
+            "no `-sf_type` does this. For a matrix's product our plug-in does, with \
+             `-mat_haloscope_options backend=SHARED` once `-dll_append` has loaded it."
         }
     }
 }
 
 fn psblas(backend: &str) -> &'static str {
     match backend {
-        "P2P" | "P2P_PERSISTENT" => "`psb_comm_set` with `psb_comm_isend_irecv_`, its default.",
-        "NEIGHBOR" => "`psb_comm_set` with `psb_comm_ineighbor_alltoallv_`.",
-        "PNEIGHBOR" => "`psb_comm_set` with `psb_comm_persistent_ineighbor_alltoallv_`.",
-        "MPI_GET" => "`psb_comm_set` with `psb_comm_rma_pull_`, whose window is dynamic.",
-        "MPI_PUT" => "`psb_comm_set` with `psb_comm_rma_push_`, whose window is dynamic.",
+        "P2P" | "P2P_PERSISTENT" => {
+            "`desc%set_comm_scheme` with `psb_comm_isend_irecv_`, its default."
+        }
+        "NEIGHBOR" => "`desc%set_comm_scheme` with `psb_comm_ineighbor_alltoallv_`.",
+        "PNEIGHBOR" => "`desc%set_comm_scheme` with `psb_comm_persistent_ineighbor_alltoallv_`.",
+        "MPI_GET" => "`desc%set_comm_scheme` with `psb_comm_rma_pull_`, whose window is dynamic.",
+        "MPI_PUT" => "`desc%set_comm_scheme` with `psb_comm_rma_push_`, whose window is dynamic.",
         _ => "none of its schemes does this.",
     }
 }

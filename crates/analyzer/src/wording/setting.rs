@@ -112,7 +112,10 @@ fn of_study(configuration: &Configuration, study: &BackendStudy, traffic: &[Traf
             distinct(schedules().map(|it| it.block_products.to_string())),
         ),
         incidental("seed", distinct(schedules().map(|schedule| schedule.seed.to_string()))),
-        fact("command_line", environment.command_line.join(" ")),
+        fact(
+            "command_line",
+            Vec::from_iter(environment.command_line.iter().map(|it| super::quoted(it))).join(" "),
+        ),
         fact("variables", Vec::from_iter(variables).join(" ")),
     ]
 }

@@ -173,7 +173,8 @@ fn unmatched_patterns(unmatched: &UnmatchedPatterns) -> Note {
         count(unmatched.count, "pattern"),
         list(&unmatched.patterns)
     );
-    Note::new("unmatched_patterns", text, "Check them with `analyzer filter explain`.")
+    let hooks = if unmatched.lacks_hooks { profile_format::warning::NO_HOOKS } else { "" };
+    Note::new("unmatched_patterns", text + hooks, "Check them with `analyzer filter explain`.")
 }
 
 fn losses(visits: u64, events: u64, writes: u64) -> Note {

@@ -15,6 +15,9 @@ const NODE_BYTES: usize = 96;
 /// Instructions whose function is remembered. After that many, they are looked up anew.
 const MOST_ADDRESSES: usize = 50_000;
 
+/// The C library's functions that call `main`, or a thread's first function.
+const STARTERS: [&str; 3] = ["__libc_start_main", "__libc_start_call_main", "start_thread"];
+
 /// The samples of one call stack, in three kinds that are scaled apart.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Weights {
@@ -151,8 +154,13 @@ impl Tree {
                 (None, None) => self.name("[code in no file]", Activity::Compute),
             };
             // What the C library does before `main`, and to start a thread, is no caller of interest.
-            if matches!(&*self.names[name].0, "main" | "start_thread") && names.len() < 5 {
+            if self.names[name].0 == "main" && names.len() < 4 {
                 names.clear();
+            }
+            if STARTERS.contains(&&*self.names[name].0) && names.len() < 4 {
+                names.clear();
+                outer = None;
+                continue;
             }
             // A recursion is one frame, and so is a function with the copy that it calls.
             if names.last() != Some(&name) {

@@ -108,14 +108,15 @@ fn a_gain_within_the_controls_difference_is_unresolved() {
     assert_eq!(judged(&launches).verdict, Verdict::After);
     launches[0].iter_mut().for_each(|times| times[1].1 = 60e-6);
     assert_eq!(judged(&launches).reason, Some(Reason::WithinControl));
-    assert_eq!(comparison(&launches, 0).sure_saving(10_000), None);
+    assert!(!judged(&launches).saving(10_000).unwrap().is_sure);
 }
 
 #[test]
 fn a_saving_is_sure_only_past_the_crossing() {
-    let comparison = comparison(&[calm_launch(FASTER, 20)], 0);
-    assert_eq!(comparison.sure_saving(20), None);
-    assert!((comparison.sure_saving(100).unwrap().seconds - 600e-6).abs() < 50e-6);
+    let break_even = judged(&[calm_launch(FASTER, 20)]);
+    assert!(!break_even.saving(20).unwrap().is_sure);
+    assert!(break_even.saving(100).unwrap().is_sure);
+    assert!((break_even.saving(100).unwrap().seconds - 600e-6).abs() < 50e-6);
 }
 
 #[test]

@@ -47,8 +47,11 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     watchdog::preparing("while saving the results");
     let is_busy = cpu_wait::warn_if_busy(world, conditions.cpu_wait);
     let saved = world.agree(results.as_ref().map_or(Ok(()), |results| {
-        let document = Comparison { origin: results.origin.clone(), ..comparison.clone() };
-        results.save(&WithConditions { document, conditions })
+        results.save(&Comparison {
+            origin: results.origin.clone(),
+            conditions,
+            ..comparison.clone()
+        })
     }));
 
     // The times are printed even if they could not be saved.

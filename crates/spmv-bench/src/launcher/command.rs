@@ -1,6 +1,6 @@
 //! The command that starts a launch, in each launcher's own flags.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::str::FromStr;
 use std::{env, iter};
@@ -51,7 +51,7 @@ impl LaunchCommand {
     /// Where several MPIs are installed, `mpirun` may be any one's.
     pub(crate) fn of_mpi() -> Self {
         let own = if environment::is_open_mpi() { "mpirun" } else { "mpiexec.hydra" };
-        let is_usable = !is_pals("mpiexec") && installed(own).is_some();
+        let is_usable = !is_pals("mpiexec") && which::which(own).is_ok();
         Self::named(if is_usable { own } else { "mpiexec" })
     }
 
@@ -128,14 +128,8 @@ impl LaunchCommand {
     }
 }
 
-/// The file that a shell would run for this name.
-fn installed(program: &str) -> Option<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).map(|folder| folder.join(program)).find(|file| file.is_file())
-}
-
 /// PALS calls its launcher `mpiexec` and `mpirun` too, and is installed as in `/opt/cray/pe/pals/1.2`.
 fn is_pals(program: &str) -> bool {
-    let file = installed(program).and_then(|file| file.canonicalize().ok());
+    let file = which::which(program).ok().and_then(|file| file.canonicalize().ok());
     file.is_some_and(|file| file.iter().any(|part| part == "pals" || part == "cray-pals"))
 }

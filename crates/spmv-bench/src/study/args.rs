@@ -10,6 +10,7 @@ use spmv_core::Backend;
 
 use crate::flags::{self, DeviceFlags, FormatFlags, HaloFlags, LimitFlags, MatrixFlags, one_of};
 
+const USUAL_ROUNDS: u32 = 20;
 const MOST_ROUNDS: i64 = 100_000;
 
 #[derive(clap::Args, Debug)]
@@ -21,20 +22,20 @@ pub(crate) struct Args {
     /// Products in a timed block [default: TIMES, else about 10 ms of them]
     #[arg(long, visible_alias = "iters", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub(super) times: Option<u32>,
-    /// Rounds, each of which times every backend once
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=MOST_ROUNDS))]
-    pub(super) rounds: u32,
+    /// Rounds, each of which times every backend once [default: 20, or fewer where a replay would take over a minute]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_ROUNDS))]
+    pub(super) rounds: Option<u32>,
     /// Seeds the order within each round
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub(super) seed: u64,
     /// Soak: time nothing, but repeat products for this long, and check every halo and result
     #[arg(long, value_name = "N", value_parser = flags::seconds)]
     pub(crate) seconds: Option<Duration>,
-    /// In place of a matrix, replay an exchange from what mpi-record has recorded under DIR
+    /// In place of a matrix, replay the exchanges from what mpi-record has recorded under DIR
     #[arg(long, value_name = "DIR",
           conflicts_with_all = ["MatrixFlags", "FormatFlags", "seconds", "threads", "gpu_map", "staging"])]
     pub(crate) pattern: Option<PathBuf>,
-    /// The exchange to replay, as the report numbers them [default: 1, the costliest]
+    /// One exchange alone, as the report numbers them [default: those with 95% of the time]
     #[arg(long, value_name = "N", requires = "pattern", value_parser = value_parser!(u32).range(1..))]
     pub(super) exchange: Option<u32>,
     /// Whether to time messages by size and smaller blocks too, which forecasts rest on [default: TRUE]
@@ -65,6 +66,10 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn backends(&self) -> Vec<Backend> {
         flags::each_once(&self.backends)
+    }
+
+    pub(super) fn rounds(&self) -> u32 {
+        self.rounds.unwrap_or(USUAL_ROUNDS)
     }
 
     /// The block length that the flag or `TIMES` ask for. The other commands never read it.

@@ -5,8 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use profile_format::calibration::Calibration;
-use profile_format::conditions::{Conditions, CpuWait};
+use profile_format::conditions::CpuWait;
 use profile_format::study::{BackendOutcome, Round, Status, Study};
 use profile_format::{Plain, SavePace};
 use spmv_core::ErrorKind;
@@ -31,7 +30,6 @@ pub(super) struct Checkpoint {
 }
 
 struct Saving {
-    conditions: Conditions,
     pace: SavePace,
     /// When the next save is due, once there has been one.
     due: Option<Instant>,
@@ -48,14 +46,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Checkpoint {
     /// For a study that will have about this many trials.
-    pub(super) fn new(
-        study: Study,
-        conditions: Conditions,
-        results: Results,
-        trials: usize,
-    ) -> Self {
+    pub(super) fn new(study: Study, results: Results, trials: usize) -> Self {
         let saving = Saving {
-            conditions,
             pace: SavePace::new(SHORTEST_PERIOD, study.origin.ranks),
             due: None,
             reserve: results.reserve(LARGEST_RESERVE.min(HEADING_BYTES + trials * TRIAL_BYTES)),
@@ -72,23 +64,15 @@ impl Checkpoint {
 
     /// `cpu_wait` covers all rounds so far.
     pub(super) fn add_round(&self, round: Round, allreduce_s: f64, cpu_wait: Option<CpuWait>) {
-        let conditions = &mut lock(&self.saving).conditions;
-        conditions.allreduces_s.push(allreduce_s);
-        conditions.cpu_wait = cpu_wait;
-        self.study().rounds.push(round);
-    }
-
-    pub(super) fn add_calibration(&self, calibration: Calibration) {
-        lock(&self.saving).conditions.calibration = Some(calibration);
+        let mut study = self.study();
+        study.conditions.allreduces_s.push(allreduce_s);
+        study.conditions.cpu_wait = cpu_wait;
+        study.rounds.push(round);
     }
 
     /// Whether there has been a save.
     pub(super) fn has_begun(&self) -> bool {
         lock(&self.saving).due.is_some()
-    }
-
-    pub(super) fn conditions(&self) -> Conditions {
-        lock(&self.saving).conditions.clone()
     }
 
     /// Fails the backend at `place` if `error` came from one of its own calls.
@@ -102,8 +86,9 @@ impl Checkpoint {
         if saving.is_final {
             return Ok(());
         }
-        let (document, conditions) = (self.study().clone(), saving.conditions.clone());
-        self.results.save(&WithConditions { document, conditions })
+        // A copy, so that the watchdog is not kept waiting for a slow disk.
+        let study = self.study().clone();
+        self.results.save(&study)
     }
 
     /// Collective. A save that fails is warned of once, and the study goes on.
@@ -144,7 +129,7 @@ impl Checkpoint {
     pub(super) fn stop(&self, stop: &Stop) {
         if !self.study().complete {
             self.study().stopped = Some(stop.cause.clone());
-            lock(&self.saving).conditions.stopped_in = stop.backend.clone();
+            self.study().conditions.stopped_in = stop.backend.clone();
         }
         if let Err(error) = self.finish() {
             eprintln!("warning: {}", Plain(format_args!("{error:#}")));

@@ -5,6 +5,7 @@ mod args;
 mod checkpoint;
 mod on_matrix;
 mod on_pattern;
+mod replayed;
 mod rounds;
 mod soak;
 mod subject;
@@ -37,7 +38,7 @@ use trial::TrialRunner;
 
 /// What is to be done with the backends.
 enum Task<'a> {
-    Time(Box<dyn Subject>, Option<Calibrator<'a>>),
+    Time(Box<dyn Subject + 'a>, Option<Calibrator<'a>>),
     Soak(Box<Soak<'a>>, Duration),
 }
 
@@ -55,6 +56,7 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     let (Description { configuration, placement, share, mut conditions, lines }, task) =
         prepare(world, args, &binding)?;
 
+    conditions.is_screening = args.screening;
     let outcome =
         |backend: Backend| BackendOutcome { name: backend.to_string(), ..Default::default() };
     let study = Study {
@@ -63,13 +65,13 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
         environment: environment::describe(),
         placement,
         share,
+        conditions,
         backends: args.backends().into_iter().map(outcome).collect(),
         ..Study::default()
     };
     terminal::print(world, summary::heading(&study, lines))?;
-    conditions.is_screening = args.screening;
-    let trials = (args.rounds as usize + 1) * (study.backends.len() + 1);
-    let checkpoint = Arc::new(Checkpoint::new(study, conditions, results, trials));
+    let trials = (args.rounds() as usize + 1) * (study.backends.len() + 1);
+    let checkpoint = Arc::new(Checkpoint::new(study, results, trials));
     let watched = Arc::clone(&checkpoint);
     let on_stop = watchdog::on_stop(move |stop| watched.stop(stop));
     world.agree(watchdog::catch_signals().map_err(Into::into))?;
@@ -98,7 +100,8 @@ pub(crate) fn run(world: &World, args: &Args) -> Result<()> {
     drop(on_stop);
     // The times are printed even if they could not be saved.
     terminal::print(world, summary::backends(world, &checkpoint, &measured, saved.is_ok()))?;
-    cpu_wait::warn_if_busy(world, checkpoint.conditions().cpu_wait);
+    let waited = checkpoint.study().conditions.cpu_wait;
+    cpu_wait::warn_if_busy(world, waited);
     saved.and(recorded)?;
     match checkpoint.study().backends.iter().find(|backend| backend.status == Status::Failed) {
         Some(failed) => bail!("{}: {}", failed.name, failed.reason.as_deref().unwrap_or_default()),
@@ -128,7 +131,7 @@ fn prepare<'a>(
 fn time(
     world: &World,
     args: &Args,
-    subject: Box<dyn Subject>,
+    subject: Box<dyn Subject + '_>,
     checkpoint: &Checkpoint,
     settings: Settings,
 ) -> Result<(Measured, Result<()>)> {
@@ -156,7 +159,7 @@ fn calibrate(
     let backends = args.backends().into_iter().zip(verified).filter(|&(_, verified)| verified);
     let calibration = calibrator.finish(&Vec::from_iter(backends.map(|(backend, _)| backend)))?;
     if world.is_root() {
-        checkpoint.add_calibration(calibration);
+        checkpoint.study().conditions.calibration = Some(calibration);
     }
     Ok(())
 }

@@ -30,10 +30,9 @@ pub(super) fn load<'a>(
         if args.screening { engine.placement(binding) } else { engine.survey(world, binding) };
     // Nothing is forecast from these.
     let is_useless = args.seconds.is_some() || args.screening || engine.is_emulated();
-    let calibrator = args
-        .calibrate
-        .unwrap_or(!is_useless)
-        .then(|| Calibrator::begin(world, &engine, &args.halo, (&matrix, &operator), args.rounds));
+    let calibrator = args.calibrate.unwrap_or(!is_useless).then(|| {
+        Calibrator::begin(world, &engine, &args.halo, (&matrix, &operator), args.rounds())
+    });
     let calibrator = calibrator.transpose()?;
     watchdog::preparing("while computing the references");
     // A soak needs fewer.

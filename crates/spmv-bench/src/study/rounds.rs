@@ -1,5 +1,7 @@
 //! The order of the trials, and saving them as they come.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use profile_format::study::{Round, Status, Trial};
 use spmv_core::Backend;
@@ -26,11 +28,11 @@ pub(super) fn run(
     backends: &[Backend],
     checkpoint: &Checkpoint,
 ) -> Result<()> {
-    let (world, schedule) = (runner.world, runner.schedule().clone());
+    let world = runner.world;
     checkpoint.save(world);
 
     watchdog::multiplying("in its first trial");
-    let mut steps = vec![Step::ComputeAlone];
+    let (mut steps, began) = (vec![Step::ComputeAlone], Instant::now());
     for (place, &backend) in backends.iter().enumerate() {
         let trial = attempt(runner, place, backend, true, checkpoint)?;
         checkpoint.study().cold.extend(trial);
@@ -38,6 +40,9 @@ pub(super) fn run(
         steps.extend((backend == Backend::P2p).then_some(Step::Control(place, backend)));
     }
 
+    runner.fit_rounds(began.elapsed().as_secs_f64() * steps.len() as f64 / backends.len() as f64);
+    let schedule = runner.schedule().clone();
+    checkpoint.study().schedule = schedule.clone();
     watchdog::using(None);
     let allreduces = Allreduces::sized(world)?;
     let bar = terminal::progress(world, "timing", schedule.rounds.into());
@@ -48,6 +53,7 @@ pub(super) fn run(
         let is_last = number == schedule.rounds;
         let round = run_round(runner, &steps, is_last, checkpoint)?;
         checkpoint.add_round(round, allreduces.time(world), meter.read());
+        runner.subject.add_details(&mut checkpoint.study().conditions);
         checkpoint.study().complete = is_last;
         // The first round is saved at once, so that even a launch that is killed early has one.
         match number {

@@ -8,7 +8,7 @@ use spmv_core::Backend;
 use crate::timing::Workload;
 use crate::world::World;
 
-/// A matrix's products, or a recorded exchange.
+/// A matrix's products, or a program's recorded exchanges.
 pub(super) trait Subject: Workload {
     /// Collective.
     fn open(&mut self, backend: Backend) -> spmv_core::Result<()>;
@@ -18,6 +18,9 @@ pub(super) trait Subject: Workload {
 
     /// Collective. Checks the open backend, with the same outcome on all ranks.
     fn verify(&mut self, world: &World) -> Result<Verification>;
+
+    /// Stores what it has measured besides the trials' times.
+    fn add_details(&self, _conditions: &mut Conditions) {}
 
     /// Hands the recording what a device has timed.
     fn report_stream_times(&mut self) -> spmv_core::Result<()> {

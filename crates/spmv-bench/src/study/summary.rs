@@ -38,7 +38,8 @@ pub(super) fn backends(
     measured: &Measured,
     is_saved: bool,
 ) -> String {
-    let allreduce_s = median_of_slowest(world, checkpoint.conditions().allreduces_s.into_iter());
+    let allreduces_s = checkpoint.study().conditions.allreduces_s.clone();
+    let allreduce_s = median_of_slowest(world, allreduces_s.into_iter());
     let (study, results) = (checkpoint.study(), &checkpoint.results);
     let details = |place: usize, outcome| match measured {
         Measured::Rounds => times(world, &study, outcome),

@@ -14,15 +14,21 @@ use crate::world::World;
 
 const PRODUCT_BLOCK_S: f64 = 10e-3;
 const EXCHANGE_BLOCK_S: f64 = 2e-3;
+/// What a replay's rounds may take by default, so that the launch ends within a minute.
+const REPLAY_S: f64 = 40.0;
+/// With fewer, six backends get no confidence intervals.
+const FEWEST_ROUNDS: u32 = 8;
 /// Enough to use every link and both of a backend's alternating buffers.
 const WARMUP_PRODUCTS: u32 = 3;
 
 pub(super) struct TrialRunner<'a> {
     pub(super) world: &'a World,
-    subject: Box<dyn Subject>,
+    pub(super) subject: Box<dyn Subject + 'a>,
     /// Paused, but for recorded blocks.
     recording: Option<&'a Recording>,
     schedule: Schedule,
+    /// Whether the rounds are to fit [`REPLAY_S`].
+    has_deadline: bool,
 }
 
 /// How a trial went.
@@ -35,7 +41,7 @@ impl<'a> TrialRunner<'a> {
     /// Collective. Sizing the blocks also touches every page, kernel and link before any trial.
     pub(super) fn new(
         world: &'a World,
-        mut subject: Box<dyn Subject>,
+        mut subject: Box<dyn Subject + 'a>,
         recording: Option<&'a Recording>,
         args: &Args,
     ) -> Result<Self> {
@@ -51,18 +57,27 @@ impl<'a> TrialRunner<'a> {
         };
         let sized = length(products, PRODUCT_BLOCK_S)?;
         let schedule = Schedule {
-            rounds: args.rounds,
+            rounds: args.rounds(),
             warmup_products: WARMUP_PRODUCTS,
             block_products: args.times()?.unwrap_or(sized),
             block_exchanges: length(exchanges, EXCHANGE_BLOCK_S)?,
             seed: args.seed,
         };
         watchdog::allow(subject.longest_wait(world, products, schedule.block_products)?);
-        Ok(Self { world, subject, recording, schedule })
+        let has_deadline = args.pattern.is_some() && args.rounds.is_none();
+        Ok(Self { world, subject, recording, schedule, has_deadline })
     }
 
     pub(super) fn schedule(&self) -> &Schedule {
         &self.schedule
+    }
+
+    /// Collective. Plans fewer rounds if they would take too long at `round_s` each.
+    pub(super) fn fit_rounds(&mut self, round_s: f64) {
+        if self.has_deadline {
+            let affordable = (REPLAY_S / self.world.max(round_s)) as u32;
+            self.schedule.rounds = affordable.clamp(FEWEST_ROUNDS, self.schedule.rounds);
+        }
     }
 
     /// Collective. A block of products without their exchange.

@@ -65,11 +65,12 @@ fn region(
     (paradigm, role): (&str, &str),
 ) -> fmt::Result {
     let (name, file) = (escaped(&region.name), escaped(region.file.as_deref().unwrap_or_default()));
+    let mangled = escaped(region.mangled.as_ref().unwrap_or(&region.name));
     let line = region.line.map_or(-1, i64::from);
     writeln!(
         xml,
         "<region id=\"{id}\" mod=\"{file}\" begin=\"{line}\" end=\"-1\"><name>{name}</name>\
-         <mangled_name>{name}</mangled_name><paradigm>{paradigm}</paradigm><role>{role}</role>\
+         <mangled_name>{mangled}</mangled_name><paradigm>{paradigm}</paradigm><role>{role}</role>\
          <url></url><descr></descr></region>"
     )
 }

@@ -1,12 +1,11 @@
 //! The metrics of an exported profile, and each location's values of them.
 
-use profile_format::profile::RegionKind;
 use profile_format::mpi_calls::{CallSite, Peer};
 use profile_format::profile::CallPath;
+use profile_format::profile::RegionKind;
 
 use super::mpi::Entry;
 use super::tree::{Column, ROOT, Tree};
-use crate::load::mpi_calls;
 
 pub(super) struct Metric {
     pub(super) name: &'static str,
@@ -25,6 +24,7 @@ pub(super) enum Values {
     SiteCount(fn(&CallSite) -> u64),
     PeerCount(fn(&Peer) -> [u64; 2]),
     SizeCount,
+    SampledTime,
 }
 
 const fn metric(
@@ -56,6 +56,8 @@ pub(super) const OF_MPI_ENTRIES: &[Metric] = &[
     metric("messages_from", "Messages from a peer", "occ", Values::PeerCount(|it| [it.received.messages, it.got.messages])),
     metric("bytes_from", "Bytes from a peer", "bytes", Values::PeerCount(|it| [it.received.bytes, it.got.bytes])),
     metric("messages_of_size", "Messages of a size", "occ", Values::SizeCount),
+    metric("flops", "Flops in PETSc's events, inclusive", "occ", Values::Count(|path| path.flops)),
+    metric("sampled_time", "Time by samples", "sec", Values::SampledTime),
 ];
 
 /// What goes into a cell of the data.
@@ -84,7 +86,7 @@ impl Values {
 
     pub(super) fn data_type(self) -> &'static str {
         match self {
-            Self::Inclusive | Self::SiteTime => "DOUBLE",
+            Self::Inclusive | Self::SiteTime | Self::SampledTime => "DOUBLE",
             Self::Min => "MINDOUBLE",
             Self::Max => "MAXDOUBLE",
             _ => "UINT64",
@@ -98,7 +100,7 @@ impl Values {
                 column.nodes.iter().copied().zip(column.location.paths.iter().map(value)),
             )
         };
-        let calls = column.whole_rank.and_then(mpi_calls).into_iter();
+        let calls = column.whole_rank.and_then(|profile| profile.mpi.as_ref()).into_iter();
         let of_sites = |value: &dyn Fn(&CallSite) -> Value| {
             let sites = calls.clone().flat_map(|calls| &calls.call_sites);
             sites.map(|site| (tree.entries[&Entry::CallSite(site.key())], value(site))).collect()
@@ -112,6 +114,16 @@ impl Values {
             }
             Self::Min => of_paths(&|path| Value::Extreme(path.min_s)),
             Self::Max => of_paths(&|path| Value::Extreme(path.max_s)),
+            Self::SampledTime => {
+                let frames =
+                    column.whole_rank.iter().flat_map(|it| &it.samples).flat_map(|it| &it.frames);
+                column
+                    .sampled
+                    .iter()
+                    .copied()
+                    .zip(frames.map(|it| Value::Time(it.own_s.into())))
+                    .collect()
+            }
             Self::SiteTime => of_sites(&|site| Value::Time(site.time_s)),
             Self::SiteCount(count) => of_sites(&|site| Value::Count(count(site))),
             Self::PeerCount(counts) => (calls.flat_map(|calls| &calls.peers))
@@ -132,13 +144,12 @@ impl Values {
 /// The recorder's own set-up is left out.
 fn root_s(column: &Column) -> f64 {
     let outermost = column.location.paths.iter().filter(|path| path.parent.is_none());
-    let run_s = column.whole_rank.and_then(|full| {
-        let kinds = &full.details.as_ref()?.region_kinds;
-        let apart = column.location.paths.iter().filter(|path| {
-            let kind = kinds.get(path.region as usize).copied().flatten();
-            matches!(kind, Some(RegionKind::Startup | RegionKind::Shutdown))
-        });
-        Some(full.running_s() + apart.map(|path| path.exclusive_s).sum::<f64>())
+    let run_s = column.whole_rank.map(|profile| {
+        let is_apart = |path: &&CallPath| {
+            profile.regions[path.region as usize].kind.is_some_and(RegionKind::is_apart)
+        };
+        let apart = column.location.paths.iter().filter(is_apart);
+        profile.running_s() + apart.map(|path| path.exclusive_s).sum::<f64>()
     });
     run_s.unwrap_or(0.0).max(outermost.map(|path| path.inclusive_s).sum())
 }

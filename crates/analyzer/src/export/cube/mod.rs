@@ -33,7 +33,7 @@ pub(super) fn write(profiles: &[Profile], path: &Path) -> anyhow::Result<()> {
     };
     let of_mpi = metrics::OF_MPI_ENTRIES.iter().filter(|_| !tree.entries.is_empty());
     let metrics = Vec::from_iter(metrics::OF_CALL_PATHS.iter().chain(of_mpi));
-    let (purposes, program) = (Purposes::new(profiles), &profiles[0].profile.program);
+    let (purposes, program) = (Purposes::new(profiles), &profiles[0].program);
     add("anchor.xml", anchor::text(&tree, &metrics, &purposes, program)?.as_bytes())?;
     for (id, metric) in metrics.iter().enumerate() {
         add(&format!("{id}.index"), &index(tree.nodes.len() as u32))?;

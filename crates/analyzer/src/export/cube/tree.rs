@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, HashMap};
 use profile_format::profile::{Location, Profile, Region};
 
 use super::mpi::{self, Entry};
-use crate::load::mpi_calls;
 
 pub(super) const ROOT: usize = 0;
 
@@ -26,6 +25,8 @@ pub(super) struct Column<'a> {
     pub(super) whole_rank: Option<&'a Profile>,
     pub(super) location: &'a Location,
     pub(super) nodes: Vec<usize>,
+    /// The node of each frame of the whole rank's samples.
+    pub(super) sampled: Vec<usize>,
 }
 
 pub(super) struct Tree<'a> {
@@ -46,10 +47,10 @@ impl<'a> Tree<'a> {
             entries: HashMap::new(),
         };
         let (mut regions, mut nodes) = (HashMap::new(), HashMap::new());
-        for (full, location) in in_system_order(profiles) {
-            let profile = &full;
-            let whole_rank = std::ptr::eq(location, &profile.locations[0]).then_some(full);
-            let mut column = Column { profile, whole_rank, location, nodes: Vec::new() };
+        for (profile, location) in in_system_order(profiles) {
+            let whole_rank = std::ptr::eq(location, &profile.locations[0]).then_some(profile);
+            let mut column =
+                Column { profile, whole_rank, location, nodes: Vec::new(), sampled: Vec::new() };
             for path in &location.paths {
                 let described = &profile.regions[path.region as usize];
                 let region = Some(*regions.entry(&described.name).or_insert_with(|| {
@@ -70,12 +71,13 @@ impl<'a> Tree<'a> {
             tree.columns.push(column);
         }
         tree.add_entries(profiles);
+        tree.add_samples();
         tree
     }
 
     fn add_entries(&mut self, profiles: &'a [Profile]) {
         let (mut names, mut branches) = (BTreeMap::new(), HashMap::new());
-        for calls in profiles.iter().filter_map(mpi_calls) {
+        for calls in profiles.iter().flat_map(|profile| &profile.mpi) {
             mpi::entries(calls, |entry, name| _ = names.entry(entry).or_insert_with(name));
         }
         for (entry, name) in names {
@@ -83,6 +85,30 @@ impl<'a> Tree<'a> {
                 .or_insert_with(|| self.add_artificial(ROOT, entry.branch().to_owned()));
             let node = self.add_artificial(branch, name);
             self.entries.insert(entry, node);
+        }
+    }
+
+    /// A branch apart, since samples hold the same seconds as the regions do.
+    fn add_samples(&mut self) {
+        let (mut branch, mut known) = (None, HashMap::new());
+        for place in 0..self.columns.len() {
+            let Some(samples) = self.columns[place].whole_rank.and_then(|it| it.samples.as_ref())
+            else {
+                continue;
+            };
+            let branch = *branch
+                .get_or_insert_with(|| self.add_artificial(ROOT, "Sampled call stacks".to_owned()));
+            let mut nodes = Vec::new();
+            for frame in &samples.frames {
+                let caller = frame.caller.map_or(branch, |caller| nodes[caller as usize]);
+                let name = &samples.names[frame.name as usize].0;
+                nodes.push(
+                    *known
+                        .entry((caller, name))
+                        .or_insert_with(|| self.add_artificial(caller, name.clone())),
+                );
+            }
+            self.columns[place].sampled = nodes;
         }
     }
 
@@ -122,7 +148,7 @@ fn in_system_order(profiles: &[Profile]) -> Vec<(&Profile, &Location)> {
     let (mut first_ranks, mut all) = (HashMap::new(), Vec::new());
     for profile in profiles {
         first_ranks.entry(&profile.origin.host).or_insert(profile.origin.rank);
-        all.extend(profile.locations.iter().map(|location| (full, location)));
+        all.extend(profile.locations.iter().map(|location| (profile, location)));
     }
     all.sort_by_key(|(full, location)| {
         let origin = &full.origin;

@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use plotters::coord::ranged1d::Ranged;
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatter};
 use plotters::coord::types::RangedCoordf64;
-use plotters::style::text_anchor::HPos;
+use plotters::prelude::*;
 
-use super::canvas::{Canvas, Point};
+use super::canvas::{Canvas, Point, font, pen, units};
 use super::palette::{GRID, INK, MUTED};
-use super::text::text_width;
+use super::svg::Svg;
+use super::text::{fitted, text_width};
 use crate::display::{rank, time_unit, whole};
 
+#[derive(Clone)]
 pub(super) struct Axis {
     title: String,
     range: Range<f64>,
@@ -88,6 +90,13 @@ impl Axis {
         Self::logarithmic(title, range.start / 1.25..range.end * 1.25, label)
     }
 
+    /// Shares of one, in per cent.
+    pub(super) fn share(title: &str, range: Range<f64>) -> Self {
+        let mut axis = Self::linear(title, range, 0.01);
+        axis.ticks.iter_mut().for_each(|(_, label)| label.push('%'));
+        axis
+    }
+
     /// Changes in per cent, with their signs.
     pub(super) fn change(title: &str, range: Range<f64>) -> Self {
         let mut axis = Self::linear(title, range, 0.01);
@@ -108,6 +117,20 @@ impl Axis {
         Self { ticks: ticks.into_iter().collect(), ..self }
     }
 
+    /// Without the ticks whose labels would touch an earlier one. A label takes `room` along `pixels`.
+    fn thinned(&self, pixels: &Range<f64>, room: impl Fn(&str) -> f64) -> Self {
+        let (mut kept, mut free_from) = (Vec::new(), f64::NEG_INFINITY);
+        for (tick, label) in &self.ticks {
+            let half = room(label) / 2.0;
+            let middle = self.place(*tick, pixels).max(half);
+            if middle - half >= free_from {
+                kept.push((*tick, label.clone()));
+                free_from = middle + half;
+            }
+        }
+        self.clone().with_ticks(kept)
+    }
+
     /// Where `value` lies among `pixels`. One beyond the axis lies at its end.
     fn place(&self, value: f64, pixels: &Range<f64>) -> f64 {
         let scale = |value: f64| if self.logarithmic { value.ln() } else { value };
@@ -115,6 +138,38 @@ impl Axis {
             / (scale(self.range.end) - scale(self.range.start));
         pixels.start
             + (pixels.end - pixels.start) * if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) }
+    }
+}
+
+impl Ranged for Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
+        self.place(*value, &(from.into()..to.into())).round() as i32
+    }
+
+    /// There is no finer grid between the ticks.
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        self.ticks
+            .iter()
+            .map(|&(tick, _)| tick)
+            .filter(|_| !hint.weight().allow_light_points())
+            .collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.range.clone()
+    }
+}
+
+impl ValueFormatter<f64> for Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        self.ticks
+            .iter()
+            .find(|(tick, _)| tick == value)
+            .map(|(_, label)| label.clone())
+            .unwrap_or_default()
     }
 }
 
@@ -142,53 +197,64 @@ impl Plot {
     }
 
     pub(super) fn draw_axes(&self, canvas: &Canvas) -> Result<()> {
-        self.draw_grid(canvas)?;
-        self.draw_x_labels(canvas)
+        self.draw_mesh(canvas, true)
     }
 
-    pub(super) fn draw_x_labels(&self, canvas: &Canvas) -> Result<()> {
-        let bottom = self.down.end;
-        let mut free_from = f64::NEG_INFINITY;
-        for (tick, label) in &self.x.ticks {
-            let half_width = text_width(label) / 2.0 + 3.0;
-            let x = self.x(*tick).max(half_width - 3.0).min(canvas.right() + 5.0 - half_width);
-            if x - half_width >= free_from {
-                canvas.label(label, (x, bottom + 14.0), MUTED, HPos::Center)?;
-                free_from = x + half_width;
-            }
-        }
-        canvas.line([(self.across.start, bottom), (self.across.end, bottom)], MUTED, 1.0)?;
-        let middle = self.across.start.midpoint(self.across.end);
-        canvas.label(
-            &self.x.title,
-            (middle.min(canvas.right() - text_width(&self.x.title) / 2.0), bottom + 33.0),
-            INK,
-            HPos::Center,
-        )
-    }
-
-    /// All but the labels of the horizontal axis, which a plot below may carry instead.
+    /// All but the labels of the horizontal axis, which a plot below carries instead.
     pub(super) fn draw_grid(&self, canvas: &Canvas) -> Result<()> {
-        for &(tick, _) in &self.x.ticks {
-            canvas.line(
-                [(self.x(tick), self.down.start), (self.x(tick), self.down.end)],
-                GRID,
-                1.0,
-            )?;
-        }
-        let Some(axis) = &self.y else { return Ok(()) };
-        let (left, mut last_y) = (self.across.start, f64::INFINITY);
-        for (tick, label) in &axis.ticks {
-            let (_, y) = self.at(0.0, *tick);
-            if (last_y - y).abs() >= 14.0 {
-                canvas.line([(left, y), (self.across.end, y)], GRID, 1.0)?;
-                canvas.label(label, (left - 8.0, y), MUTED, HPos::Right)?;
-                last_y = y;
-            }
-        }
-        canvas.upright_label(
-            &axis.title,
-            ((left - 64.0).max(9.0), self.down.start.midpoint(self.down.end)),
-        )
+        self.draw_mesh(canvas, false)
+    }
+
+    /// A line through these values.
+    pub(super) fn draw_series(
+        &self,
+        canvas: &Canvas,
+        values: impl IntoIterator<Item = (f64, f64)>,
+        colour: RGBColor,
+        width: f64,
+    ) -> Result<()> {
+        self.chart(canvas, false)?.draw_series(LineSeries::new(values, pen(colour, width)))?;
+        Ok(())
+    }
+
+    fn draw_mesh(&self, canvas: &Canvas, has_x_labels: bool) -> Result<()> {
+        let mut chart = self.chart(canvas, has_x_labels)?;
+        chart
+            .configure_mesh()
+            .bold_line_style(pen(GRID, 1.0))
+            .axis_style(pen(MUTED, 1.0))
+            .set_all_tick_mark_size(units(3.5))
+            .label_style(font(MUTED))
+            .axis_desc_style(font(INK))
+            .x_desc(fitted(&self.x.title, canvas.right()))
+            .y_desc(self.y.as_ref().map_or("", |axis| &axis.title))
+            .draw()?;
+        Ok(())
+    }
+
+    /// The labels lie outside the plot's rectangle, to its left and below it.
+    fn chart(
+        &self,
+        canvas: &Canvas,
+        has_x_labels: bool,
+    ) -> Result<ChartContext<'static, Svg, Cartesian2d<Axis, Axis>>> {
+        let Self { across, down, .. } = self;
+        let left = if self.y.is_some() { across.start.min(72.0) } else { 0.0 };
+        let below = if has_x_labels { 42.0 } else { 0.0 };
+        let size = (
+            units(across.end - across.start + left).max(1),
+            units(down.end - down.start + below).max(1),
+        );
+        let area =
+            canvas.area.clone().shrink((units(across.start - left), units(down.start)), size);
+        let x = self.x.thinned(across, |label| text_width(label) + 6.0);
+        let y = match &self.y {
+            Some(axis) => axis.thinned(down, |_| 14.0),
+            None => Axis::linear("", 0.0..1.0, 1.0).with_ticks([]),
+        };
+        Ok(ChartBuilder::on(&area)
+            .x_label_area_size(units(below))
+            .y_label_area_size(units(left))
+            .build_cartesian_2d(x, y)?)
     }
 }

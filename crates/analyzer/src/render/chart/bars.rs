@@ -24,6 +24,12 @@ pub(super) struct Bar {
     pub(super) facts: String,
 }
 
+impl Bar {
+    pub(super) fn length_s(&self) -> f64 {
+        self.time_s.end - self.time_s.start
+    }
+}
+
 /// Draws the legend of these `categories`, each once, and returns where a plot can begin.
 pub(super) fn legend(canvas: &Canvas, categories: impl Iterator<Item = Category>) -> Result<f64> {
     let used = HashSet::<_>::from_iter(categories);

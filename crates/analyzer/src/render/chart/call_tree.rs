@@ -25,9 +25,9 @@ pub(crate) fn call_tree(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> 
     let categories = profile.host_regions().map(|it| (it.name.as_str(), it.main_category()));
     let mut bars = laid_out(&nodes, total_s, &HashMap::from_iter(categories));
     // A caller is never shorter than its callees, and comes before them.
-    bars.sort_by(|(_, a), (_, b)| length_s(b).total_cmp(&length_s(a)));
+    bars.sort_by(|(_, a), (_, b)| b.length_s().total_cmp(&a.length_s()));
     bars.truncate(MAX_BARS);
-    bars.retain(|(_, bar)| length_s(bar) > 1e-5 * total_s);
+    bars.retain(|(_, bar)| bar.length_s() > 1e-5 * total_s);
     // Without callees, the table of regions says it all.
     let Some(deepest @ 1..) = bars.iter().map(|&(depth, _)| depth).max() else { return Ok(None) };
     let frame = Frame {
@@ -35,7 +35,7 @@ pub(crate) fn call_tree(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> 
         title: "The call tree at a glance",
         subtitle: run.title(),
         caption: "A bar is a call path on the main thread, as wide as its inclusive time on the mean \
-                  rank, with what it calls below it. The longest come first, so left to right is \
+                  rank in all launches, with what it calls below it. The longest come first, so left to right is \
                   not the order in time.",
     };
     let chart = frame.draw(|canvas| {
@@ -52,10 +52,6 @@ pub(crate) fn call_tree(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> 
         })
     });
     chart.map(Some)
-}
-
-fn length_s(bar: &Bar) -> f64 {
-    bar.time_s.end - bar.time_s.start
 }
 
 /// A bar with its depth for each of `nodes`, which are in pre-order.

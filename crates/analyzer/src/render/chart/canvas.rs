@@ -1,15 +1,13 @@
-//! Shapes and text as SVG. The page needs groups and hover texts, which plotters' SVG cannot hold.
-
-use std::cell::{Cell, RefCell};
-use std::fmt::{Arguments, Write};
+//! A chart's drawing area: plotters' elements by the pixel, in groups with hover texts.
 
 use anyhow::Result;
-use plotters::style::text_anchor::HPos;
-use plotters::style::{Color, RGBColor};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::palette::{INK, css};
+use super::palette::INK;
+use super::svg::{Svg, UNITS, xml};
 use super::text::{FONT_SIZE, short, text_width};
-use crate::display::printable;
 
 /// Where a chart may begin, from the left and from above.
 pub(super) const MARGIN: f64 = 2.0;
@@ -19,14 +17,25 @@ pub(super) type Point = (f64, f64);
 
 /// It has a fixed width, and grows as high as what is drawn on it.
 pub(super) struct Canvas {
-    width: f64,
-    svg: RefCell<String>,
-    bottom: Cell<f64>,
+    svg: Svg,
+    pub(super) area: DrawingArea<Svg, Shift>,
 }
 
-/// `text` as an element's content or an attribute's value.
-pub(super) fn xml(text: &str) -> String {
-    quick_xml::escape::escape(printable(text)).into_owned()
+/// A length in pixels, in plotters' units.
+pub(super) fn units(pixels: f64) -> i32 {
+    (UNITS * pixels).round() as i32
+}
+
+fn at((x, y): Point) -> (i32, i32) {
+    (units(x), units(y))
+}
+
+pub(super) fn font(colour: RGBColor) -> TextStyle<'static> {
+    ("sans-serif", UNITS * FONT_SIZE).into_font().color(&colour)
+}
+
+pub(super) fn pen(colour: impl Color, width: f64) -> ShapeStyle {
+    colour.stroke_width(units(width) as u32)
 }
 
 /// Where a plot can begin, to the right of its rows' names.
@@ -34,51 +43,37 @@ pub(super) fn past_names<'a>(names: impl IntoIterator<Item = &'a str>) -> f64 {
     MARGIN + 10.0 + names.into_iter().map(|name| text_width(&short(name))).fold(30.0, f64::max)
 }
 
-/// The attributes that give `colour` to a shape's `part`, which is its fill or its stroke.
-fn paint(part: &str, colour: impl Color) -> String {
-    let (red, green, blue) = colour.rgb();
-    let solid = format!(r#"{part}="{}""#, css(RGBColor(red, green, blue)));
-    match colour.alpha() {
-        1.0 => solid,
-        alpha => format!(r#"{solid} {part}-opacity="{alpha}""#),
-    }
-}
-
 impl Canvas {
     pub(super) fn new(width: f64) -> Self {
-        Self { width, svg: RefCell::default(), bottom: Cell::new(TOP) }
+        let svg = Svg::new(width);
+        Self { area: svg.clone().into_drawing_area(), svg }
     }
 
     /// The elements, and the height that they take.
     pub(super) fn finish(self) -> (String, f64) {
-        (self.svg.into_inner(), (self.bottom.get() + 2.0).ceil())
+        let (elements, bottom) = self.svg.take();
+        (elements, (bottom.max(TOP) + 2.0).ceil())
     }
 
     pub(super) fn right(&self) -> f64 {
-        self.width - MARGIN
+        self.svg.width() - MARGIN
     }
 
     pub(super) fn is_narrow(&self) -> bool {
-        self.width < 500.0
-    }
-
-    /// Adds markup that reaches down to `bottom`.
-    fn add(&self, bottom: f64, markup: Arguments) -> Result<()> {
-        self.bottom.set(self.bottom.get().max(bottom));
-        Ok(self.svg.borrow_mut().write_fmt(markup)?)
+        self.svg.width() < 500.0
     }
 
     /// Puts what `draw` draws into a group with these `attributes`, which hold no user's text.
     pub(super) fn group(&self, attributes: &str, draw: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.add(0.0, format_args!("<{}>", format!("g {attributes}").trim_end()))?;
+        self.svg.add(0.0, format_args!("<{}>", format!("g {attributes}").trim_end()))?;
         draw()?;
-        self.add(0.0, format_args!("</g>\n"))
+        Ok(self.svg.add(0.0, format_args!("</g>\n"))?)
     }
 
     /// The lines that show while the pointer is on the group that is being drawn.
     pub(super) fn hover_text(&self, lines: &[&str]) -> Result<()> {
         let lines = Vec::from_iter(lines.iter().map(|line| xml(line)));
-        self.add(0.0, format_args!("<title>{}</title>", lines.join("\n")))
+        Ok(self.svg.add(0.0, format_args!("<title>{}</title>", lines.join("\n")))?)
     }
 
     /// Shows `text` while the pointer is on this rectangle.
@@ -89,36 +84,23 @@ impl Canvas {
         })
     }
 
-    pub(super) fn label(&self, text: &str, at: Point, colour: RGBColor, align: HPos) -> Result<()> {
-        let anchor = match align {
-            HPos::Left => "",
-            HPos::Center => r#" text-anchor="middle""#,
-            HPos::Right => r#" text-anchor="end""#,
-        };
-        // Not every editor knows `dominant-baseline`.
-        let (x, y) = (at.0, at.1 + 0.35 * FONT_SIZE);
-        let (fill, text) = (paint("fill", colour), xml(text));
-        self.add(
-            y + 4.0,
-            format_args!(r#"<text x="{x:.1}" y="{y:.1}" {fill}{anchor}>{text}</text>"#),
-        )
+    pub(super) fn label(
+        &self,
+        text: &str,
+        point: Point,
+        colour: RGBColor,
+        align: HPos,
+    ) -> Result<()> {
+        Ok(self.area.draw(&Text::new(
+            text,
+            at(point),
+            font(colour).pos(Pos::new(align, VPos::Center)),
+        ))?)
     }
 
     /// The name of the row at `y` of a plot that begins at `left`.
     pub(super) fn row_name(&self, name: &str, left: f64, y: f64) -> Result<()> {
         self.label(&short(name), (left - 10.0, y), INK, HPos::Right)
-    }
-
-    pub(super) fn upright_label(&self, text: &str, at: Point) -> Result<()> {
-        let turn = format!(r#"transform="rotate(-90 {:.1} {:.1})""#, at.0, at.1);
-        self.group(&turn, || self.label(text, at, INK, HPos::Center))
-    }
-
-    fn shape(&self, tag: &str, points: impl IntoIterator<Item = Point>, style: &str) -> Result<()> {
-        let points = Vec::from_iter(points);
-        let bottom = points.iter().map(|&(_, y)| y).fold(0.0, f64::max);
-        let points = Vec::from_iter(points.iter().map(|(x, y)| format!("{x:.1},{y:.1}"))).join(" ");
-        self.add(bottom, format_args!(r#"<{tag} points="{points}" {style}/>"#))
     }
 
     pub(super) fn line(
@@ -127,8 +109,10 @@ impl Canvas {
         colour: impl Color,
         width: f64,
     ) -> Result<()> {
-        let style = format!(r#"fill="none" {} stroke-width="{width}""#, paint("stroke", colour));
-        self.shape("polyline", points, &style)
+        Ok(self.area.draw(&PathElement::new(
+            Vec::from_iter(points.into_iter().map(at)),
+            pen(colour, width),
+        ))?)
     }
 
     pub(super) fn dashes(&self, from: Point, to: Point, colour: RGBColor) -> Result<()> {
@@ -140,27 +124,17 @@ impl Canvas {
         corners: impl IntoIterator<Item = Point>,
         colour: impl Color,
     ) -> Result<()> {
-        self.shape("polygon", corners, &paint("fill", colour))
+        Ok(self
+            .area
+            .draw(&Polygon::new(Vec::from_iter(corners.into_iter().map(at)), colour.filled()))?)
     }
 
     pub(super) fn rectangle(&self, from: Point, to: Point, colour: impl Color) -> Result<()> {
-        let (x, y) = (from.0.min(to.0), from.1.min(to.1));
-        let (width, height) = ((to.0 - from.0).abs(), (to.1 - from.1).abs());
-        let fill = paint("fill", colour);
-        self.add(
-            y + height,
-            format_args!(
-                r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" {fill}/>"#
-            ),
-        )
+        Ok(self.area.draw(&Rectangle::new([at(from), at(to)], colour.filled()))?)
     }
 
-    pub(super) fn dot(&self, (x, y): Point, radius: f64, colour: impl Color) -> Result<()> {
-        let fill = paint("fill", colour);
-        self.add(
-            y + radius,
-            format_args!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" {fill}/>"#),
-        )
+    pub(super) fn dot(&self, centre: Point, radius: f64, colour: impl Color) -> Result<()> {
+        Ok(self.area.draw(&Circle::new(at(centre), units(radius), colour.filled()))?)
     }
 
     /// Rows of swatches at the top. Returns where a plot can begin below them.

@@ -90,11 +90,15 @@ pub(crate) fn cost(run: &RunAnalysis, stem: &str, products: Option<u64>) -> Resu
         let crossings = plot(relative.down.end + 18.0, ROW * crossing.len() as f64 + 4.0, None);
         totals.draw_grid(canvas)?;
         for (colour, cost) in costs() {
-            canvas.line(steps.iter().map(|&n| totals.at(n, cost.at(n))), colour, 1.5)?;
+            totals.draw_series(canvas, steps.iter().map(|&n| (n, cost.at(n))), colour, 1.5)?;
+        }
+        if crossing.is_empty() {
+            relative.draw_axes(canvas)?
+        } else {
+            relative.draw_grid(canvas)?
         }
         draw_relative(canvas, &relative, &curves, baseline, &steps, &limits)?;
         let lowest = if crossing.is_empty() { &relative } else { &crossings };
-        lowest.draw_x_labels(canvas)?;
         draw_crossings(canvas, &crossings, &crossing)?;
         let Some(x) = products.map(|products| totals.x(products as f64)) else { return Ok(()) };
         canvas.dashes((x, totals.down.start), (x, lowest.down.end), MUTED)?;
@@ -159,7 +163,6 @@ fn draw_relative(
 ) -> Result<()> {
     let relative = |cost: Cost| steps.iter().map(move |&n| (n, cost.at(n) / baseline.at(n) - 1.0));
     let placed = |(n, share)| plot.at(n, share);
-    plot.draw_grid(canvas)?;
     for curve in curves.iter().filter(|curve| curve.recommended) {
         let Some(gain) = curve.break_even.gain_interval_s else { continue };
         let edge =
@@ -177,12 +180,11 @@ fn draw_relative(
         let entry = [limits.start, limits.end]
             .into_iter()
             .filter_map(|share| Some((curve.cost.reaches(share, baseline)?, share)));
-        let points = Vec::from_iter(
-            entry.filter(|&(n, _)| (1.0..steps[STEPS]).contains(&n)).chain(inside).map(placed),
-        );
-        ends.extend(points.last().map(|&(_, y)| (curve.name, curve.colour, y)));
+        let points =
+            Vec::from_iter(entry.filter(|&(n, _)| (1.0..steps[STEPS]).contains(&n)).chain(inside));
+        ends.extend(points.last().map(|&last| (curve.name, curve.colour, placed(last).1)));
         let width = if curve.break_even.verdict == Verdict::Unresolved { 1.0 } else { 2.25 };
-        canvas.line(points, curve.colour, width)?;
+        plot.draw_series(canvas, points, curve.colour, width)?;
     }
     canvas.line([zero, (plot.across.end, zero.1)], palette::backend(BASELINE), 1.25)?;
     if canvas.is_narrow() {
@@ -193,7 +195,7 @@ fn draw_relative(
 
 fn draw_crossings(canvas: &Canvas, plot: &Plot, curves: &[&Curve]) -> Result<()> {
     if !curves.is_empty() {
-        plot.draw_grid(canvas)?;
+        plot.draw_axes(canvas)?;
     }
     for (row, Curve { name, colour, break_even, .. }) in curves.iter().enumerate() {
         let y = plot.down.start + ROW * (row as f64 + 0.5);

@@ -21,6 +21,12 @@ pub(crate) fn product_differences(run: &RunAnalysis, stem: &str) -> Result<Optio
     let study = &run.verdicts.study;
     let Some(baseline_s) = study.baseline().and_then(|it| it.product_s) else { return Ok(None) };
     let mut rows = rows(run, baseline_s, |backend| &backend.break_even);
+    for row in &mut rows {
+        match run.verdicts.standing(row.name) {
+            "" => {}
+            standing => row.note += &format!(": {standing}"),
+        }
+    }
     let control = row("P2P again", &study.control, baseline_s).filter(|_| !rows.is_empty());
     let has_control = control.is_some();
     rows.extend(control.map(|row| Row {

@@ -9,6 +9,8 @@ const OF_A_RUN: &[&str] = &[
     "cost",
     "differences",
     "exchange_differences",
+    "flame_graph",
+    "parts",
     "ranks",
     "savings",
     "spread",

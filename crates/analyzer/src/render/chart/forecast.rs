@@ -77,7 +77,12 @@ fn draw_measured(
     plot: &Plot,
     Forecasts { measured, .. }: &Forecasts,
 ) -> Result<()> {
-    canvas.line(measured.iter().map(|it| plot.at(it.ranks.into(), it.product.median)), INK, 1.5)?;
+    plot.draw_series(
+        canvas,
+        measured.iter().map(|it| (it.ranks.into(), it.product.median)),
+        INK,
+        1.5,
+    )?;
     for point in measured {
         let at = |time| plot.at(point.ranks.into(), time);
         let ends = point.product.interval.into_iter().flat_map(|it| [it.low, it.high]);

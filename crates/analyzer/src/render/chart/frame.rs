@@ -1,9 +1,10 @@
 //! Makes a drawing into a chart: one for a wide window, one for a narrow one, and a file.
 
+use super::svg::xml;
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Canvas, MARGIN, xml};
+use super::canvas::{Canvas, MARGIN};
 use super::palette::{INK, MUTED, PAPER, css};
 use super::text::{FONT_SIZE, fitted};
 use crate::render::page::Chart;
@@ -60,18 +61,19 @@ impl Frame<'_> {
         let canvas = Canvas::new(WIDE);
         canvas.group(r#"font-size="15" font-weight="bold""#, || {
             let title = fitted(self.title, WIDE * FONT_SIZE / 16.0);
-            canvas.label(&title, (MARGIN, 8.0 - TITLES), INK, HPos::Left)
+            canvas.label(&title, (MARGIN, 8.0), INK, HPos::Left)
         })?;
-        canvas.label(&fitted(&self.subtitle, WIDE), (MARGIN, 27.0 - TITLES), MUTED, HPos::Left)?;
+        canvas.label(&fitted(&self.subtitle, WIDE), (MARGIN, 27.0), MUTED, HPos::Left)?;
         for (place, line) in textwrap::wrap(self.caption, CAPTION_LENGTH).iter().enumerate() {
             canvas.label(
                 line,
-                (MARGIN, height + LINE * (place as f64 + 0.8)),
+                (MARGIN, TITLES + height + LINE * (place as f64 + 0.8)),
                 MUTED,
                 HPos::Left,
             )?;
         }
-        Ok(canvas.finish())
+        let (words, bottom) = canvas.finish();
+        Ok((format!(r#"<g transform="translate(0 -{TITLES})">{words}</g>"#), bottom - TITLES))
     }
 
     fn svg(&self, [x, y, width, height]: [f64; 4], content: &str) -> String {

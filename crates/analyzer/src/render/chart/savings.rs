@@ -18,7 +18,7 @@ pub(crate) fn savings(run: &RunAnalysis, stem: &str) -> Result<Option<Chart>> {
     let axis = || Axis::change("change in the recorded run's time", range.clone());
     let frame = Frame {
         stem: format!("{stem}-savings"),
-        title: "The program's run with each backend",
+        title: "The replay's gain with each backend",
         subtitle: run.title(),
         caption: &format!(
             "The line is the program's own calls, for which {} stands, and left of it is faster. A \

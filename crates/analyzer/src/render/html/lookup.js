@@ -19,5 +19,7 @@ function lookUp(form) {
 for (const form of all(".lookup")) {
   form.oninput = () => lookUp(form);
   form.onsubmit = (event) => event.preventDefault();
+  // Going back, a browser restores the field only after the script has run.
+  addEventListener("pageshow", () => setTimeout(lookUp, 0, form));
   lookUp(form);
 }

@@ -1,17 +1,22 @@
 
-// Finds regions and call sites in every long table and tree. Enter goes from one row to the next.
+// Finds functions, regions and call sites in every long table and tree. Enter goes from one row to the next.
 
 const searchable = all("[data-brief], .tree");
 
-/** Leaves the rows of `table` that hold `query`, with their callers, and returns the former. */
+/** Leaves the rows of `table` that hold `query`, with their callers and callees, and returns the former. */
 function filter(table, query) {
   const rows = dataRows(table);
-  const found = rows.filter((row) => query && all("td:not(.n)", row).some((cell) => cell.textContent.toLowerCase().includes(query)));
+  // The headline names a call site as "MPI_Send from exchange", and its row has the two in different cells.
+  const parts = query.split(" from ");
+  const texts = (row) => all("td:not(.n)", row).map((cell) => cell.textContent.toLowerCase());
+  const found = rows.filter((row) => query && parts.every((part) => texts(row).some((text) => text.includes(part))));
+  const matches = new Set(found);
   const kept = new Set(found);
   const callers = [];
   for (const row of table.matches(".tree") ? rows : []) {
     callers.length = depth(row);
-    if (kept.has(row)) callers.forEach((caller) => kept.add(caller));
+    if (matches.has(row)) callers.forEach((caller) => kept.add(caller));
+    if (callers.some((caller) => matches.has(caller))) kept.add(row);
     callers.push(row);
   }
   prepareToHide(table);
@@ -25,7 +30,7 @@ function filter(table, query) {
 const nameOf = (row) => row.querySelector(".name").textContent.toLowerCase();
 
 if (searchable.length > 0) {
-  const field = element("input", { type: "search", placeholder: "Find a region", ariaLabel: "Find a region" });
+  const field = element("input", { type: "search", placeholder: "Find a name", ariaLabel: "Find a name" });
   const status = element("output");
   const form = element("form", { className: "search", role: "search" }, field, status);
   let [found, place] = [[], 0];

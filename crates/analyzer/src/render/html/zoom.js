@@ -28,7 +28,8 @@ function placeMark(mark, x, [left, right]) {
 
 /** An axis from `begin` to `end`, in the colours of the chart's own. */
 function zoomedAxes(own, [begin, end], x, [left, right, top, bottom]) {
-  const [grid, line, label] = [own.querySelector("polyline"), all("polyline", own).at(-1), own.querySelector("text")];
+  const [grid, label] = [own.querySelector("polyline"), all("text", own).at(-1)];
+  const line = all("polyline", own).find((it) => it.getAttribute("stroke") !== grid.getAttribute("stroke"));
   const least = ((end - begin) * 90) / (right - left);
   const decade = 10 ** Math.floor(Math.log10(least));
   const step = [1, 2, 5, 10].map((factor) => factor * decade).find((step) => step >= least);
@@ -52,7 +53,13 @@ function redraw(svg, view, isWhole) {
   const [left, right, top, bottom] = plot;
   const x = (time) => left + ((right - left) * (time - view[0])) / (view[1] - view[0]);
   for (const mark of marks.children) placeMark(mark, x, plot);
-  marks.style.clipPath = `polygon(${left}px ${top}px, ${right}px ${top}px, ${right}px ${bottom}px, ${left}px ${bottom}px) view-box`;
+  if (!svg.querySelector("clipPath")) {
+    // An element, since other renderers than a browser ignore a clip in CSS.
+    const clip = svgElement("clipPath", { id: `clip-${all("clipPath").length}` });
+    clip.append(svgElement("rect", { x: left, y: top, width: right - left, height: bottom - top }));
+    marks.before(clip);
+    marks.setAttribute("clip-path", `url(#${clip.id})`);
+  }
   svg.querySelector(".zoomed-axes")?.remove();
   own.style.display = isWhole ? "" : "none";
   if (!isWhole) own.after(zoomedAxes(own, view, x, plot));

@@ -84,6 +84,8 @@ pub(super) fn differences(run: &RunAnalysis, products: Option<u64>) -> Option<Ta
         })
         .if_any()
         .cells("break-even", |(_, break_even)| verdict(break_even))
+.text("choice", |(backend, _)| backend.map_or("", |it| run.verdicts.standing(&it.name)))
+.if_any()
         .finish(
             "Set-up and product are medians. The verdicts rest on the paired differences, which are \
              medians of differences, not differences of those medians.",

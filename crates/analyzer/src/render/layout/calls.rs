@@ -1,5 +1,7 @@
 //! The tables of a recorded program's MPI calls and messages.
 
+use crate::display::count;
+use crate::render::page::Cell;
 use paired_stats::ratio;
 
 use crate::analysis::RunAnalysis;
@@ -52,14 +54,17 @@ pub(super) fn exchanges(run: &RunAnalysis) -> Option<Table> {
         .if_any()
         .numbers("times", whole, |exchange| exchange.count as f64)
         .numbers("messages", whole, |exchange| exchange.messages as f64)
-        .text("each", sizes)
+        .figures("each", |exchange| Cell::number(exchange.most_bytes as f64, |_| sizes(exchange)))
         .numbers("in calls", seconds, |exchange| exchange.calls_s)
         .numbers("compute", seconds, |exchange| exchange.compute_s)
         .brief(3)
         .finish(&format!(
             "For one repetition in the launch {}: the messages of all ranks, a rank's time in the \
-             calls, and its compute between start and wait. exchange_messages.csv has the peers.{caveat}",
-            mpi.launch
+             calls, and its compute between start and wait. exchange_messages.csv has the peers. \
+             The rest of the traffic is {} in {}.{caveat}",
+            mpi.launch,
+            bytes(mpi.rest.bytes as f64),
+            count(mpi.rest.messages, "message")
         ))
 }
 
@@ -73,7 +78,7 @@ pub(super) fn sizes(run: &RunAnalysis) -> Option<Table> {
             [least, most] => format!("{least} to {most}"),
         };
     Table::of("Message sizes", sizes)
-        .text("bytes", range)
+        .figures("bytes", |class| Cell::number(class.least_bytes as f64, |_| range(class)))
         .numbers("messages", whole, |class| class.messages as f64)
         .numbers("of all messages", percent, |class| ratio(class.messages as f64, all_messages))
         .with_bars()

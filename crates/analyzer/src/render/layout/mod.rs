@@ -5,6 +5,7 @@ mod calls;
 mod cells;
 mod forecasts;
 mod formats;
+mod functions;
 mod overview;
 mod ranking;
 mod regions;

@@ -4,7 +4,9 @@ use super::cells::interval;
 use crate::analysis::RankingAnalysis;
 use crate::display::{seconds, whole};
 use crate::render::chart;
+use crate::render::page::Notes;
 use crate::render::page::{Block, Cell, Section, Table};
+use crate::wording::Paste;
 use crate::wording::ranking::{standing, times_best};
 
 const BRIEF_ROWS: usize = 8;
@@ -28,6 +30,17 @@ pub(super) fn section(
         .brief(BRIEF_ROWS)
         .finish("Each has the backend that its own rounds recommend. With fewer than six launches, the interval of a time speaks for those launches only.");
     let chart = Block::Chart(chart::ranking(ranking, stem)?);
-    let blocks = [opening, Some(chart), table.map(Block::Table)].into_iter().flatten().collect();
+    let winner = ranking.winner.as_ref().map(|Paste { command, options }| {
+        let items = vec![
+            (format!("The study: {command}"), String::new()),
+            (
+                format!("Options for the C API, and for PETSc's -mat_haloscope_options: {options}"),
+                String::new(),
+            ),
+        ];
+        Block::Notes(Notes { title: "The first, to copy", alarming: false, items })
+    });
+    let blocks =
+        [opening, Some(chart), table.map(Block::Table), winner].into_iter().flatten().collect();
     Ok(Section { title: format!("Configurations for {}", ranking.subject()), blocks })
 }

@@ -23,6 +23,7 @@ pub(super) fn regions(run: &RunAnalysis, runs: usize) -> Option<Table> {
     let groups = all.first()?.by_rank.len();
     let charted = if groups > 1 { (RANK_GROUPS / runs / groups).max(10) } else { 0 };
     let rows = shown.iter().copied().chain(rest).map(|place| all[place]).enumerate();
+    let profiles = run.measured.profile.as_ref()?.profiles as f64;
     Table::of_first(shown.len(), "Regions", rows)
         .cells("region", |(place, region)| {
             let has_chart = (place < charted || is_mpi(region)) && region.by_rank.len() > 1;
@@ -33,14 +34,14 @@ pub(super) fn regions(run: &RunAnalysis, runs: usize) -> Option<Table> {
         })
         .text("stream", |(_, region)| region.stream.as_deref().unwrap_or_default())
         .if_any()
-        .numbers("visits", whole, |(_, region)| region.visits as f64)
-        .numbers("inclusive", seconds, |(_, region)| region.inclusive_s)
-        .numbers("exclusive", seconds, |(_, region)| region.exclusive_s)
+        .numbers("all visits", whole, |(_, region)| region.visits as f64)
+        .numbers("inclusive", seconds, |(_, region)| region.inclusive_s / profiles)
+        .numbers("exclusive", seconds, |(_, region)| region.exclusive_s / profiles)
         .with_bars()
-        .numbers("bytes", bytes, |(_, region)| (region.bytes > 0).then_some(region.bytes as f64))
+        .numbers("all bytes", bytes, |(_, region)| (region.bytes > 0).then_some(region.bytes as f64))
         .if_any()
         .brief(10)
-        .finish("Summed over ranks, threads, call paths and launches.")
+        .finish("Times are the mean rank's in the mean launch, over its threads and call paths. Visits and bytes are summed over ranks and launches.")
 }
 
 /// Readers look for these by name, however short they are.
@@ -71,7 +72,7 @@ fn foremost(regions: &[&RegionTime], limit: usize) -> BTreeSet<usize> {
 
 /// For each group its first and last rank, its exclusive time and, if that differs, its inclusive
 /// one. A time is the mean, and for several ranks also the maximum, its rank and the minimum.
-fn by_rank(groups: &[RankGroup]) -> String {
+pub(super) fn by_rank(groups: &[RankGroup]) -> String {
     let rounded = |time_s: f64| format!("{time_s:.4e}").parse::<f64>().ok();
     let calls_others = groups.iter().any(|it| it.inclusive.mean_s != it.exclusive.mean_s);
     let group = |&RankGroup { first, last, inclusive, exclusive }: &RankGroup| {
@@ -100,16 +101,17 @@ pub(super) fn call_tree(run: &RunAnalysis, runs: usize) -> Option<Table> {
         |node: &CallNode| !run.measured.emulated || !matches!(node.location, Place::Stream(_));
     let tree = &tree[..tree.partition_point(is_real)];
     let (shown, left_out) = longest_paths(tree, TREE_ROWS / runs);
+    let launches = run.measured.profile.as_ref()?.finished.len() as f64;
     let has_several_locations = tree.iter().any(|node| node.location != tree[0].location);
     Table::of_first(shown.len(), "Call tree", shown.into_iter().chain(left_out))
         .cells("region", |node| Cell { depth: node.depth.min(MAX_DEPTH), ..Cell::text(&node.name) })
         .text("phase", |node| node.phase.as_deref().unwrap_or_default())
         .if_any()
-        .numbers("mean", seconds, |node| node.mean_s)
-        .numbers("min", seconds, |node| node.min_s)
-        .numbers("max", seconds, |node| node.max_s)
+        .numbers("mean", seconds, |node| node.mean_s / launches)
+        .numbers("min", seconds, |node| node.min_s / launches)
+        .numbers("max", seconds, |node| node.max_s / launches)
         .numbers("max on rank", rank, |node| f64::from(node.max_rank))
-        .numbers("mean exclusive", seconds, |node| node.mean_exclusive_s)
+        .numbers("mean exclusive", seconds, |node| node.mean_exclusive_s / launches)
         .numbers("visits", whole, |node| node.visits as f64)
         .text("on", |node| match node.depth {
             0 if has_several_locations => node.location.to_string(),
@@ -117,7 +119,7 @@ pub(super) fn call_tree(run: &RunAnalysis, runs: usize) -> Option<Table> {
         })
         .if_any()
         .finish(
-            "A rank's inclusive time in all launches: its mean, minimum and maximum over ranks.",
+            "A rank's inclusive time in the mean launch: its mean, minimum and maximum over ranks.",
         )
 }
 

@@ -1,5 +1,6 @@
 //! The section of one run: the answer first, then the evidence.
 
+use super::functions;
 use anyhow::Result;
 
 use super::cells::notes;
@@ -97,6 +98,7 @@ fn of_replay(run: &RunAnalysis, stem: &str) -> Result<Vec<Option<Block>>> {
     Ok(vec![
         chart::savings(run, stem)?.map(Block::Chart),
         replay::savings(run).map(Block::Table),
+        replay::parts(run).map(Block::Table),
         backends::problems(run),
         notes("Findings", false, run.findings()),
         replay::rewriting(run),
@@ -107,13 +109,23 @@ fn of_replay(run: &RunAnalysis, stem: &str) -> Result<Vec<Option<Block>>> {
 
 /// For a program that ran under `mpi-record`.
 fn of_recording(run: &RunAnalysis, stem: &str, runs: usize) -> Result<Vec<Option<Block>>> {
-    Ok(vec![
+    let shares = [
         chart::breakdown(run, stem)?.map(Block::Chart),
+        time::breakdown(run).map(Block::Table),
+        time::efficiency(run).map(Block::Table),
+        time::streams(run).map(Block::Table),
+    ];
+    Ok(vec![
+        chart::parts(run, stem)?.map(Block::Chart),
+        notes("What to try", false, run.advice()),
+        chart::flame_graph(run, stem)?.map(Block::Chart),
+        functions::functions(run).map(Block::Table),
+        functions::own_regions(run).map(Block::Table),
+        functions::gpu(run).map(Block::Table),
         calls::call_sites(run).map(Block::Table),
         calls::exchanges(run).map(Block::Table),
         notes("Findings", false, run.findings()),
-        time::efficiency(run).map(Block::Detail),
-        program_shares(run),
+        Block::fold("Where the time goes", shares),
         rank_by_rank(run, stem)?,
         Block::fold("Regions and call tree", profile(run, stem, runs)?),
     ])

@@ -21,7 +21,12 @@ pub(super) fn lookup(run: &RunAnalysis, solves: &[Solve], analysis: &Analysis) -
             None => stretches.push(Stretch { answers: vec![(solve.products, answer)], ending }),
         }
     }
-    Some(Block::Lookup(Lookup { start: analysis.products.unwrap_or(1000), stretches }))
+    // It opens on a length for which the headline holds.
+    let agrees = |solve: &&Solve| {
+        solve.products >= 1000 && Some(solve.recommended()) == run.verdicts.recommended()
+    };
+    let start = analysis.products.or(solves.iter().find(agrees).map(|solve| solve.products));
+    Some(Block::Lookup(Lookup { start: start.unwrap_or(1000), stretches }))
 }
 
 /// One row for each stretch of lengths with the same choice.

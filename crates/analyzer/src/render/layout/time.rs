@@ -59,7 +59,10 @@ pub(super) fn breakdown(run: &RunAnalysis) -> Option<Table> {
         });
     }
     let is_study = run.measured.configuration().is_some();
-    let sum = format!("Communication is the sum of {}.", list(kinds.iter().map(|it| it.name())));
+    let sum = format!(
+        "Communication is the sum of {}.",
+        list(kinds.iter().map(|it| it.name_in(&run.measured)))
+    );
     let footnote = [
         (
             is_study,
@@ -91,6 +94,8 @@ pub(super) fn streams(run: &RunAnalysis) -> Option<Table> {
     Table::of_first(ROWS, title, run.measured.profiled(|profile| &profile.streams))
         .text("stream", |work| &work.stream)
         .text("work", |work| &work.name)
+        .text("launched by", |work| list(&work.launched_by))
+        .if_any()
         .numbers("visits", whole, |work| work.visits as f64)
         .numbers("launch time", seconds, |work| work.launch_s.filter(|_| is_real))
         .if_any()

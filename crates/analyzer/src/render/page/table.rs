@@ -11,6 +11,8 @@ pub(crate) struct Table {
     pub(crate) rows: Vec<Vec<Cell>>,
     /// How many rows are shown before the reader asks for all, if not all.
     pub(crate) brief: Option<usize>,
+    /// How many more rows there are than the table holds.
+    pub(crate) left_out: usize,
     pub(crate) footnote: String,
 }
 
@@ -53,7 +55,6 @@ impl Cell {
 /// Makes a table column by column, so that each title stands beside what fills it.
 pub(crate) struct TableBuilder<Row> {
     items: Vec<Row>,
-    left_out: usize,
     table: Table,
 }
 
@@ -74,8 +75,8 @@ impl Table {
         let mut rest = items.into_iter();
         let items = Vec::from_iter(rest.by_ref().take(limit));
         let rows = items.iter().map(|_| Vec::new()).collect();
-        let table = Self { title: title.into(), rows, ..Self::default() };
-        TableBuilder { items, left_out: rest.count(), table }
+        let table = Self { title: title.into(), rows, left_out: rest.count(), ..Self::default() };
+        TableBuilder { items, table }
     }
 }
 
@@ -138,7 +139,7 @@ impl<Row: Copy> TableBuilder<Row> {
 
     /// The table, unless it has no rows.
     pub(crate) fn finish(mut self, footnote: &str) -> Option<Table> {
-        self.table.footnote = match self.left_out {
+        self.table.footnote = match self.table.left_out {
             0 => footnote.to_owned(),
             rows => format!("{footnote} The CSV table has {}.", display::count(rows, "more row"))
                 .trim_start()

@@ -1,14 +1,16 @@
 //! `analyzer score`.
 
+mod compiler_flags;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use profile_format::profile::RegionKind;
 use profile_format::filter::pattern_for;
 use profile_format::profile::Profile;
+use profile_format::profile::RegionKind;
 use profile_format::timeline::Encoder;
 use serde::Serialize;
 
@@ -24,7 +26,8 @@ Examples:
   TRACE=trace TRACE_FILTER=results/score.filt mpirun -np 8 solver";
 
 /// Leaving out a region with a smaller share of all visits would gain nothing.
-const LEAST_SHARE_OF_VISITS: f64 = 0.01;
+const LEAST_SHARE_OF_VISITS: f64 = 0.001;
+const MOST_ROWS: usize = 60;
 const LEAST_VISITS_A_RANK: u64 = 100;
 /// A message is a timeline's longest mark.
 const MESSAGE_BYTES: f64 = (Encoder::MAX_WORDS * size_of::<u32>()) as f64;
@@ -65,8 +68,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     results
         .all_damage()
         .for_each(|damage| eprintln!("{}", terminal::wrapped(&damage.to_string(), "warning: ")));
-    let profiles = results.launches.iter().flat_map(|launch| &launch.profiles);
-    let profiles = Vec::from_iter(profiles.map(|full| &full));
+    let profiles = Vec::from_iter(results.launches.iter().flat_map(|launch| &launch.profiles));
     ensure!(
         !profiles.is_empty(),
         "{} has no profile of ours; run with TRACE=profile",
@@ -80,13 +82,17 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         format!("cannot write the filter {}; choose a file with --out", out.display())
     })?;
     let message_bytes = message_bytes(&results.launches);
+    let excluded =
+        BTreeSet::from_iter(scores.iter().filter(|score| score.exclude).map(|score| score.name));
+    let flags = compiler_flags::of(&profiles, &excluded);
     let text = if *json {
         let document = serde_json::json!({
             "filter": out.to_string_lossy(), "regions": scores, "message_trace_bytes": message_bytes,
+            "compiler_flags": flags,
         });
         serde_json::to_string_pretty(&document)? + "\n"
     } else {
-        terminal::render(&page(&scores, message_bytes, profiles.len())) + &how_to_use(&out)
+        terminal::render(&page(&scores, message_bytes, profiles.len())) + &how_to_use(&out, &flags)
     };
     Ok(io::stdout().write_all(text.as_bytes())?)
 }
@@ -94,11 +100,11 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 /// What the messages and collectives under `mpi-record` take in the timelines. No filter cuts it.
 fn message_bytes(launches: &[Launch]) -> Option<f64> {
     let of_rank = |full: &Profile| {
-        let (calls, kinds) = (load::mpi_calls(full)?, &full.details.as_ref()?.region_kinds);
+        let calls = full.mpi.as_ref()?;
         let volumes = calls.peers.iter().flat_map(|it| [it.sent, it.received, it.put, it.got]);
         let paths = full.locations.iter().flat_map(|location| &location.paths);
         let collectives = paths
-            .filter(|path| kinds.get(path.region as usize) == Some(&Some(RegionKind::Collective)));
+            .filter(|path| full.regions[path.region as usize].kind == Some(RegionKind::Collective));
         let marks = volumes.map(|it| it.messages).chain(collectives.map(|path| path.visits));
         Some(marks.map(|count| count as f64 * MESSAGE_BYTES).sum::<f64>())
     };
@@ -192,7 +198,7 @@ fn page(scores: &[Score], message_bytes: Option<f64>, profiles: usize) -> Page {
             display::bytes(bytes / profiles as f64)
         )
     });
-    let table = Table::of("Summed over all ranks and threads", scores)
+    let table = Table::of("Summed over all ranks and threads", scores.iter().take(MOST_ROWS))
         .text("Region", |score| score.name)
         .numbers("Visits", display::whole, |score| score.visits as f64)
         .numbers("Time a visit", display::seconds, |score| score.inclusive_s / score.visits as f64)
@@ -202,7 +208,7 @@ fn page(scores: &[Score], message_bytes: Option<f64>, profiles: usize) -> Page {
         .text("Filter", |score| if score.exclude { "exclude" } else { "keep" })
         .finish(
             "Overhead is the recording's cost against the region's own time. Communication is \
-             always kept. Trace sizes leave out messages.",
+             always kept. Trace sizes leave out messages. These are the dearest, and --json has all.",
         );
     Page {
         answer: format!(
@@ -217,6 +223,12 @@ fn page(scores: &[Score], message_bytes: Option<f64>, profiles: usize) -> Page {
     }
 }
 
-fn how_to_use(filter: &Path) -> String {
-    format!("\nThe filter, for TRACE_FILTER or SCOREP_FILTERING_FILE: {}\n", filter.display())
+fn how_to_use(filter: &Path, flags: &[String]) -> String {
+    let mut text =
+        format!("\nThe filter, for TRACE_FILTER or SCOREP_FILTERING_FILE: {}\n", filter.display());
+    if !flags.is_empty() {
+        text += "\nAn excluded function still calls its hooks. To remove those, give GCC these beside\n-finstrument-functions:\n";
+        flags.iter().for_each(|flag| text += &format!("  {flag}\n"));
+    }
+    text
 }

@@ -1,0 +1,96 @@
+//! What to try on a recorded program, each with the most that it can gain.
+
+use super::efficiency::SlowRank;
+use super::program;
+use crate::model::{ExtraTime, Run};
+
+/// A change that can save less of a run than this is not worth a user's time.
+pub(super) const WORTHWHILE: f64 = 0.05;
+/// The events that the PETSc plug-in serves.
+const SERVED: [&str; 6] =
+    ["MatMult", "MatMultAdd", "MatMultTranspose", "MatMultTrAdd", "MatSolve", "MatSOR"];
+/// It has run none of them more than so many times as fast as PETSc. See `docs/performance.md`.
+const MOST_SPEED_UP: f64 = 3.0;
+
+#[derive(Debug)]
+pub(crate) struct Advice {
+    pub(crate) measure: Measure,
+    /// The most of the run that it can save.
+    pub(crate) most_share: f64,
+}
+
+#[derive(Debug)]
+pub(crate) enum Measure {
+    Replay,
+    /// `served` is the share of the run in what it serves.
+    PlugIn {
+        served: f64,
+    },
+    Balance {
+        slowest: SlowRank,
+        extra: Option<ExtraTime>,
+    },
+    FewerReductions {
+        has_petsc: bool,
+    },
+    /// The costliest function, or time off the core.
+    Function {
+        name: String,
+        callers: Vec<String>,
+        is_idle: bool,
+    },
+}
+
+/// With the most to gain first. Waiting for a core passes for every cost in MPI, so a contended run
+/// gets no advice on those.
+pub(super) fn of(run: &Run, slowest: Option<&SlowRank>, is_contended: bool) -> Vec<Advice> {
+    let mut all = Vec::from_iter(plug_in(run).into_iter().chain(function(run)));
+    if let Some(mpi) = run.mpi.as_ref().filter(|_| !is_contended && !run.emulated) {
+        let mut add = |measure, most_share: Option<f64>| {
+            all.extend(most_share.map(|most_share| Advice { measure, most_share }))
+        };
+        let has_petsc =
+            run.profiled(|it| &it.regions).iter().any(|it| it.name.starts_with("petsc::"));
+        add(Measure::Replay, mpi.exchange_ceiling);
+        add(Measure::FewerReductions { has_petsc }, mpi.allreduce_ceiling);
+        if let Some(slowest) = slowest.cloned() {
+            let extra = run.sampled.as_ref().and_then(|sampled| sampled.extra.clone());
+            add(Measure::Balance { slowest, extra }, program::imbalance_share(run));
+        }
+    }
+    all.retain(|advice| advice.most_share >= WORTHWHILE);
+    all.sort_by(|a, b| b.most_share.total_cmp(&a.most_share));
+    all
+}
+
+fn plug_in(run: &Run) -> Option<Advice> {
+    let profile = run.profile.as_ref()?;
+    let mut served_s = 0.0;
+    for region in profile.host_regions() {
+        match region.name.strip_prefix("petsc::") {
+            Some(event) if event.starts_with("Haloscope") => return None,
+            Some(event) if SERVED.contains(&event) => served_s += region.exclusive_s,
+            _ => {}
+        }
+    }
+    let served = profile.whole_program()?.share_of(Some(served_s / profile.profiles as f64))?;
+    Some(Advice {
+        measure: Measure::PlugIn { served },
+        most_share: served * (1.0 - 1.0 / MOST_SPEED_UP),
+    })
+}
+
+fn function(run: &Run) -> Option<Advice> {
+    // Such a name is none of the program's: it says that the samples do not know.
+    let function = run
+        .sampled
+        .as_ref()?
+        .functions
+        .first()
+        .filter(|it| !it.callers.is_empty() || !it.name.starts_with('['))?;
+    let (name, callers) = (function.name.clone(), function.callers.clone());
+    Some(Advice {
+        measure: Measure::Function { name, callers, is_idle: function.is_idle },
+        most_share: function.share,
+    })
+}
