@@ -36,6 +36,17 @@ install_rust() {
     curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path >&2
 }
 
+# Installs packages of conda-forge's under a prefix, unless that exists.
+from_conda_forge() {
+    [[ -d $1/conda-meta ]] && return
+    if ! command -v micromamba >/dev/null; then
+        echo "${*:2} must come from conda-forge: put micromamba on the PATH and try again." >&2
+        return 1
+    fi
+    step "Installing ${*:2}"
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}" >&2
+}
+
 # Installs what a build needs.
 set_up() {
     install_packages "${build_packages[@]}"
@@ -58,14 +69,7 @@ use_mpich() {
 # Likewise with Open MPI 5, which Debian 12 lacks and conda-forge has.
 use_open_mpi_5() {
     local prefix=$target/openmpi5/prefix
-    if [[ ! -x $prefix/bin/mpicc ]]; then
-        if ! command -v micromamba >/dev/null; then
-            echo "Open MPI 5 comes from conda-forge: put micromamba on the PATH and try again." >&2
-            return 1
-        fi
-        step "Installing Open MPI 5"
-        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge openmpi=5 >&2
-    fi
+    from_conda_forge "$prefix" openmpi=5
     export MPICC=$prefix/bin/mpicc MPIEXEC=$prefix/bin/mpiexec CARGO_TARGET_DIR=$target/openmpi5
     export OMPI_CC=cc OMPI_CXX=c++ OMPI_FC=gfortran
     export LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}

@@ -1,9 +1,12 @@
 // The emulated devices, and what they say of themselves.
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "driver.hpp"
@@ -34,7 +37,13 @@ extern "C" {
 #ifdef TOOLKIT_STUB
 Result cuInit(unsigned) { return STUB_LIBRARY; }
 #else
-Result cuInit(unsigned) { return visible().empty() ? NO_DEVICE : SUCCESS; }
+// As the driver does, it loads the tool that the variable names.
+Result cuInit(unsigned) {
+    static const char* tool = std::getenv("CUDA_INJECTION64_PATH");
+    void* library = tool ? dlopen(std::exchange(tool, nullptr), RTLD_NOW) : nullptr;
+    if (void* start = library ? dlsym(library, "InitializeInjection") : nullptr) reinterpret_cast<int (*)()>(start)();
+    return visible().empty() ? NO_DEVICE : SUCCESS;
+}
 #endif
 
 Result cuDriverGetVersion(int* version) { return *version = driver_version(), SUCCESS; }

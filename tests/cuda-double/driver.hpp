@@ -8,6 +8,7 @@
 #include <string>
 
 #include "addresses.hpp"
+#include "observer.hpp"
 
 // The values of CUresult.
 enum Result {
@@ -70,7 +71,10 @@ bool is_pinned(Address address);
 bool is_reachable(Address address);
 
 // Nothing runs until something waits for it. The stream must be of the current context.
-Result defer(Stream* stream, std::function<void()> work);
+Result defer(Stream* stream, Work work);
+
+// Likewise, for work that CUPTI reports.
+Result defer(Stream* stream, Activity what, Work work);
 
 inline std::string setting(const char* name, const char* otherwise = "") {
     const char* value = std::getenv(name);

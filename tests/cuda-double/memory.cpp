@@ -37,8 +37,8 @@ static Result allocate(Address* address, size_t bytes, bool is_managed) {
     return SUCCESS;
 }
 
-static Result copy(bool valid, void* to, const void* from, size_t bytes, Stream* stream) {
-    return valid ? defer(stream, [=] { std::memcpy(to, from, bytes); }) : INVALID_VALUE;
+static Result copy(Activity::Kind kind, bool valid, void* to, const void* from, size_t bytes, Stream* stream) {
+    return valid ? defer(stream, {kind, bytes}, [=] { std::memcpy(to, from, bytes); }) : INVALID_VALUE;
 }
 
 extern "C" {
@@ -64,21 +64,22 @@ Result cuMemFree_v2(Address address) {
 
 Result cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, Stream* stream) {
     emulated_pageable_copies += !is_pinned(Address(from));
-    return copy(allocation_of(to, bytes), on_host(to), from, bytes, stream);
+    return copy(Activity::TO_DEVICE, allocation_of(to, bytes), on_host(to), from, bytes, stream);
 }
 
 Result cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, Stream* stream) {
     emulated_pageable_copies += !is_pinned(Address(to));
-    return copy(allocation_of(from, bytes), to, on_host(from), bytes, stream);
+    return copy(Activity::TO_HOST, allocation_of(from, bytes), to, on_host(from), bytes, stream);
 }
 
 Result cuMemcpyDtoDAsync_v2(Address to, Address from, size_t bytes, Stream* stream) {
-    return copy(allocation_of(to, bytes) && allocation_of(from, bytes), on_host(to), on_host(from), bytes, stream);
+    const bool valid = allocation_of(to, bytes) && allocation_of(from, bytes);
+    return copy(Activity::ON_DEVICE, valid, on_host(to), on_host(from), bytes, stream);
 }
 
 Result cuMemsetD8Async(Address to, unsigned char byte, size_t bytes, Stream* stream) {
     if (!allocation_of(to, bytes)) return INVALID_VALUE;
-    return defer(stream, [=] { std::memset(on_host(to), byte, bytes); });
+    return defer(stream, {Activity::MEMSET, bytes}, [=] { std::memset(on_host(to), byte, bytes); });
 }
 
 // An address that the driver does not know is no error, and has 0 for every attribute.

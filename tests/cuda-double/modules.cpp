@@ -21,6 +21,7 @@ struct Module {
 struct Kernel {
     Context* context;
     void (*prepare)(unsigned blocks, unsigned threads, void** arguments, Launch* launch);
+    const char* name;
 };
 
 static bool build(const std::string& source, const std::string& library) {
@@ -71,7 +72,8 @@ Result cuModuleGetFunction(Kernel** kernel, Module* module, const char* name) {
     REQUIRE_CURRENT(module->context);
     void* prepare = dlsym(module->library, (std::string("prepare_") + name).c_str());
     if (!prepare) return NOT_FOUND;
-    return *kernel = new Kernel{module->context, reinterpret_cast<decltype(Kernel::prepare)>(prepare)}, SUCCESS;
+    *kernel = new Kernel{module->context, reinterpret_cast<decltype(Kernel::prepare)>(prepare), strdup(name)};
+    return SUCCESS;
 }
 
 Result cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
@@ -85,6 +87,6 @@ Result cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned, unsigned, unsig
     for (const Address pointer : launch.pointers)
         if (pointer >= FIRST_PAGE_END && !is_reachable(pointer))
             return defer(stream, [context = kernel->context] { context->has_faulted = true; });
-    return defer(stream, std::move(launch.work));
+    return defer(stream, {Activity::KERNEL, 0, kernel->name}, std::move(launch.work));
 }
 }

@@ -8,8 +8,15 @@
 
 using Clock = std::chrono::steady_clock;
 
+extern "C" {
+Observer emulated_observer;
+}
+
+static unsigned streams_made;
+
 struct Stream {
     Context* context;
+    unsigned number = ++streams_made;
     std::deque<std::function<void()>> pending{};
 
     void step() {
@@ -56,6 +63,17 @@ Result defer(Stream* stream, std::function<void()> work) {
     return SUCCESS;
 }
 
+static Work observed(Stream* stream, Activity what, Work work) {
+    if (!emulated_observer) return work;
+    what.device = ordinal_of(stream->context->device), what.stream = stream->number;
+    return emulated_observer(what, std::move(work));
+}
+
+Result defer(Stream* stream, Activity what, Work work) {
+    REQUIRE_CURRENT(context_of(stream));
+    return defer(stream, observed(resolved(stream), what, std::move(work)));
+}
+
 // Drops the waits of one kind, to show that the double notices.
 static bool ignores(const char* kind) {
     static const std::string ignored = setting("EMULATED_GPU_IGNORE_WAITS");
@@ -84,7 +102,7 @@ Result cuStreamGetCtx(Stream* stream, Context** context) {
 Result cuStreamSynchronize(Stream* stream) {
     REQUIRE_CURRENT(context_of(stream));
     ++emulated_waits;
-    resolved(stream)->drain();
+    observed(resolved(stream), {Activity::WAIT}, [=] { resolved(stream)->drain(); })();
     return current_context()->has_faulted || setting("EMULATED_GPU_FAULT") == "1" ? ILLEGAL_ADDRESS : SUCCESS;
 }
 

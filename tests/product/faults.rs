@@ -35,7 +35,8 @@ fn a_stalled_exchange_names_its_backend_and_ranks_and_keeps_the_finished_rounds(
     let ended = launch.words("--timeout 3").env("TRACE", "profile").run();
     assert!(ended.stderr.contains("MPI_PUT stalled in round"), "{}", ended.stderr);
     ended.fails(1, "ranks 0-1 stuck in an exchange");
-    for WithConditions { document: study, conditions } in documents::<Study>(&folder) {
+    for study in documents::<Study>(&folder) {
+        let conditions = &study.conditions;
         assert!(study.stopped.unwrap().contains(&format!("in round {} ", study.rounds.len() + 1)));
         assert!(study.backends.iter().all(|it| it.status == Status::Ok && it.verified));
         assert_eq!(conditions.stopped_in.as_deref(), Some("MPI_PUT"));

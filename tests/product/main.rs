@@ -23,6 +23,7 @@ mod plan;
 mod psblas;
 mod recording;
 mod release_1;
+mod remedies;
 mod resources;
 mod scripts;
 mod shapes;

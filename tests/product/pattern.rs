@@ -53,13 +53,13 @@ fn recording(hosts: &str, exchanges: &[&[(u32, u32, u64)]]) -> TempDir {
         let dot = json!({"call": "MPI_Allreduce", "visits": 2 * COUNT, "time_s": 0.5});
         let calls =
             json!({"call_sites": [site(7), site(41), dot], "exchanges": Vec::from_iter(sides)});
-        let (mut full, mut details) = (Profile::default(), Details::default());
-        details.mpi = serde_json::from_value(calls).unwrap();
-        let origin = &mut full.profile.origin;
+        let mut full =
+            Profile { mpi: serde_json::from_value(calls).unwrap(), ..Profile::default() };
+        let origin = &mut full.origin;
         (origin.launch, origin.host) = ("first".to_owned(), host.to_string());
         (origin.rank, origin.ranks) = (rank, hosts.len() as u32);
-        (full.profile.program, full.profile.elapsed_s) = ("solver".to_owned(), 10.0);
-        full.details = Some(details);
+        (full.program, full.elapsed_s) = ("solver".to_owned(), 10.0);
+
         full.save(&launch).unwrap();
     }
     folder
@@ -70,14 +70,20 @@ fn replays(folder: &TempDir) -> Vec<Study> {
 }
 
 #[test]
-fn the_costliest_exchange_is_replayed_and_verified_under_every_backend() {
+fn one_exchange_is_replayed_and_verified_under_every_backend() {
     let folder = recording("aaaa", &[&CHEAP, &COSTLY]);
-    let ended = Launch::bench(4, REPLAY).env("TRACE", "profile").within(&folder).run().succeeds();
+    let ended = Launch::bench(4, REPLAY)
+        .words("--exchange 1")
+        .env("TRACE", "profile")
+        .within(&folder)
+        .run()
+        .succeeds();
     assert!(ended.stdout.contains("solver, exchange 1 of 2, at halo.c:41"), "{}", ended.stdout);
     assert!(!ended.stderr.contains("placed otherwise"), "{}", ended.stderr);
 
     let mut sent = Vec::new();
-    for WithConditions { document: study, conditions } in replays(&folder) {
+    for study in replays(&folder) {
+        let conditions = study.conditions.clone();
         let (rank, replay) = (study.origin.rank, conditions.replay.unwrap());
         assert_eq!(study.backends.iter().filter(|it| it.verified).count(), Backend::ALL.len());
         assert_eq!(

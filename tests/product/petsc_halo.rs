@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use profile_format::profile::Profile;
-use profile_format::program_exchange;
 use profile_format::study::Study;
 
 use crate::launch::{Launch, SPMV_BENCH, documents, scratch, workspace};
@@ -43,8 +42,7 @@ fn the_recording_and_the_saved_matrix_give_the_same_halo() {
         let stderr = Launch::bench(8, &flags).within(&folder).run().succeeds().stderr;
         let mut messages = Messages::new();
         let is_warned = stderr.contains("PETSC_VIEWER_NATIVE");
-        for WithConditions { document, conditions } in documents(folder.path().join(out)) {
-            let Study { origin, share, .. } = document;
+        for Study { origin, share, conditions, .. } in documents(folder.path().join(out)) {
             assert_eq!(conditions.matrix_warnings.len(), usize::from(is_warned));
             messages.extend(share.sends.iter().map(|send| (origin.rank, send.peer, send.bytes)));
         }
@@ -52,8 +50,8 @@ fn the_recording_and_the_saved_matrix_give_the_same_halo() {
     };
     // On eight ranks that share their cores, saving the matrix may well take longer than the solve.
     let profiles = documents::<Profile>(folder.path().join("haloscope-results"));
-    let calls = profiles.iter().map(|it| it.details.as_ref().unwrap().mpi.as_ref().unwrap());
-    let exchanges = program_exchange::join((0..).zip(calls));
+    let calls = profiles.iter().map(|it| it.mpi.as_ref().unwrap());
+    let exchanges = result_reader::exchanges::join((0..).zip(calls), true).repeated;
     let (number, _) = (1..).zip(exchanges).max_by_key(|(_, exchange)| exchange.count).unwrap();
     let recorded = study("recorded", &format!("--pattern haloscope-results --exchange {number}"));
     assert_eq!(recorded, (faces(), false));

@@ -41,7 +41,7 @@ fn stop_sources() {
 ///
 /// # Safety
 /// As for the C library's.
-#[cfg_attr(not(test), unsafe(no_mangle))]
+#[unsafe(no_mangle)]
 unsafe extern "C" fn dlclose(handle: *mut c_void) -> c_int {
     // SAFETY: the program passes an open handle.
     let close = || unsafe { host::loader::close(handle) };

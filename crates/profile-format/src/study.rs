@@ -267,8 +267,7 @@ mod tests {
             verified: false,
             error: Some(0.0),
         };
-        let mut study = Study::default();
-        study.stopped = Some("MPI_PUT stalled".to_owned());
+        let mut study = Study { stopped: Some("MPI_PUT stalled".to_owned()), ..Study::default() };
         study.backends =
             vec![failed("MPI_GET", "wrong result"), failed("MPI_PUT", "MPI_PUT stalled")];
         study.migrate();

@@ -4,20 +4,20 @@
 use profile_format::Document;
 use profile_format::Ending;
 use profile_format::profile::Profile;
+use profile_format::profile::Region;
 use profile_format::profile::RegionKind;
 use profile_format::timeline::{Communicator, Envelope, EventKind, Timeline};
 use profile_format::warning::{Cause, Warning};
 use region_recorder::{
-    At, Definition, Direction, Key, Recording, Settings, Site, Totals, define, enter, leave,
-    leave_moving,
+    At, Direction, Key, Recording, Settings, Site, Totals, define, enter, leave, leave_moving,
 };
 
 static SECOND_SEND: std::sync::OnceLock<Site> = std::sync::OnceLock::new();
 
-fn section(details: &mut Details, totals: &Totals) {
+fn section(profile: &mut Profile, totals: &Totals) {
     if let Some(total) = SECOND_SEND.get().map(|&site| totals.of(site)) {
         let message = format!("{} visits, {} bytes", total.visits, total.bytes);
-        details.warnings.push(Warning { cause: Cause::Adapter { message }, count: 1 });
+        profile.warnings.push(Warning { cause: Cause::Adapter { message }, count: 1 });
     }
 }
 
@@ -28,7 +28,7 @@ fn an_adapter_records_before_it_knows_its_rank_and_beside_another() {
     let (results, settings) = (tempfile::tempdir().unwrap(), Settings::from_env("test").unwrap());
     let recording = Recording::begin(&settings).unwrap();
     region_recorder::add_section(section);
-    let init = Definition { kind: Some(RegionKind::Startup), ..Definition::named("MPI_Init") };
+    let init = Region { kind: Some(RegionKind::Startup), ..Region::named("MPI_Init") };
     let init = Key::new(define(init).unwrap(), None);
     let entered = enter(init);
     std::thread::sleep(std::time::Duration::from_millis(20));
@@ -43,7 +43,7 @@ fn an_adapter_records_before_it_knows_its_rank_and_beside_another() {
     let world = Communicator { members: vec![0, 1], ..Communicator::default() };
     let communicator = region_recorder::define_communicator(world.clone()).unwrap();
     let envelope = Some(Envelope { communicator, tag: 7, order: 0 });
-    let sends = [(); 2].map(|()| define(Definition::named("MPI_Send")).unwrap());
+    let sends = [(); 2].map(|()| define(Region::named("MPI_Send")).unwrap());
     SECOND_SEND.set(sends[1]).unwrap();
     for key in [0, 1, 1].map(|site| Key::new(sends[site], None)) {
         enter(key);
@@ -51,20 +51,23 @@ fn an_adapter_records_before_it_knows_its_rank_and_beside_another() {
         leave_moving(key, 80);
     }
     assert!(region_recorder::take_memory(1 << 20) && !region_recorder::take_memory(1 << 30));
-    let defined = std::iter::from_fn(|| define(Definition::named("MPI_Send"))).count();
+    let defined = std::iter::from_fn(|| define(Region::named("MPI_Send"))).count();
     enter(Key::UNDEFINED);
     leave(Key::UNDEFINED);
     recording.finish().unwrap();
 
     assert!(!results.path().join("1ranks").exists());
     let file = |suffix| results.path().join(format!("2ranks/first/rank-00001.{suffix}"));
-    let Profile { profile, details } = Profile::load(&file("profile.json")).unwrap();
-    let (details, paths) = (details.unwrap(), &profile.locations[0].paths);
-    assert_eq!(details.ending, Ending::Finished);
-    assert_eq!(details.region_kinds, [Some(RegionKind::Startup), None]);
-    assert!(paths[0].inclusive_s >= 0.02 && details.startup_s > paths[0].inclusive_s);
+    let profile = Profile::load(&file("profile.json")).unwrap();
+    let paths = &profile.locations[0].paths;
+    assert_eq!(profile.ending, Ending::Finished);
+    assert_eq!(
+        Vec::from_iter(profile.regions.iter().map(|it| it.kind)),
+        [Some(RegionKind::Startup), None]
+    );
+    assert!(paths[0].inclusive_s >= 0.02 && profile.startup_s > paths[0].inclusive_s);
     assert_eq!((paths.len(), paths[1].visits, paths[1].bytes), (2, 3, 240));
-    let causes = Vec::from_iter(details.warnings.into_iter().map(|warning| warning.cause));
+    let causes = Vec::from_iter(profile.warnings.into_iter().map(|warning| warning.cause));
     let message = "2 visits, 160 bytes".to_owned();
     assert_eq!(
         causes,

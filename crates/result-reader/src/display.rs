@@ -145,7 +145,7 @@ pub fn shortened(text: &str, length: usize) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
-    use crate::*;
+    use super::*;
 
     #[test]
     fn rounding_carries_into_the_next_unit() {

@@ -2,13 +2,12 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "the rest of the analyzer is left out")]
 
-#[path = "../../../crates/analyzer/src/display.rs"]
-mod display;
 #[path = "../../../crates/analyzer/src/load/mod.rs"]
 mod load;
 
 use haloscope_fuzz::saved;
 use profile_format::timeline::Timeline;
+use result_reader::display;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let kinds = ["study", "profile", "formats"];
@@ -18,7 +17,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         None => vec!["profile.cubex".into(), "run.out".into()],
     };
     for name in names {
-        let _ = load::results(&saved(&name, bytes));
+        let Ok(results) = load::results(&saved(&name, bytes)) else { continue };
+        for launch in &results.launches {
+            launch.exchanges().repeated.iter().for_each(|exchange| drop(exchange.place()));
+            for samples in launch.profiles.iter().flat_map(|profile| &profile.samples) {
+                (0..samples.frames.len()).for_each(|place| samples.stack(place).for_each(drop));
+            }
+        }
     }
     if let Ok(timeline) = Timeline::open(&saved("timeline", bytes)) {
         timeline.events().into_iter().flatten().map_while(Result::ok).for_each(drop);

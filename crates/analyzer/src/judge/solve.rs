@@ -25,7 +25,8 @@ pub(crate) struct Solve {
 pub(crate) struct Saver {
     pub(crate) backend: String,
     pub(crate) saving: Saving,
-    pub(crate) break_even: BreakEven,
+    /// From what length on it is sure to pay off, if it is at all.
+    pub(crate) sure_from: Option<u64>,
 }
 
 impl Solve {
@@ -101,7 +102,7 @@ impl<'a> SolveJudge<'a> {
             Some(Saver {
                 backend: name.clone(),
                 saving: break_even.saving(products)?,
-                break_even: *break_even,
+                sure_from: break_even.high.filter(|_| break_even.verdict.pays_off()),
             })
         };
         let (leader, tied) = self.decide(Some(products));

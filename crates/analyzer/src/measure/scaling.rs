@@ -131,9 +131,12 @@ fn size(nodes: Nodes, launches: &[&Launch]) -> PolarsResult<Option<MeasuredSize>
 
 /// From the studies of all ranks, in order.
 fn halo(studies: &[Study]) -> PlannedHalo {
-    let mut halo = PlannedHalo::default();
-    halo.entries = studies.iter().map(|study| study.share.entries).collect();
-    halo.receives = vec![Vec::new(); studies.len()];
+    let entries = studies.iter().map(|study| study.share.entries).collect();
+    let mut halo = PlannedHalo {
+        entries,
+        receives: vec![Vec::new(); studies.len()],
+        ..PlannedHalo::default()
+    };
     for (from, study) in (0..).zip(studies) {
         for send in &study.share.sends {
             let values = send.bytes / size_of::<f64>() as u64;

@@ -59,9 +59,7 @@ pub(super) fn solve(Solve { products, baseline_s, best, likely, .. }: &Solve) ->
     );
     if let Some(likely) = likely {
         text += &format!(" {} is likely to save {}", likely.backend, amount(likely));
-        if let (Verdict::After, Some(high)) = (likely.break_even.verdict, likely.break_even.high)
-            && high > *products
-        {
+        if let Some(high) = likely.sure_from.filter(|high| high > products) {
             text += &format!(", and is sure to pay off from about {}", count(high, "product"));
         }
         text += ".";

@@ -44,6 +44,7 @@ fn save_profile(origin: &Origin, folder: &Path) {
             min_s: 0.0,
             max_s,
             bytes,
+            ..CallPath::default()
         }
     };
     // Deep before wide, so that the two orders of a CUBE file's rows differ.
@@ -56,8 +57,8 @@ fn save_profile(origin: &Origin, folder: &Path) {
     ];
     let stream = vec![path(None, 2, Some(0), 17, 3.0, 3.0)];
     let locations = vec![
-        Location { name: "main".into(), device: None, paths: main },
-        Location { name: "compute".into(), device: Some(1), paths: stream },
+        Location { name: "main".into(), device: None, lifetime: None, paths: main },
+        Location { name: "compute".into(), device: Some(1), lifetime: None, paths: stream },
     ];
     let (origin, program, phases) = (origin.clone(), "solver".into(), vec!["a<b".into()]);
     let named = Profile { origin, program, regions: regions(), phases, ..Profile::default() };

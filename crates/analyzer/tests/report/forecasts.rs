@@ -131,7 +131,7 @@ fn messages_queue_for_their_receivers_as_far_as_the_runs_show() {
         let results = scratch();
         for ranks in [2, 4] {
             Size::nodes(ranks).run_with(results.path(), |file| {
-                let Study { origin, share, rounds, schedule, .. } = &mut file;
+                let Study { origin, share, rounds, schedule, .. } = file;
                 let (others, bytes) =
                     ((0..ranks).filter(|&it| it != origin.rank), share.sends[0].bytes);
                 share.sends = others.map(|peer| Message { peer, bytes }).collect();

@@ -1,5 +1,6 @@
 //! Made-up launches of the benchmark, whose true times are known.
 
+use profile_format::profile::RegionKind;
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
@@ -120,6 +121,7 @@ impl Plan {
         cold.retain(|trial| !trial.control);
         cold.iter_mut().for_each(|trial| trial.open_s *= 2.0);
         Study {
+            conditions: Default::default(),
             origin: self.origin(rank),
             complete: true,
             configuration,
@@ -209,6 +211,14 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
+    pub(crate) fn set_kind(&mut self, name: &str, kind: RegionKind) {
+        self.profile
+            .regions
+            .iter_mut()
+            .filter(|region| region.name == name)
+            .for_each(|region| region.kind = Some(kind));
+    }
+
     pub(crate) fn new(origin: Origin, program: &str) -> Self {
         let locations = vec![Location { name: "main".into(), ..Location::default() }];
         Self {

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use profile_format::mpi_calls::{CallSite, MpiCalls, Peer, SizeBin, Volume};
-use profile_format::profile::Profile;
 use profile_format::profile::RegionKind;
 use profile_format::{Document, LaunchFolder, Origin};
 use serde_json::json;
@@ -15,7 +14,6 @@ use crate::mpi_timeline::describe;
 pub(crate) struct Rank {
     pub(crate) rank: u32,
     pub(crate) tree: Tree,
-    pub(crate) details: Details,
     pub(crate) calls: MpiCalls,
 }
 
@@ -27,7 +25,7 @@ impl Rank {
             _ => describe(name),
         };
         self.tree.add(None, name, role, 100, time_s);
-        self.details.region_kinds.resize(self.tree.profile.regions.len(), Some(kind));
+        self.tree.set_kind(name, kind);
         let mut site = CallSite::default();
         (site.call, site.visits, site.time_s) = (name.to_owned(), 100, time_s);
         (site.file, site.line) = (Some("/src/halo.c".to_owned()), Some(line));
@@ -56,9 +54,7 @@ impl Rank {
 
     /// Lists the peer once more, which adds to what it has.
     pub(crate) fn peer(&mut self, rank: u32) -> &mut Peer {
-        let mut peer = Peer::default();
-        peer.rank = rank;
-        self.calls.peers.push(peer);
+        self.calls.peers.push(Peer { rank, ..Peer::default() });
         self.calls.peers.last_mut().unwrap()
     }
 }
@@ -72,14 +68,12 @@ pub(crate) fn save_recording(
     let folder = LaunchFolder::create(results, ranks, launch).unwrap();
     for rank in 0..ranks {
         let origin = Origin { launch: launch.into(), rank, ranks, host: "node".into() };
-        let (tree, details) = (Tree::new(origin, "solver"), Details::default());
-        let mut it = Rank { rank, tree, details, calls: MpiCalls::default() };
+        let mut it = Rank { rank, tree: Tree::new(origin, "solver"), calls: MpiCalls::default() };
         it.call("MPI_Init", 1, 1.0);
-        (it.tree.profile.elapsed_s, it.details.startup_s) = (11.5, 1.5);
+        (it.tree.profile.elapsed_s, it.tree.profile.startup_s) = (11.5, 1.5);
         program(&mut it);
-        it.details.mpi = Some(it.calls);
-        let full = Profile { profile: it.tree.profile, details: Some(it.details) };
-        full.save(folder.path()).unwrap();
+        it.tree.profile.mpi = Some(it.calls);
+        it.tree.profile.save(folder.path()).unwrap();
     }
 }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::path::Path;
 
-use profile_format::profile::Profile;
 use profile_format::profile::RegionKind;
 use profile_format::profile::{Region, Role};
 use profile_format::timeline::*;
@@ -62,7 +61,6 @@ pub(crate) struct Calls {
     writer: Writer,
     encoder: Encoder,
     tree: Tree,
-    details: Details,
 }
 
 impl Calls {
@@ -70,10 +68,10 @@ impl Calls {
         let (role, kind) = describe(name);
         let length_s = 1e-6 * (microseconds.end - microseconds.start) as f64;
         self.tree.add(None, name, role, 1, length_s);
-        let regions = &self.tree.profile.regions;
+        let regions = &mut self.tree.profile.regions;
         let region = regions.iter().position(|it| it.name == name).unwrap();
-        if region == self.details.region_kinds.len() {
-            self.details.region_kinds.push(Some(kind));
+        if regions[region].kind.is_none() {
+            regions[region].kind = Some(kind);
             self.writer.note(&Note::Region(Region::clone(&regions[region]))).unwrap();
         }
         let ends = |mark: &&Mark| {
@@ -108,10 +106,10 @@ pub(crate) fn save_launch(folder: &Path, ranks: u32, program: impl Fn(u32, &mut 
             let communicator = Communicator { key, name: name.into(), members, remote_members };
             writer.note(&Note::Communicator(communicator)).unwrap();
         }
-        let (tree, details) = (Tree::new(origin, "solver"), Details::default());
-        let mut calls = Calls { writer, encoder: Encoder::default(), tree, details };
+        let tree = Tree::new(origin, "solver");
+        let mut calls = Calls { writer, encoder: Encoder::default(), tree };
         program(rank, &mut calls);
         calls.writer.note(&Note::End).unwrap();
-        Profile { profile: calls.tree.profile, details: Some(calls.details) }.save(folder).unwrap();
+        calls.tree.profile.save(folder).unwrap();
     }
 }

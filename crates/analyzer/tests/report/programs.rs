@@ -81,7 +81,7 @@ fn where_nothing_repeats_it_says_so_unless_the_recording_has_gaps() {
     assert_says(&said(), "may lack some");
     let message = "A set had too many messages.".to_owned();
     let warning = Warning { cause: Cause::Adapter { message }, count: 1 };
-    save_recording(dir.path(), "first", 2, |it| it.details.warnings.push(warning.clone()));
+    save_recording(dir.path(), "first", 2, |it| it.tree.profile.warnings.push(warning.clone()));
     assert_says(&said(), "may lack some");
 }
 
@@ -122,7 +122,7 @@ fn ranks_that_lacked_their_cores_are_not_blamed_for_imbalance() {
     let run = run_of(4, |it| {
         two_levels(it);
         let waited_s = if it.rank == 3 { 2.0 } else { 0.1 };
-        it.details.cpu_wait = Some(CpuWait { elapsed_s: 10.0, waited_s });
+        it.tree.profile.cpu_wait = Some(CpuWait { elapsed_s: 10.0, waited_s });
     });
     assert_says(&find(&run["warnings"], "kind", "busy")["text"], "rank 3 waited for a core");
     assert_says(&run["answer"], "do not rely on these times");
@@ -148,7 +148,7 @@ fn threads_in_mpi_side_by_side_give_call_sites_no_share_beyond_the_clock() {
                 .push(Location { name: thread.to_string(), ..Location::default() });
             it.call("MPI_Recv", 5, 9.0);
         }
-        it.details.communication_chain_s = 9.0;
+        it.tree.profile.communication_chain_s = Some(9.0);
     });
     assert!(run["call_sites"][0]["share"].is_null());
     assert_says(&run["answer"], "27.0 s a rank, summed over its threads");

@@ -2,7 +2,6 @@
 
 use profile_format::Document;
 use profile_format::Ending;
-use profile_format::profile::Profile;
 use profile_format::profile::RegionKind;
 use profile_format::profile::{Location, Role};
 use profile_format::warning::{Cause, Warning};
@@ -11,30 +10,29 @@ use crate::made_up::{Plan, Tree};
 use crate::*;
 
 /// Two ranks compute for 9 s and communicate for 1 s, unless `edit` changes that.
-fn recorded(edit: impl Fn(&mut Tree, &mut Details)) -> TempDir {
+fn recorded(edit: impl Fn(&mut Tree)) -> TempDir {
     let dir = scratch();
     for rank in 0..2 {
-        let (mut tree, mut details) =
-            (Tree::new(Plan::default().origin(rank), "solver"), Details::default());
+        let mut tree = Tree::new(Plan::default().origin(rank), "solver");
         tree.add(None, "work", Some(Role::Compute), 10, 9.0);
         tree.add(None, "sum", Some(Role::Wait), 10, 1.0);
         tree.profile.elapsed_s = 10.0;
-        edit(&mut tree, &mut details);
-        tree.profile.complete = details.ending == Ending::Finished;
-        Profile { profile: tree.profile, details: Some(details) }.save(dir.path()).unwrap();
+        edit(&mut tree);
+        tree.profile.complete = tree.profile.ending == Ending::Finished;
+        tree.profile.save(dir.path()).unwrap();
     }
     dir
 }
 
-fn run(edit: impl Fn(&mut Tree, &mut Details)) -> Value {
+fn run(edit: impl Fn(&mut Tree)) -> Value {
     report(recorded(edit).path())["runs"][0].take()
 }
 
 #[test]
 fn every_stored_loss_is_shown_with_its_own_cause() {
-    let run = run(|tree, details| {
+    let run = run(|tree| {
         tree.profile.losses.visits = 3;
-        details.warnings.push(Warning { cause: Cause::ThreadEnding, count: 3 });
+        tree.profile.warnings.push(Warning { cause: Cause::ThreadEnding, count: 3 });
     });
     let [loss] = items(&run["warnings"]) else { panic!("{run:#}") };
     assert_eq!([&loss["kind"], &loss["cause"]], ["losses", "thread_ending"]);
@@ -45,8 +43,10 @@ fn every_stored_loss_is_shown_with_its_own_cause() {
 
 #[test]
 fn awaited_communication_gives_no_share() {
-    let run = run(|_, details| {
-        details.warnings.push(Warning { cause: Cause::Awaited { region: "sum".into() }, count: 1 })
+    let run = run(|tree| {
+        tree.profile
+            .warnings
+            .push(Warning { cause: Cause::Awaited { region: "sum".into() }, count: 1 })
     });
     assert!(run["breakdown"][0]["mean"]["communication_share"].is_null());
     assert_says(&run["answer"], "awaited time is not in the spans");
@@ -54,21 +54,21 @@ fn awaited_communication_gives_no_share() {
 
 #[test]
 fn a_death_before_the_first_save_is_called_that() {
-    let run = run(|tree, details| {
+    let run = run(|tree| {
         tree.profile.locations.clear();
-        details.ending = Ending::Started;
+        tree.profile.ending = Ending::Started;
     });
     assert_says(&run["answer"], "died before its first save");
 }
 
 #[test]
 fn a_rank_that_ended_early_makes_no_other_rank_slow() {
-    let run = run(|tree, details| {
+    let run = run(|tree| {
         if tree.profile.origin.rank == 0 {
             tree.add(None, "more", Some(Role::Compute), 1, 10.0);
             tree.profile.elapsed_s = 20.0;
         } else {
-            details.ending = Ending::Exit { status: Some(1) };
+            tree.profile.ending = Ending::Exit { status: Some(1) };
         }
     });
     assert_says(&run["answer"], "Rank 1 ended early, after 10.0 s of the 20.0 s that others ran");
@@ -79,11 +79,11 @@ fn a_rank_that_ended_early_makes_no_other_rank_slow() {
 
 #[test]
 fn start_up_stands_apart_and_regions_of_one_name_keep_their_roles() {
-    let run = run(|tree, details| {
+    let run = run(|tree| {
         tree.add(None, "boot", Some(Role::Communication), 1, 30.0);
         tree.profile.regions[1].name = "work".into();
-        details.region_kinds = vec![None, None, Some(RegionKind::Startup)];
-        (details.startup_s, tree.profile.elapsed_s) = (30.0, 40.0);
+        tree.profile.regions[2].kind = Some(RegionKind::Startup);
+        (tree.profile.startup_s, tree.profile.elapsed_s) = (30.0, 40.0);
     });
     assert_says(&run["answer"], "10.0% of the mean rank's 10.0 s, apart from 30.0 s of start-up");
     assert_says(&run["answer"], "of its own is work");
@@ -91,7 +91,7 @@ fn start_up_stands_apart_and_regions_of_one_name_keep_their_roles() {
 
 #[test]
 fn ranks_whose_launcher_gave_no_size_are_one_launch() {
-    let run = run(|tree, _| tree.profile.origin.ranks = 0);
+    let run = run(|tree| tree.profile.origin.ranks = 0);
     assert_eq!((&run["ranks"], &run["complete"]), (&2.into(), &true.into()));
 }
 
@@ -99,6 +99,7 @@ fn ranks_whose_launcher_gave_no_size_are_one_launch() {
 fn use_gpu(tree: &mut Tree) {
     if tree.profile.origin.rank == 0 {
         tree.profile.locations.push(Location {
+            lifetime: None,
             name: "compute".into(),
             device: Some(0),
             paths: Vec::new(),
@@ -109,7 +110,7 @@ fn use_gpu(tree: &mut Tree) {
 
 #[test]
 fn an_idle_gpu_is_idle_and_a_caller_is_no_launch() {
-    let run = run(|tree, _| use_gpu(tree));
+    let run = run(|tree| use_gpu(tree));
     assert_near(&run["efficiency"][0]["load_balance"], 0.5, 1e-9);
     assert_near(&run["efficiency"][0]["parallel_efficiency"], 0.15, 1e-9);
     assert_says(&find(&run["findings"], "kind", "idle_gpu")["text"], "15.0% of the run");
@@ -118,9 +119,9 @@ fn an_idle_gpu_is_idle_and_a_caller_is_no_launch() {
 
 #[test]
 fn an_emulated_gpu_gets_no_times_and_no_advice() {
-    let dir = recorded(|tree, details| {
+    let dir = recorded(|tree| {
         use_gpu(tree);
-        details.emulated = true;
+        tree.profile.emulated = true;
     });
     let report = report(dir.path());
     let run = &report["runs"][0];

@@ -25,6 +25,7 @@ fn save_everything(results: &Path, format: &str) {
             study.placement.gpu = Some(Gpu { name: "H100".into(), ..Gpu::default() });
             let work = CallPath { region: 6, visits: 9, inclusive_s: 1.0, ..CallPath::default() };
             profile.locations.push(Location {
+                lifetime: None,
                 name: "compute".into(),
                 device: Some(0),
                 paths: vec![work],

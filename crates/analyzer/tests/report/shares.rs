@@ -67,7 +67,7 @@ fn record(tree: &mut Tree, caller: Option<u32>, steps: &[Step]) {
 /// after another. Returns the profile and the true share.
 fn program(name: &str, stages: usize, team: usize, rng: &mut Rng) -> (Profile, f64) {
     let origin = Plan { ranks: 1, launch: name.into(), ..Plan::default() }.origin(0);
-    let (mut tree, mut details) = (Tree::new(origin, name), Details::default());
+    let mut tree = Tree::new(origin, name);
     let own = if stages == 0 || rng.bool() { steps(rng, 2) } else { Vec::new() };
     let stages = Vec::from_iter((0..stages).map(|_| steps(rng, 2)));
     let [mut clock_s, mut communicating_s] = truth(&own, None);
@@ -85,17 +85,21 @@ fn program(name: &str, stages: usize, team: usize, rng: &mut Rng) -> (Profile, f
         }
         (clock_s, communicating_s) = (clock_s + alive_s, communicating_s + stage_communicating_s);
     }
-    details.lifetimes.push(Lifetime { first_s: 0.0, last_s: clock_s, alive_s: clock_s });
-    details.lifetimes.extend(workers);
-    details.communication_chain_s = communicating_s;
     tree.profile.elapsed_s = clock_s;
-    let is_first_release = name.starts_with("old");
-    if !is_first_release {
-        (details.startup_s, details.paused_s) = (rng.f64(), 5.0 * rng.f64());
-        tree.profile.elapsed_s += details.startup_s + details.paused_s;
+    let mut profile = tree.profile;
+    // The first release stored none of this.
+    if !name.starts_with("old") {
+        workers.insert(0, Lifetime { first_s: 0.0, last_s: clock_s, alive_s: clock_s });
+        profile
+            .locations
+            .iter_mut()
+            .zip(workers)
+            .for_each(|(thread, it)| thread.lifetime = Some(it));
+        profile.communication_chain_s = Some(communicating_s);
+        (profile.startup_s, profile.paused_s) = (rng.f64(), 5.0 * rng.f64());
+        profile.elapsed_s += profile.startup_s + profile.paused_s;
     }
-    let details = (!is_first_release).then_some(details);
-    (Profile { profile: tree.profile, details }, communicating_s / clock_s)
+    (profile, communicating_s / clock_s)
 }
 
 #[test]

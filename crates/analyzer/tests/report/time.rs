@@ -50,6 +50,7 @@ fn a_program_has_regions_streams_and_no_backends() {
         tree.add(reduce, "cg::helper", None, 10, 0.5);
         if rank == 1 {
             tree.profile.locations.push(Location {
+                lifetime: None,
                 name: "compute".into(),
                 device: Some(0),
                 paths: Vec::new(),

@@ -62,6 +62,7 @@ fn filters_and_losses() {
         let mut unmatched = vec!["tpyo::*".to_owned()];
         unmatched.extend((profile.origin.rank > 0).then(|| "only_on_rank_0::*".to_owned()));
         profile.filter = Some(FilterUse {
+            lacks_hooks: false,
             path: "my.filt".into(),
             excluded,
             unmatched_count: unmatched.len() as u32,

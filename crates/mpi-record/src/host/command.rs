@@ -75,6 +75,9 @@ fn prepare(settings: &Settings, program: &OsStr) -> io::Result<()> {
     let library = env::current_exe()?;
     preload(&library)?;
     offer_as_tool(&library, settings);
+    if settings.sample_hz().is_some() {
+        crate::samples::unblock_signal();
+    }
     // The program, or its script, may change folder before it starts MPI.
     let results = settings.results_dir().unwrap_or(Path::new(DEFAULT_RESULTS_DIR));
     set("TRACE_DIR", path::absolute(results)?);

@@ -24,7 +24,7 @@ extern "C" fn on_load() {
     }
 }
 
-#[cfg_attr(not(test), unsafe(no_mangle))]
+#[unsafe(no_mangle)]
 extern "C" fn _exit(status: c_int) -> ! {
     region_recorder::save_before_exit(status);
     unrecorded::settle();

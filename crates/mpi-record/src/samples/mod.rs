@@ -46,6 +46,16 @@ fn try_to_start(rate_hz: u32) -> Result<(), String> {
     Ok(())
 }
 
+/// Before the program starts. A parent such as `perf record` may have left the signal blocked.
+pub(crate) fn unblock_signal() {
+    // SAFETY: all zeros is an empty `sigset_t`, and the calls get a pointer to a live one.
+    unsafe {
+        let mut ours = std::mem::zeroed();
+        libc::sigaddset(&mut ours, timer::SIGNAL);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &ours, std::ptr::null_mut());
+    }
+}
+
 /// The method, while sampling is on.
 fn method() -> Option<timer::Method> {
     METHOD.get().copied().filter(|_| IS_ON.load(Relaxed))

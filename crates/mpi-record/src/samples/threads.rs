@@ -78,6 +78,9 @@ pub(super) fn arm_all() -> io::Result<()> {
     if current().is_none() {
         register();
     }
+    if current().is_none() {
+        return Err(io::Error::other("the program blocks SIGWINCH, which the samples come by"));
+    }
     MAIN.store(current().map_or(ptr::null(), ptr::from_ref).cast_mut(), Release);
     let mut threads = lock(&THREADS);
     (0..threads.alive.len()).try_for_each(|place| threads.arm(place))
@@ -188,7 +191,7 @@ extern "C" fn on_load() {
 
 /// # Safety
 /// As for the C library's.
-#[cfg_attr(not(test), unsafe(no_mangle))]
+#[unsafe(no_mangle)]
 unsafe extern "C" fn pthread_create(
     thread: *mut libc::pthread_t,
     attributes: *const libc::pthread_attr_t,

@@ -3,14 +3,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::process::Command;
 
-use profile_format::program_exchange::join;
 use tempfile::TempDir;
 
 use crate::launch::{Ended, Launch, scratch};
 use crate::recorded::{Recorded, Traffic, add};
-use crate::support::{MPI_RECORD, build, has_debians_open_mpi, launch, run_quietly, source};
+use crate::support::{MPI_RECORD, has_debians_open_mpi, launch, run_quietly, source};
 
 const MONITORING: &str = "--mca pml_monitoring_enable 2 --mca pml_monitoring_enable_output 3 \
     --mca pml_monitoring_filename monitored";
@@ -69,8 +67,8 @@ fn lammps() {
     );
     assert_traffic_is_open_mpis(&recorded, &folder);
     // Of 100 steps, five rebuild the ghosts and do not update them. The grid has two split axes.
-    let is_update = |function: &str| function == "LAMMPS_NS::CommBrick::forward_comm(int)";
-    let mut updates = join(recorded.calls());
+    let is_update = |function: &str| function == "LAMMPS_NS::CommBrick::forward_comm";
+    let mut updates = recorded.exchanges();
     updates.retain(|it| it.call_sites[0].function.as_deref().is_some_and(is_update));
     assert_eq!(
         updates.iter().map(|it| it.count * it.messages.len() as u64).sum::<u64>(),
@@ -133,9 +131,7 @@ fn petsc() {
     if !has_debians_open_mpi() {
         return;
     }
-    let flags = Command::new("pkg-config").args(["--cflags", "--libs", "petsc"]).output().unwrap();
-    let flags = String::from_utf8(flags.stdout).unwrap();
-    let program = build("dmda", "mpicc", &format!("@tests/programs/dmda.c {flags}"));
+    let program = crate::libraries::petsc_program();
     let (recorded, ended, _folder) = record(
         8,
         |launch, _| launch.arg(&program).words("-ksp_max_it 10 -log_view"),
@@ -156,7 +152,7 @@ fn petsc() {
     let face = |rank, axis: usize| sides(rank).iter().product::<u64>() / sides(rank)[axis];
     let faces = (0..8)
         .flat_map(|rank| [0, 1, 2].map(|axis| (rank, rank ^ 1 << axis, 8 * face(rank, axis))));
-    let [halo] = &join(recorded.calls())[..] else { panic!("the solve has one exchange") };
+    let [halo] = &recorded.exchanges()[..] else { panic!("the solve has one exchange") };
     let messages = halo.messages.iter().map(|it| (it.from, it.to, it.bytes));
     assert_eq!((halo.count, BTreeSet::from_iter(messages)), (10, faces.collect()));
 }

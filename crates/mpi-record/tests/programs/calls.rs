@@ -129,10 +129,9 @@ fn what_does_not_fit_the_memory_is_a_stored_loss() {
     assert!(ended.stderr.contains("raise TRACE_MEMORY"), "{}", ended.stderr);
     let (recorded, section) = (Recorded::within(&folder), "MPI call sites".to_owned());
     let cause = Cause::SectionMemory { section };
-    assert!(recorded.details(2).warnings.iter().any(|warning| warning.cause == cause));
+    assert!(recorded.profiles[2].warnings.iter().any(|warning| warning.cause == cause));
     let ledger = fs::read_to_string(folder.path().join("ledger-2")).unwrap();
-    let counted =
-        recorded.visits(2).values().sum::<u64>() + recorded.profiles[2].profile.losses.visits;
+    let counted = recorded.visits(2).values().sum::<u64>() + recorded.profiles[2].losses.visits;
     // The ledger has neither `MPI_Init` nor `MPI_Finalize`.
     assert_eq!(counted, ledger.matches("call ").count() as u64 + 2);
 }
@@ -146,5 +145,5 @@ fn ranks_that_share_a_core_are_stored_as_having_waited_for_it() {
     run_quietly(situation(launch, "compute"));
     let recorded = Recorded::whole(&folder, 2);
     // Whichever finishes its tenth of a second last has waited for most of the other's.
-    assert!((0..2).any(|rank| recorded.details(rank).cpu_wait.unwrap().waited_s > 0.03));
+    assert!((0..2).any(|rank| recorded.profiles[rank].cpu_wait.unwrap().waited_s > 0.03));
 }

@@ -13,9 +13,9 @@ fn ending_of(name: &str) -> Ending {
     let ended = situation(launch(&folder), name).run();
     assert!(ended.code == plain.code && ended.code != Some(0), "{:?}", (ended.code, plain.code));
     let recorded = Recorded::within(&folder);
-    assert!(!recorded.profiles[0].profile.complete);
+    assert!(!recorded.profiles[0].complete);
     assert_eq!(recorded.sites(0, "MPI_Barrier")[0].visits, 3);
-    recorded.details(0).ending.clone()
+    recorded.profiles[0].ending.clone()
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn sigkill_in_a_deadlock_leaves_the_call_that_hung() {
     let script = r#""$@" & until grep -rqs MPI_Recv haloscope-results --include='*.json'; do sleep 0.2; done; kill -KILL $!"#;
     situation(launch(&folder).words("sh -c").arg(script).arg("sh"), "hang").run().succeeds();
     let recorded = Recorded::within(&folder);
-    assert_eq!(recorded.details(0).ending, Ending::Running);
+    assert_eq!(recorded.profiles[0].ending, Ending::Running);
     recorded.assert_visits(0, &[("MPI_Init", 1), ("MPI_Barrier", 3), ("MPI_Recv", 1)]);
     let hung = recorded.sites(0, "MPI_Recv")[0];
     assert!(hung.time_s > 0.0 && hung.function.as_deref() == Some("main"));

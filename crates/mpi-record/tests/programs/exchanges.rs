@@ -1,6 +1,6 @@
 //! Finding the exchanges that a program repeats, from a profile alone.
 
-use profile_format::program_exchange::{ProgramExchange, join};
+use result_reader::exchanges::ProgramExchange;
 
 use crate::launch::scratch;
 use crate::recorded::Recorded;
@@ -10,7 +10,7 @@ use crate::support::{MPI_RECORD, assert_one_message, c_program, launch, run_quie
 fn exchanges_of(name: &str) -> Vec<ProgramExchange> {
     let folder = scratch();
     run_quietly(launch(&folder).ranks(3).arg(MPI_RECORD).arg(c_program("exchanges")).arg(name));
-    let mut exchanges = join(Recorded::whole(&folder, 3).calls());
+    let mut exchanges = Recorded::whole(&folder, 3).exchanges();
     exchanges.sort_by_key(|exchange| std::cmp::Reverse(exchange.messages[0].bytes));
     exchanges
 }
@@ -50,11 +50,12 @@ fn the_levels_of_a_multigrid_cycle_stay_apart() {
 }
 
 #[test]
-fn sizes_may_drift() {
+fn sizes_that_drift_are_alike_only_within_a_tenth() {
     let exchanges = exchanges_of("drift");
-    assert_eq!(shapes(&exchanges), [both_ways(20, 1950)]);
-    let message = exchanges[0].messages[0];
-    assert_eq!((message.least_bytes, message.most_bytes), (1000, 2900));
+    assert!(exchanges.len() > 3, "{exchanges:?}");
+    for message in exchanges.iter().flat_map(|exchange| &exchange.messages) {
+        assert!(10 * message.most_bytes <= 11 * message.least_bytes, "{message:?}");
+    }
 }
 
 #[test]

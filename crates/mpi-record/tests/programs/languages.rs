@@ -108,7 +108,7 @@ fn c_marks_regions_and_phases_only_when_it_is_recorded() {
     let ended = situation(launch(&folder), "regions").run().succeeds();
     assert_one_message(&ended, "a region that its thread had not begun");
     let recorded = Recorded::within(&folder);
-    assert!(recorded.profiles[0].profile.complete);
+    assert!(recorded.profiles[0].complete);
     recorded.assert_visits(
         0,
         &[
@@ -139,7 +139,7 @@ fn a_rust_program_gets_its_mpi_calls_inside_its_spans() {
     let calls =
         [("app::solve/MPI_Init", 1), ("app::solve/MPI_Barrier", 3), ("app::solve/MPI_Finalize", 1)];
     recorded.assert_visits(1, &[&calls[..], &[("app::solve", 1)]].concat());
-    assert!(recorded.details(1).communication_chain_s > 0.0, "no span has a role");
+    assert!(recorded.profiles[1].communication_chain_s > Some(0.0), "no span has a role");
 }
 
 fn call_main_of(library: CString) {

@@ -1,5 +1,6 @@
 //! Reading what a launch has recorded, and what must hold for every whole recording.
 
+use result_reader::exchanges::{Exchanges, ProgramExchange, join};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -36,10 +37,10 @@ impl Recorded {
     pub(crate) fn whole(folder: &TempDir, ranks: usize) -> Self {
         let recorded = Self::within(folder);
         assert_eq!(recorded.profiles.len(), ranks);
-        for (rank, Profile { profile, .. }) in recorded.profiles.iter().enumerate() {
+        for (rank, profile) in recorded.profiles.iter().enumerate() {
             assert_eq!((profile.origin.rank, profile.origin.ranks), (rank as u32, ranks as u32));
             assert!(profile.complete);
-            assert_eq!(recorded.details(rank).warnings, []);
+            assert_eq!(recorded.profiles[rank].warnings, []);
         }
         let (mut sent, mut received) = (Traffic::new(), Traffic::new());
         for (rank, calls) in recorded.calls() {
@@ -52,19 +53,39 @@ impl Recorded {
             traffic.retain(|_, (messages, _)| *messages > 0);
         }
         assert_eq!(sent, received, "what was sent, and what arrived");
+        recorded.exchanges();
         recorded
     }
 
-    pub(crate) fn details(&self, rank: usize) -> &Details {
-        self.profiles[rank].details.as_ref().unwrap()
-    }
-
     pub(crate) fn mpi(&self, rank: usize) -> &MpiCalls {
-        self.details(rank).mpi.as_ref().unwrap()
+        self.profiles[rank].mpi.as_ref().unwrap()
     }
 
     pub(crate) fn calls(&self) -> impl Iterator<Item = (u32, &MpiCalls)> {
-        (0..self.profiles.len()).map(|rank| (rank as u32, self.mpi(rank)))
+        self.profiles.iter().filter_map(|it| Some((it.origin.rank, it.mpi.as_ref()?)))
+    }
+
+    /// What its ranks repeat. With the rest, that is all of their traffic.
+    #[track_caller]
+    pub(crate) fn exchanges(&self) -> Vec<ProgramExchange> {
+        let is_finished = self.profiles.iter().all(|profile| profile.complete);
+        let Exchanges { repeated, rest } = join(self.calls(), is_finished);
+        let mut sum = (rest.messages, rest.bytes);
+        for exchange in &repeated {
+            sum = (
+                sum.0 + exchange.count * exchange.messages.len() as u64,
+                sum.1 + exchange.total_bytes,
+            );
+        }
+        let traffic =
+            self.traffic().into_values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        assert_eq!(sum, traffic, "the exchanges and the rest, and the traffic");
+        repeated
+    }
+
+    /// The analyzer's account of the run.
+    pub(crate) fn report(&self) -> Option<serde_json::Value> {
+        Some(analyzer("report --json")?.arg(&self.folder).run().json()["runs"][0].take())
     }
 
     pub(crate) fn sites<'a>(&'a self, rank: usize, call: &'a str) -> Vec<&'a CallSite> {
@@ -74,7 +95,7 @@ impl Recorded {
     /// Visits over all threads, by call paths such as `solve[pressure]/MPI_Send`, which name a
     /// phase where it begins.
     pub(crate) fn visits(&self, rank: usize) -> BTreeMap<String, u64> {
-        let (profile, mut visits) = (&self.profiles[rank].profile, BTreeMap::new());
+        let (profile, mut visits) = (&self.profiles[rank], BTreeMap::new());
         for location in &profile.locations {
             let mut names = Vec::<String>::new();
             for path in &location.paths {
@@ -106,7 +127,7 @@ impl Recorded {
     }
 
     pub(crate) fn timeline(&self, rank: usize) -> Timeline {
-        let origin = &self.profiles[rank].profile.origin;
+        let origin = &self.profiles[rank].origin;
         let file = format!("{}ranks/{}/rank-{rank:05}.timeline", origin.ranks, origin.launch);
         Timeline::open(&self.folder.join(file)).unwrap()
     }

@@ -53,7 +53,7 @@ pub(crate) fn build(name: &str, compiler: &str, arguments: &str) -> PathBuf {
 }
 
 pub(crate) fn c_program(name: &str) -> PathBuf {
-    build(name, &compiler("mpicc"), &format!("-pthread -I @include @tests/programs/{name}.c"))
+    build(name, &compiler("mpicc"), &format!("-pthread -I @include @tests/programs/{name}.c -ldl"))
 }
 
 /// A launch in `folder`. A program that it starts without `mpiexec` needs no daemon.

@@ -19,10 +19,9 @@ fn reread<D: Document>(name: &str) -> D {
 }
 
 #[test]
-fn version_1_reads_and_is_what_this_release_writes() {
-    let profile: Profile = reread("v1.profile.json");
-    assert_eq!(profile.regions[1].role, Some(Role::DeviceWait));
-    assert_eq!(profile.locations[0].paths[1].max_s, 0.375);
+fn the_present_versions_read_and_are_what_this_release_writes() {
+    let profile: Profile = reread("v2.profile.json");
+    assert!(profile.samples.unwrap().is_consistent() && !profile.mpi.unwrap().exchanges.is_empty());
     assert_eq!(reread::<Study>("v1.study.json").rounds[0].trials.len(), 3);
     assert_eq!(reread::<Comparison>("v1.formats.json").formats[0].name, "HLL");
 }
@@ -37,28 +36,40 @@ fn a_cut_a_later_version_and_another_kind_are_told_apart() {
 }
 
 #[test]
-fn a_profile_reads_with_its_details_and_without_them() {
-    let first: Profile = reread("v1.profile.json");
-    assert_eq!((first.running_s(), &first.details), (2.5, &None));
-    assert_eq!(Profile::load(&crate::sample("v1-details.profile.json")).unwrap(), first.profile);
+fn version_1_of_a_profile_reads_with_its_details_and_without_them() {
+    let first = Profile::load(&crate::sample("v1.profile.json")).unwrap();
+    assert_eq!(first.regions[1].role, Some(Role::DeviceWait));
+    assert_eq!((first.running_s(), first.locations[0].paths[1].max_s), (2.5, 0.375));
 
-    let full: Profile = reread("v1-details.profile.json");
-    assert_eq!(full.running_s(), 2.0);
-    let details = full.details.unwrap();
-    assert_eq!(details.ending.to_string(), "it was stopped by SIGTERM");
-    assert_eq!(details.region_kinds, [None, Some(RegionKind::Collective)]);
-    assert_eq!(details.warnings[0], Warning { cause: Cause::ThreadEnding, count: 1 });
-    assert_eq!(details.warnings[1].cause.kind(), "timeline_write");
+    let second = Profile::load(&crate::sample("v1-details.profile.json")).unwrap();
+    assert_eq!((second.running_s(), &second.locations[0].paths), (2.0, &first.locations[0].paths));
+    assert_eq!(second.ending.to_string(), "it was stopped by SIGTERM");
+    assert_eq!(second.regions[1].kind, Some(RegionKind::Collective));
+    assert_eq!(second.warnings[0], Warning { cause: Cause::ThreadEnding, count: 1 });
+    assert_eq!(second.warnings[1].cause.kind(), "timeline_write");
 }
 
 #[test]
-fn what_a_later_release_adds_to_the_details_is_passed_over_unless_their_version_rises() {
-    let sample = fs::read_to_string(crate::sample("v1-details.profile.json")).unwrap();
-    let later = sample.replace("thread_ending", "new").replace(r#""signal""#, r#""new""#);
-    let later = later.replace(r#""emulated""#, r#""new":[1],"emulated""#);
-    let details = Profile::from_json(later.as_bytes()).unwrap().details.unwrap();
-    assert_eq!((details.ending, &details.warnings[0].cause), (Ending::Unknown, &Cause::Unknown));
+fn version_1_of_a_profile_keeps_its_mpi_calls() {
+    let path = crate::sample("v1-mpi.profile.json");
+    let stored: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    let (stored, calls) = (&stored["details"]["mpi"], Profile::load(&path).unwrap().mpi.unwrap());
+    assert_eq!(serde_json::to_value(&calls.peers).unwrap(), stored["peers"]);
+    assert_eq!(serde_json::to_value(&calls.call_sites).unwrap(), stored["call_sites"]);
+    assert_eq!(
+        calls.exchanges[0].messages[0].ordinal,
+        stored["exchanges"][0]["messages"][0]["last_ordinal"]
+    );
+}
 
-    let newer = sample.replace(r#""details":{"version":1"#, r#""details":{"version":2"#);
-    assert!(matches!(Profile::from_json(newer.as_bytes()), Err(Error::Newer { found: 2, .. })));
+#[test]
+fn causes_and_fields_of_a_later_release_are_passed_over() {
+    let sample = fs::read_to_string(crate::sample("v2.profile.json")).unwrap();
+    let later = sample.replace(
+        r#""warnings":[]"#,
+        r#""new":[1],"warnings":[{"cause":{"kind":"new"},"count":1}]"#,
+    );
+    let profile =
+        Profile::from_json(later.replace(r#""finished""#, r#""new""#).as_bytes()).unwrap();
+    assert_eq!((profile.ending, &profile.warnings[0].cause), (Ending::Unknown, &Cause::Unknown));
 }

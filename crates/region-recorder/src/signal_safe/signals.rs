@@ -74,10 +74,27 @@ pub fn with_all_blocked<T>(spawn: impl FnOnce() -> T) -> T {
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         before
     };
-    let spawned = spawn();
+    let spawned = without_traps(spawn);
     // SAFETY: `before` is the mask that the call above wrote.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
     spawned
+}
+
+/// A thread inherits its maker's floating-point traps, as `-ffpe-trap` sets them, and a division by
+/// zero in one of ours would then end the program. Hardly any AArch64 processor has such traps.
+fn without_traps<T>(spawn: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the instructions only swap the control word for the default one, and back.
+    unsafe {
+        const ALL_MASKED: u32 = 0x1f80;
+        let mut before = 0_u32;
+        std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut before, in(reg) &ALL_MASKED);
+        let spawned = spawn();
+        std::arch::asm!("ldmxcsr [{}]", in(reg) &before);
+        spawned
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    spawn()
 }
 
 /// Returns the signal's action, and replaces it with `new` if there is one.

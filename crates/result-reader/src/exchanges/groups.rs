@@ -16,10 +16,10 @@ use super::Part;
 pub(super) fn of<'a>(parts: &[Part<'a>], least_ratio: f64) -> Vec<Vec<Part<'a>>> {
     let mut groups = Groups::new(parts, least_ratio);
     for (sender, receiver) in meetings(parts) {
-        let (a, b) = (groups.group_of[sender], groups.group_of[receiver]);
-        if a != b && groups.count_ratio(a, b) >= least_ratio && !groups.share_a_sender(a, b) {
-            groups.merge(a, b);
-        }
+        groups.merge_if_alike(sender, receiver);
+    }
+    for (sender, receiver) in meetings_by_size(parts, &groups) {
+        groups.merge_if_alike(sender, receiver);
     }
     groups.merge_side_by_side();
     let mut members = Vec::from_iter(groups.all.into_iter().map(|group| group.members));
@@ -46,6 +46,33 @@ fn meetings(parts: &[Part]) -> Vec<(usize, usize)> {
         }
     }
     pairs.sort_by_key(|&(a, b)| parts[a].turn.abs_diff(parts[b].turn));
+    pairs
+}
+
+/// A round's first repetition may have met one that was unlike the sender's others, as at the end of
+/// a set-up. Where its group has nothing from that sender, it is paired with those of the same size.
+fn meetings_by_size(parts: &[Part], groups: &Groups) -> Vec<(usize, usize)> {
+    let mut unmet: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+    for (place, part) in parts.iter().enumerate() {
+        for message in part.round.messages.iter().filter(|it| it.transfer == Transfer::Receive) {
+            if groups.sends.get(&(groups.group_of[place], message.peer)) != Some(&true) {
+                unmet
+                    .entry((message.peer, part.rank, message.least_bytes))
+                    .or_default()
+                    .push(place);
+            }
+        }
+    }
+    let mut pairs = Vec::new();
+    for (place, part) in parts.iter().enumerate() {
+        for message in part.transfers().filter(|it| it.transfer == Transfer::Send) {
+            let receivers = unmet.get(&(part.rank, message.peer, message.least_bytes));
+            pairs.extend(receivers.into_iter().flatten().map(|&receiver| (place, receiver)));
+        }
+    }
+    pairs.sort_by_key(|&(a, b)| {
+        (parts[a].round.count.abs_diff(parts[b].round.count), parts[a].turn.abs_diff(parts[b].turn))
+    });
     pairs
 }
 
@@ -105,6 +132,14 @@ impl<'a> Groups<'a> {
     fn share_a_rank(&self, a: usize, b: usize) -> bool {
         let (small, large) = self.by_size(a, b);
         self.members(small).any(|part| self.sends.contains_key(&(large, part.rank)))
+    }
+
+    /// Merges the groups of two rounds, if they ran about as often and no rank sends in both.
+    fn merge_if_alike(&mut self, sender: usize, receiver: usize) {
+        let (a, b) = (self.group_of[sender], self.group_of[receiver]);
+        if a != b && self.count_ratio(a, b) >= self.least_ratio && !self.share_a_sender(a, b) {
+            self.merge(a, b);
+        }
     }
 
     /// Returns the group that is left.

@@ -40,10 +40,7 @@ impl<'a> Calibrator<'a> {
 
     /// Collective. Times the messages. That opens `backends`, so it must follow their cold trials.
     pub(crate) fn finish(self, backends: &[Backend]) -> Result<Calibration> {
-        let mut calibration = Calibration::default();
-        calibration.node_cores = placement::node_cores();
-        calibration.compute = self.compute;
-        calibration.messages = messages::costs(&self.prober, backends, self.largest_message)?;
-        Ok(calibration)
+        let messages = messages::costs(&self.prober, backends, self.largest_message)?;
+        Ok(Calibration { node_cores: placement::node_cores(), compute: self.compute, messages })
     }
 }

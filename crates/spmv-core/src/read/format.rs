@@ -43,7 +43,15 @@ impl FileFormat {
             return this_is(what);
         }
         if text.starts_with(b"%") {
-            return Ok(Self::Market);
+            // Comments alone make no Matrix Market file, and MATLAB's users put them above triplets.
+            let has_banner =
+                text.windows(12).any(|word| word.eq_ignore_ascii_case(b"matrixmarket"));
+            return match unread::by_content(text).filter(|_| !has_banner) {
+                Some(what) => {
+                    Err(at_line(1, format_args!("with no %%MatrixMarket banner, this is {what}")))
+                }
+                None => Ok(Self::Market),
+            };
         }
         if is_hypre(head) {
             return Ok(Self::Hypre);

@@ -5,6 +5,7 @@ mod amgx_text;
 mod archive;
 mod arrays;
 mod binary;
+mod cut_off;
 mod decimal;
 mod distribute;
 mod errors;

@@ -22,6 +22,12 @@ const CLASSES: RangeInclusive<i64> = 1_211_211..=1_211_230;
 /// Stands for the number of entries in the native form of a dense matrix.
 const DENSE: i64 = -1;
 
+/// The blocks of an SBAIJ matrix are no larger than this in practice.
+const LARGEST_BLOCK: u64 = 16;
+const ONE_TRIANGLE: &str = "the file has no entries below the diagonal blocks. Is it an SBAIJ matrix, of which \
+    PETSc saves only that half? Then save the result of MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &B). \
+    If the matrix is really triangular, save it with the format ascii_matrixmarket";
+
 /// PETSc's integers in a file that starts so, if the file is PETSc's.
 pub(super) fn integer_type(head: &[u8]) -> Option<NumberType> {
     let signed = |bytes| NumberType { kind: NumberKind::Signed, bytes, is_big_endian: true };
@@ -57,6 +63,9 @@ pub(super) fn read(
         Compressed { pointers, indices, values, block: [1; 2], is_by_columns: false }
             .read(comm, batches)
     })?;
+    if is_upper_triangle(&matrix) {
+        return Err(Error::input(ONE_TRIANGLE));
+    }
     matrix.provenance.saved = SavedPartition::DroppedByPetsc;
     matrix.provenance.file_warning = is_single.then(|| {
         "the file has 4 bytes for each value, so they are read in single precision; if PETSc was \
@@ -64,6 +73,29 @@ pub(super) fn read(
             .to_owned()
     });
     Ok(matrix)
+}
+
+/// Collective. Whether, for some size of blocks, entries lie above the diagonal blocks and none below.
+fn is_upper_triangle(matrix: &Matrix) -> bool {
+    if matrix.rows() != matrix.cols() {
+        return false;
+    }
+    // For each size, the rows that reach below their block, and those that reach above it.
+    let mut counts = [[0; 2]; LARGEST_BLOCK as usize];
+    for (place, row) in matrix.row_ids().enumerate() {
+        let columns = matrix.source_row(place).map(|(column, _)| column);
+        let (first, last) =
+            columns.fold((row, row), |(first, last), it| (first.min(it), last.max(it)));
+        for (block, [below, above]) in (1..).zip(&mut counts).filter(|(_, [below, _])| *below == 0)
+        {
+            *below += u64::from(first / block < row / block);
+            *above += u64::from(last / block > row / block);
+        }
+    }
+    let all = matrix.comm.sum_each(counts.as_flattened());
+    (1..)
+        .zip(all.chunks(2))
+        .any(|(block, sums)| matrix.rows().is_multiple_of(block) && sums[0] == 0 && sums[1] > 0)
 }
 
 fn shape(head: &[u8], integer: NumberType) -> Result<Shape> {

@@ -25,6 +25,7 @@ pub(super) fn read_market(comm: Rc<Comm>, source: &Source, progress: Progress) -
     let tick = || progress((source.consumed() * readers).min(source.size), source.size);
     let amgx = amgx.filter(AmgxOptions::has_tail);
     let (mut batches, end) = listing.read(&comm, source, share, &tick)?;
+    comm.agree(super::cut_off::expect_whole_last_value(source))?;
     if let Some(amgx) = amgx {
         batches.push(Batch::new(comm.agree(amgx.read_tail(source, end, listing.shape, share))?));
     }

@@ -39,16 +39,12 @@ fn start_up_shut_down_and_pauses_stand_apart_from_the_running_time() {
     });
     for door in DOORS {
         job.run(&[PROFILE, door, job.filter("EXCLUDE t::init t::finalize")]);
-        let (file, details) = (job.full_profile(), job.details());
-        let inclusive_s = |place: usize| paths(&file.profile, 0)[place].1.inclusive_s;
-        assert!(
-            details.paused_s >= 0.06
-                && details.startup_s > inclusive_s(0)
-                && inclusive_s(0) >= 0.01
-        );
-        assert_close(details.shutdown_s, inclusive_s(4));
+        let file = job.profile();
+        let inclusive_s = |place: usize| paths(&file, 0)[place].1.inclusive_s;
+        assert!(file.paused_s >= 0.06 && file.startup_s > inclusive_s(0) && inclusive_s(0) >= 0.01);
+        assert_close(file.shutdown_s, inclusive_s(4));
         assert!((0.005..=file.running_s()).contains(&inclusive_s(2)), "{file:?}");
-        assert_close(details.lifetimes[0].alive_s, file.profile.elapsed_s - details.paused_s);
+        assert_close(file.locations[0].lifetime.unwrap().alive_s, file.elapsed_s - file.paused_s);
     }
 }
 
@@ -72,10 +68,10 @@ fn a_name_with_two_roles_is_two_regions() {
 /// The time in `t::sum`, for each location.
 fn communication_s(file: &Profile) -> Vec<f64> {
     let of = |location| {
-        let paths = paths(&file.profile, location).into_iter();
+        let paths = paths(file, location).into_iter();
         paths.filter(|(name, _)| name.ends_with("sum")).map(|(_, path)| path.inclusive_s).sum()
     };
-    (0..file.profile.locations.len()).map(of).collect()
+    (0..file.locations.len()).map(of).collect()
 }
 
 #[test]
@@ -94,10 +90,10 @@ fn threads_that_take_turns_make_one_chain_and_have_lifetimes_apart() {
         }
     });
     job.run(&[PROFILE]);
-    let (file, details) = (job.full_profile(), job.details());
-    assert_close(details.communication_chain_s, communication_s(&file).iter().sum());
-    let [main, a, b] = details.lifetimes[..] else { panic!("{details:?}") };
-    assert!(main.first_s == 0.0 && main.last_s == file.profile.elapsed_s);
+    let file = job.profile();
+    assert_close(file.communication_chain_s.unwrap(), communication_s(&file).iter().sum());
+    let [main, a, b] = [0, 1, 2].map(|thread| file.locations[thread].lifetime.unwrap());
+    assert!(main.first_s == 0.0 && main.last_s == file.elapsed_s);
     assert!(
         0.004 <= a.first_s
             && a.first_s < b.first_s
@@ -124,7 +120,7 @@ fn threads_side_by_side_chain_only_the_longer_visit() {
         });
     });
     job.run(&[PROFILE]);
-    let communication_s = communication_s(&job.full_profile());
+    let communication_s = communication_s(&job.profile());
     assert!(communication_s[1] >= 0.005);
-    assert_close(job.details().communication_chain_s, communication_s[0]);
+    assert_close(job.profile().communication_chain_s.unwrap(), communication_s[0]);
 }

@@ -64,7 +64,7 @@ fn an_early_end_is_saved_with_its_open_regions_and_its_cause() {
             ("rank 3 failed", _) => Ending::Abandoned { reason: end.into() },
             _ => Ending::Signal { name: end.into() },
         };
-        assert_eq!(job.details().ending, ending);
+        assert_eq!(job.profile().ending, ending);
         assert_eq!(visits(&profile, 0), ["open 1", "open/closed 1"]);
         assert!(paths(&profile, 0)[0].1.exclusive_s > 0.0);
         assert_eq!((timeline.complete, events.len()), (false, 4));
@@ -107,7 +107,7 @@ fn a_killed_program_leaves_its_last_periodic_save() {
     program.wait().unwrap();
     let profile = job.profile();
     assert!(!profile.complete && paths(&profile, 0)[0].1.inclusive_s > 0.0);
-    assert_eq!((job.timeline().1.len(), job.details().ending), (2, Ending::Running));
+    assert_eq!((job.timeline().1.len(), job.profile().ending), (2, Ending::Running));
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_program_killed_before_its_first_save_is_known_as_such() {
         raise(libc::SIGKILL);
     });
     assert_eq!(job.attempt(&[PROFILE]).signal(), Some(libc::SIGKILL));
-    assert_eq!(job.details().ending, Ending::Started);
+    assert_eq!(job.profile().ending, Ending::Started);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn a_user_signal_that_the_program_lives_through_is_not_its_end() {
         std::process::exit(3);
     });
     assert_eq!(job.attempt(&[PROFILE]).status.code(), Some(3));
-    assert_eq!(job.details().ending, Ending::Exit { status: Some(3) });
+    assert_eq!(job.profile().ending, Ending::Exit { status: Some(3) });
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn a_timeline_that_fills_the_disk_makes_room_for_the_profile_and_the_program() {
     assert!(profile.complete && paths.len() == 510 && paths.iter().all(|path| path.visits == 100));
     assert!(!timeline.complete && !events.is_empty());
     assert!(events.len() as u64 + profile.losses.events >= 2 * 51_000);
-    assert!(matches!(job.details().warnings[0].cause, Cause::TimelineWrite { .. }));
+    assert!(matches!(job.profile().warnings[0].cause, Cause::TimelineWrite { .. }));
 }
 
 #[test]

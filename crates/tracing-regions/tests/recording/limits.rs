@@ -108,7 +108,7 @@ fn more_live_spans_than_slots_lose_only_their_bytes() {
     for door in DOORS {
         assert!(job.run(&[PROFILE, door]).contains("too many spans alive"));
         assert_eq!(visits(&job.profile(), 0), ["live 5000", "later 1"]);
-        let (paths, warnings) = (paths(&job.profile(), 0), job.details().warnings);
+        let (paths, warnings) = (paths(&job.profile(), 0), job.profile().warnings);
         assert_eq!((paths[0].1.bytes + warnings[0].count, paths[1].1.bytes), (5000, 2));
     }
 }

@@ -87,16 +87,6 @@ impl Job {
     }
 
     /// The latest launch's.
-    pub(crate) fn full_profile(&self) -> Profile {
-        Profile::load(&self.files(".profile.json").pop().unwrap()).unwrap()
-    }
-
-    /// The latest launch's.
-    pub(crate) fn details(&self) -> Details {
-        self.full_profile().details.unwrap()
-    }
-
-    /// The latest launch's.
     pub(crate) fn timeline(&self) -> (Timeline, Vec<Event>) {
         let timeline = Timeline::open(&self.files(".timeline").pop().unwrap()).unwrap();
         let events = timeline.events().unwrap().map(Result::unwrap).collect();

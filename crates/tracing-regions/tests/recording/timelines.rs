@@ -92,6 +92,6 @@ fn an_emulated_gpu_is_stored_as_such() {
     });
     for variables in [&[PROFILE][..], &[PROFILE, ("EMULATED", "1")]] {
         job.run(variables);
-        assert_eq!(job.details().emulated, variables.len() == 2);
+        assert_eq!(job.profile().emulated, variables.len() == 2);
     }
 }

@@ -15,7 +15,7 @@ use crate::support::{DOORS, Job, PROFILE, paths, region, start, visits};
 fn warnings(job: &Job) -> Vec<Warning> {
     let [through_init, through_layer] = DOORS.map(|door| {
         let printed = job.run(&[PROFILE, door]);
-        let stored = job.details().warnings;
+        let stored = job.profile().warnings;
         let lines = stored.iter().map(|warning| format!("tracing-regions: warning: {warning}"));
         let mut both = [Vec::from_iter(lines), printed.lines().map(str::to_owned).collect()];
         both.iter_mut().for_each(|lines| lines.sort());
@@ -79,7 +79,7 @@ fn a_filters_terminal_escapes_are_printed_as_text() {
     let job = Job::new(|| start().finish().unwrap());
     let printed = job.run(&[PROFILE, job.filter("EXCLUDE \x1b]0;title\x07")]);
     assert!(printed.contains(r"EXCLUDE \u{1b}]0;title\u{7}"), "{printed}");
-    assert_eq!(job.details().warnings[0].cause.kind(), "unmatched_patterns");
+    assert_eq!(job.profile().warnings[0].cause.kind(), "unmatched_patterns");
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn a_span_in_a_thread_locals_destructor_is_lost_to_the_threads_end() {
     let printed = job.run(&[PROFILE]);
     assert!(printed.contains("a thread was ending") && !printed.contains("TRACE_MEMORY"));
     assert_eq!(
-        (job.details().warnings, job.profile().losses.visits),
+        (job.profile().warnings, job.profile().losses.visits),
         (vec![once(Cause::ThreadEnding)], 1)
     );
 }
@@ -219,7 +219,7 @@ fn a_forked_childs_spans_are_warned_of_whichever_process_ends_first() {
         });
         let printed = job.run(&[PROFILE, ("WAITS", parent_waits)]);
         assert!(printed.contains("forked child"), "{printed}");
-        assert_eq!(job.details().warnings, [once(Cause::Forked)]);
+        assert_eq!(job.profile().warnings, [once(Cause::Forked)]);
         assert!(job.profile().complete);
     }
 }

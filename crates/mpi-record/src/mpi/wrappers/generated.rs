@@ -1,6 +1,10 @@
 //! What the build script makes of `calls.txt`, and the names that the table may use.
 
 #![allow(clippy::too_many_arguments, reason = "they are MPI's")]
+#![allow(
+    clippy::redundant_closure,
+    reason = "one template serves actions with and without arguments"
+)]
 
 use std::ffi::{c_int, c_void};
 use std::mem::transmute;

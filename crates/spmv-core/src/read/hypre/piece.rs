@@ -31,6 +31,7 @@ impl Piece {
             let found = quoted(&lines.text);
             lines.fault(format_args!("expected a first and last row and column, but found {found}"))
         })?;
+        crate::read::cut_off::expect_whole_last_value(&source)?;
         let estimated_entries = source.content_size().map_err(unreadable)? / LINE_BYTES;
         Ok(Self { source, runs, body: Position::after(&lines), estimated_entries })
     }

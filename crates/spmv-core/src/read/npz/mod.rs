@@ -3,6 +3,7 @@
 mod npy;
 mod zip;
 
+use super::unread::{NPZ_OF_COORDINATES, NPZ_OF_POINTERS};
 use std::rc::Rc;
 
 use super::arrays::{Array, Batches, Compressed, Pointers};
@@ -29,6 +30,11 @@ pub(super) fn read(comm: Rc<Comm>, source: &Source, progress: Progress) -> Resul
         ));
     }
     let Some(format) = find(&comm, source, "format")? else {
+        for (name, remedy) in [("indptr", NPZ_OF_POINTERS), ("coords", NPZ_OF_COORDINATES)] {
+            if find(&comm, source, name)?.is_some() {
+                return Err(Error::input(remedy));
+            }
+        }
         return Err(Error::input(
             "this is a zip archive, but not one of scipy.sparse.save_npz; unpack it first, or save \
              the matrix with that function",

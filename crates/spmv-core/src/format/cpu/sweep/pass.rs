@@ -39,10 +39,10 @@ impl Pass {
     /// As for [`Self::rhs_of`].
     #[inline(always)]
     pub(super) unsafe fn scale_of(&self, row: usize) -> f64 {
-        // SAFETY: the vector has the row.
         if self.reciprocals.is_null() {
             1.0
         } else {
+            // SAFETY: the vector has the row.
             self.weight * unsafe { *self.reciprocals.add(row) }
         }
     }
