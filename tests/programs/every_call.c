@@ -129,6 +129,7 @@ static void collectives(void) {
     CALL(MPI_Scatter, out, 2, is_root ? MPI_INT : MPI_DATATYPE_NULL, in, 2, MPI_INT, 1, WORLD);
     CALL(MPI_Allgather, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, in, 2, MPI_INT, WORLD);
     CALL(MPI_Alltoallv, out, counts, starts, MPI_INT, in, own, wide, MPI_INT, WORLD);
+    for (int to = 0; to < 3; to++) move(rank, to, counts[to]);
     CALL(MPI_Reduce_scatter, out, in, counts, MPI_INT, MPI_SUM, WORLD);
     CALL(MPI_Exscan, out, in, 1, MPI_INT, MPI_SUM, WORLD);
     CALL(MPI_Ibcast, in, 8, MPI_INT, 2, WORLD, &request);

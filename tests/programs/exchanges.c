@@ -46,10 +46,10 @@ static void early_receives(int step) {
 
 // More messages at once than an exchange may have.
 static void flood(void) {
-    static MPI_Request requests[1200];
-    for (int n = 0; n < 600; n++) MPI_Irecv(in[0] + n, 1, MPI_BYTE, previous, 0, WORLD, &requests[n]);
-    for (int n = 0; n < 600; n++) MPI_Isend(out, 1, MPI_BYTE, next, 0, WORLD, &requests[600 + n]);
-    MPI_Waitall(1200, requests, MPI_STATUSES_IGNORE);
+    static MPI_Request requests[2200];
+    for (int n = 0; n < 1100; n++) MPI_Irecv(in[0] + n, 1, MPI_BYTE, previous, 0, WORLD, &requests[n]);
+    for (int n = 0; n < 1100; n++) MPI_Isend(out, 1, MPI_BYTE, next, 0, WORLD, &requests[1100 + n]);
+    MPI_Waitall(2200, requests, MPI_STATUSES_IGNORE);
 }
 
 static void shift(void) {

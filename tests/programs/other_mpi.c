@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
 
 #ifdef LIBRARY
 int MPI_Init(int* argc, char*** argv) { return 0; }
+int PMPI_Init(int* argc, char*** argv) { return 0; }
 
 int MPI_Send(const void* buffer, int count, long type, int to, int tag, long comm) {
     return count + type + to + tag + comm;

@@ -8,7 +8,7 @@
 enum { VALUES = 4096, STEPS = 50 };
 static const char SOURCE[] =
     "extern \"C\" __global__ void relax(double* x, int sweeps) {\n"
-    "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+    "    int i = blockIdx.x * 128 + threadIdx.x;\n"
     "    for (int k = 0; k < sweeps; k++) x[i] = 0.5 * x[i] + 1;\n"
     "}\n";
 

@@ -7,7 +7,7 @@ use profile_format::profile::Profile;
 use profile_format::profile::Region;
 use profile_format::profile::RegionKind;
 use profile_format::timeline::{Communicator, Envelope, EventKind, Timeline};
-use profile_format::warning::{Cause, Warning};
+use profile_format::warning::Cause;
 use region_recorder::{
     At, Direction, Key, Recording, Settings, Site, Totals, define, enter, leave, leave_moving,
 };
@@ -16,8 +16,7 @@ static SECOND_SEND: std::sync::OnceLock<Site> = std::sync::OnceLock::new();
 
 fn section(profile: &mut Profile, totals: &Totals) {
     if let Some(total) = SECOND_SEND.get().map(|&site| totals.of(site)) {
-        let message = format!("{} visits, {} bytes", total.visits, total.bytes);
-        profile.warnings.push(Warning { cause: Cause::Adapter { message }, count: 1 });
+        profile.program = format!("{} visits, {} bytes", total.visits, total.bytes);
     }
 }
 
@@ -68,11 +67,8 @@ fn an_adapter_records_before_it_knows_its_rank_and_beside_another() {
     assert!(paths[0].inclusive_s >= 0.02 && profile.startup_s > paths[0].inclusive_s);
     assert_eq!((paths.len(), paths[1].visits, paths[1].bytes), (2, 3, 240));
     let causes = Vec::from_iter(profile.warnings.into_iter().map(|warning| warning.cause));
-    let message = "2 visits, 160 bytes".to_owned();
-    assert_eq!(
-        causes,
-        [Cause::CallSites { limit: defined as u32 + 3 }, Cause::Adapter { message }]
-    );
+    assert_eq!(causes, [Cause::CallSites { limit: defined as u32 + 3 }]);
+    assert_eq!(profile.program, "2 visits, 160 bytes");
 
     let timeline = Timeline::open(&file("timeline")).unwrap();
     let events = Vec::from_iter(timeline.events().unwrap().map(Result::unwrap));

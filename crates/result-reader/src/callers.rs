@@ -27,7 +27,20 @@ const WRAPPERS: [&str; 16] = [
 /// Such as `MatMult < KSPSolve`, from a list that has the innermost first.
 pub fn telling_callers(callers: &[String]) -> Option<String> {
     let is_wrapper = |name: &&str| WRAPPERS.iter().any(|part| name.contains(part));
-    let names = callers.iter().map(String::as_str).filter(|name| !is_wrapper(name));
-    let telling = Vec::from_iter(names.take(2));
+    let mut telling: Vec<&str> = Vec::new();
+    for name in callers.iter().map(String::as_str).filter(|name| !is_wrapper(name)) {
+        // `MatMult_MPIAIJ` says no more than its caller `MatMult`.
+        if telling
+            .last()
+            .and_then(|inner| inner.strip_prefix(name))
+            .is_some_and(|rest| rest.starts_with('_'))
+        {
+            telling.pop();
+        }
+        if telling.len() == 2 {
+            break;
+        }
+        telling.push(name);
+    }
     (!telling.is_empty()).then(|| telling.join(" < "))
 }

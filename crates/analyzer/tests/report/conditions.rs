@@ -41,12 +41,16 @@ fn a_stalled_launch_fails_no_backend_and_its_rounds_count() {
 }
 
 #[test]
-fn no_saving_is_larger_than_the_exchange() {
+fn a_saving_beyond_the_exchange_is_doubted_and_on_busy_cores_not_believed() {
     let dir = scratch();
     let folder = Plan::default().save_with(dir.path(), |study, _| shorten_exchanges(study));
-    assert_says(&report(dir.path())["answer"], "saves 6.0% of each product");
+    let answer = &report(dir.path())["answer"];
+    assert_says(
+        answer,
+        "saves 10.0% of each product (9.8% to 10.3%). That is more than P2P's whole exchange",
+    );
     let solve = || json(analyzer("report", dir.path()).arg("--products=10000"))["runs"][0].take();
-    assert_says(&solve()["answer"], "it saves 59.");
+    assert_says(&solve()["answer"], "it saves 99.");
 
     make_busy(&folder);
     let run = &report(dir.path())["runs"][0];

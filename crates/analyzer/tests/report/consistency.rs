@@ -102,6 +102,102 @@ fn check_program(run: &Value) {
     assert_near(&run["efficiency"][0]["parallel_efficiency"], own_work(&whole["mean"]) / 6.0, 1e-9);
 }
 
+/// The headline, the table, the chart and the field for a solve's length all show one decision.
+fn check_decision(run: &Value, markdown: &str, report: &Path, html: &str) {
+    let (Some(leader), name) = (run["recommended"].as_str(), run["name"].as_str().unwrap()) else {
+        return;
+    };
+    let marked = |choice: &str| {
+        let rows = markdown.lines().filter(|line| {
+            line.ends_with(&format!("| {choice} |")) && line.matches('|').count() == 8
+        });
+        Vec::from_iter(rows.map(|row| row.split(" | ").next().unwrap()[2..].to_owned()))
+    };
+    assert_eq!(
+        (marked("use"), serde_json::json!(marked("tied"))),
+        (vec![leader.to_owned()], run["tied"].clone()),
+        "{name}"
+    );
+    if leader == "P2P" {
+        return;
+    }
+    let gain_s = |backend: &Value| backend["break_even"]["gain_s"].as_f64();
+    let own = named(&run["backends"], leader);
+    for other in items(&run["backends"]).iter().filter(|it| gain_s(it) > gain_s(own)) {
+        assert!(
+            items(&run["tied"]).contains(&other["name"]),
+            "{name}: {} leads, and is not named",
+            other["name"]
+        );
+    }
+    let chart =
+        markdown.split("](").find_map(|link| link.split_once("-differences.svg")).unwrap().0;
+    let chart = fs::read_to_string(report.join(format!("{chart}-differences.svg"))).unwrap();
+    let baseline_s = number(&named(&run["backends"], "P2P")["product_s"]);
+    let note = chart.split('>').find(|text| text.contains(": use<")).unwrap();
+    assert!(note.starts_with(&percent(-gain_s(own).unwrap() / baseline_s)), "{name}: {note}");
+    assert_eq!(chart.matches(": tied<").count(), items(&run["tied"]).len());
+
+    let field = html
+        .split(&format!("<h2>{name} at "))
+        .nth(1)
+        .unwrap_or(html)
+        .split("<form class=\"lookup\">")
+        .nth(1)
+        .unwrap();
+    let start = field.split("value=\"").nth(1).unwrap().split('"').next().unwrap();
+    assert!(field.contains(&format!("<data value=\"{start}\">Use {leader} ")), "{name}: {start}");
+    let sure_from = own["break_even"]["high"].as_u64().unwrap();
+    for answer in field.split("</template>").next().unwrap().split("<data value=\"").skip(1) {
+        let (products, text) = answer.split_once("\">").unwrap();
+        let is_past = products.parse::<u64>().unwrap() >= sure_from.max(1);
+        assert!(
+            !is_past || text.starts_with("Use ") || text.contains("is likely to save"),
+            "{name}: {text}"
+        );
+    }
+}
+
+#[test]
+fn noisy_close_and_capped_studies_show_one_decision() {
+    let (dir, rng) = (scratch(), &mut Rng::with_seed(28));
+    // A page of more runs has no fields.
+    for number in 0..24 {
+        let mut plan =
+            Plan { ranks: 2, rounds: 14, launch: format!("study{number}"), ..Plan::default() };
+        let (spread, noise) = (0.1 * rng.f64(), 0.15 * rng.f64());
+        for backend in &mut plan.backends[1..] {
+            (backend.1, backend.2) = (1e-3 * rng.f64(), 30e-6 * (1.0 + spread * rng.f64()));
+        }
+        let seed = rng.u64(..);
+        plan.save_with(dir.path(), |study, _| {
+            let rng = &mut Rng::with_seed(seed);
+            study.configuration.matrix.name = format!("study{number}");
+            study.configuration.matrix.checksum = number.to_string();
+            for trial in study.rounds.iter_mut().flat_map(|round| &mut round.trials) {
+                trial.products_s *= 1.0 + noise * rng.f64();
+                trial.exchanges_s *= if number % 3 == 0 { 0.1 } else { 1.0 };
+            }
+        });
+    }
+    let (report, folder) = (report(dir.path()), dir.path().join("report"));
+    let [markdown, html] =
+        ["report.md", "report.html"].map(|it| fs::read_to_string(folder.join(it)).unwrap());
+    let sections: HashMap<_, _> =
+        markdown.split("\n## ").filter_map(|it| it.split_once(" at ")).collect();
+    for run in items(&report["runs"]) {
+        check_study(run);
+        check_decision(run, sections[run["name"].as_str().unwrap()], &folder, &html);
+    }
+    let count = |words: &str| {
+        items(&report["runs"])
+            .iter()
+            .filter(|run| run["answer"].as_str().unwrap().contains(words))
+            .count()
+    };
+    assert!(count("Use ") > 8 && count("told apart") > 3 && count("whole exchange") > 1);
+}
+
 fn check_study(run: &Value) {
     let holds = |interval: &Value, value: &Value| {
         interval["low"].is_null()
@@ -123,8 +219,10 @@ fn check_study(run: &Value) {
         let gain_s = number(&break_even["gain_s"]);
         assert!(is_explained || (base_s - own_s - gain_s).abs() <= 0.05 * base_s);
         if run["recommended"] == backend["name"] {
-            let saving = gain_s.min(number(&baseline["exchange_s"])) / base_s;
-            assert_says(&run["answer"], &format!("saves {} of each product", percent(saving)));
+            assert_says(
+                &run["answer"],
+                &format!("saves {} of each product", percent(gain_s / base_s)),
+            );
         }
     }
 }

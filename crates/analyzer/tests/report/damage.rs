@@ -31,7 +31,7 @@ fn a_file_that_cannot_be_read() {
     type Change = fn(String) -> String;
     let cases: [(Change, &str); 5] = [
         (|text| text[..text.len() / 2].to_owned(), "cut off"),
-        (|text| text.replace("\"version\":1", "\"version\":9"), "version 9 is newer"),
+        (|text| text.replace("\"version\":2", "\"version\":9"), "version 9 is newer"),
         (|_| "[1, 2]".to_owned(), "not a Haloscope profile file"),
         (|text| text.replace("\"parent\":0", "\"parent\":900"), "does not exist"),
         (|text| text.replace("\"rank\":2", "\"rank\":77"), "rank 77 of 4"),

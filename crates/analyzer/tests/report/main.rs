@@ -10,6 +10,7 @@ mod filters;
 mod folder;
 mod forecasts;
 mod foreign;
+mod functions;
 mod made_up;
 mod made_up_cluster;
 mod mpi_exports;

@@ -41,8 +41,14 @@ fn it_leads_with_communication_then_call_sites_imbalance_sizes_and_traffic() {
     assert_eq!(run["message_sizes"][1], sizes);
 
     let page = fs::read_to_string(dir.path().join("report/report.md")).unwrap();
-    let parts =
-        ["-breakdown.svg", "call sites that cost", "load balance", "Message sizes", "-traffic.svg"];
+    let parts = [
+        "-parts.svg",
+        "What to try",
+        "call sites that cost",
+        "load balance",
+        "Message sizes",
+        "-traffic.svg",
+    ];
     assert!(parts.map(|part| page.find(part).expect(part)).is_sorted(), "{page}");
     for (table, rows) in [("call_sites", 5), ("message_sizes", 2), ("exchange_messages", 8)] {
         let file = dir.path().join(format!("report/{table}.csv"));
@@ -66,7 +72,21 @@ fn exchanges_are_listed_with_the_costliest_first() {
     assert_eq!(["exchange", "from", "to", "bytes"].map(|key| &last[key]), [2, 3, 0, 100]);
     let finding = find(&run["findings"], "kind", "exchange");
     assert_says(&finding["text"], "2 exchanges, in 22.0% of the run");
-    assert_says(&finding["advice"], "--pattern");
+    // The rank that is least in MPI spends 10% there, and no backend saves more than that.
+    let replay = find(&run["advice"], "kind", "replay");
+    assert_near(&replay["most_share"], 0.1, 1e-9);
+    assert_says(&replay["advice"], "--pattern");
+    assert_eq!(run["advice"][0]["kind"], "imbalance");
+}
+
+#[test]
+fn exchanges_that_take_little_are_not_worth_a_replay() {
+    let run = run_of(2, |it| it.exchange(10, [1 - it.rank; 2], 100, 0.2));
+    assert_says(
+        &find(&run["findings"], "kind", "exchange")["text"],
+        "No backend can save more than 3.0%",
+    );
+    assert!(!run.to_string().contains("--pattern"));
 }
 
 #[test]

@@ -46,6 +46,9 @@ fn the_fastest_leads_and_neither_screening_nor_busy_launches_compete() {
     assert_near(&column(&report, "time_s")[0], 100e-6, 0.01);
     assert_near(&column(&report, "times_best")[2], 2.0, 0.01);
     assert_eq!(report["damage"], json!([]));
+    assert_says(&report["rankings"][0]["command"], "mpirun -np 4 ");
+    assert_says(&report["rankings"][0]["command"], " --backends=MPI_PUT");
+    assert_says(&report["rankings"][0]["options"], "format=AUTO,threads=1,");
 
     let winner = &report["runs"][column(&report, "run")[0].as_u64().unwrap() as usize];
     assert_eq!(named(&winner["backends"], "MPI_PUT")["product_s"], column(&report, "time_s")[0]);

@@ -42,7 +42,12 @@ fn replayed(edit: impl Fn(u32, &mut Replay)) -> Value {
 
 #[test]
 fn the_verdict_is_a_share_of_the_programs_run_with_the_calls_to_use() {
-    let run = replayed(|_, _| ());
+    assert!(!replayed(|_, _| ())["replay"]["advice"].to_string().contains("PETSc"));
+    let run = replayed(|_, it| {
+        (it.libraries, it.all_calls_s) = (vec!["PETSc".into(), "PSBLAS".into()], Some(0.5))
+    });
+    assert_near(&run["replay"]["covered_share"], 0.8, 1e-9);
+    assert_says(&run["answer"], "covers 80.0% of its time in exchanges. ");
     let put = named(&run["replay"]["rewrites"], "MPI_PUT");
     assert_near(&put["saving_s"], 10_000.0 * 10e-6 - 400e-6, 0.03);
     assert!(put["most_share"].as_f64() > put["saving_share"].as_f64());
@@ -77,12 +82,10 @@ fn waiting_in_a_busy_recording_is_not_put_down_to_late_ranks() {
 }
 
 #[test]
-fn a_program_whose_exchange_is_cheaper_than_the_replayed_one_saves_less() {
-    let run = replayed(|_, it| it.calls_s = 0.2);
-    let put = named(&run["replay"]["rewrites"], "MPI_PUT");
-    assert_near(&put["saving_share"], 0.025, 0.03);
-    assert_says(&find(&run["replay"]["advice"], "kind", "scaled")["text"], "at most 20.0 µs");
-    assert_near(&put["most_share"], 0.05, 0.06);
+fn a_replay_that_would_not_pay_ends_there() {
+    let run = replayed(|_, it| (it.calls_s, it.libraries) = (0.01, vec!["PETSc".into()]));
+    let [only] = items(&run["replay"]["advice"]) else { panic!("{}", run["replay"]["advice"]) };
+    assert_says(&only["advice"], "lists what would");
 }
 
 #[test]
@@ -127,7 +130,7 @@ fn a_replay_says_what_limits_it() {
     find(&run["warnings"], "kind", "other_library");
 
     let run = run_with(&Plan { rounds: 2, ..Plan::default() }, |study| _ = recorded(study));
-    assert_says(&run["answer"], "No verdict: with 2 samples");
+    assert_says(&run["answer"], "no verdict: with 2 samples");
     assert!(run["recommended"].is_null());
 
     let run = run_with(&Plan::default(), |study| {
@@ -145,7 +148,7 @@ fn a_study_puts_the_halos_saving_beside_its_allreduce() {
     let finding = find(&run["findings"], "kind", "allreduce");
     assert_says(&finding["text"], "the two of a CG iteration take 40.0 µs");
     assert_says(&finding["text"], "MPI_PUT's exchange takes 20.0 µs, and saves");
-    assert_says(&finding["advice"], "pipecg");
+    assert_says(&finding["advice"], "pipelined CG");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn only_a_backend_that_is_as_fast_as_the_best_is_called_its_equal() {
     plan.save(dir.path());
     let run = &report(dir.path())["runs"][0];
     let other = if run["recommended"] == "SHARED" { "MPI_PUT" } else { "SHARED" };
-    assert_says(&run["answer"], &format!("product. {other} cannot be told apart"));
+    assert_says(&run["answer"], &format!("). {other} cannot be told apart"));
 }
 
 #[test]

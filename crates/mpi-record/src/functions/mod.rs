@@ -2,6 +2,8 @@
 //!
 //! The compiler has each call two hooks, which glibc defines as empty. We define them first.
 
+#[cfg(target_arch = "x86_64")]
+mod jumps;
 mod table;
 
 use std::cell::{Cell, UnsafeCell};
@@ -86,7 +88,8 @@ fn enter_kept(key: Key, caller: usize, stack: usize, hook: usize) {
     });
 }
 
-/// `longjmp` skips the exits of the functions that it leaves. They end at the next hook that shows it.
+/// A jump that `jumps` does not see skips the exits of the functions that it leaves. They end at the
+/// next hook that shows it.
 #[inline(never)]
 fn leave_jumped_over(frames: &mut Vec<Frame>, new: Frame) {
     let mut alive = frames.len();

@@ -1,5 +1,6 @@
 //! Kokkos's regions and kernels. It looks these functions up in the tool that `KOKKOS_TOOLS_LIBS` names.
 
+use crate::host::loader;
 use std::ffi::c_char;
 
 use super::Ranges;
@@ -11,6 +12,26 @@ static REGIONS: NamedRegions = NamedRegions::new("kokkos::");
 thread_local! {
     static OPEN_REGIONS: Ranges = const { Ranges::new(Vec::new()) };
     static OPEN_KERNELS: Ranges = const { Ranges::new(Vec::new()) };
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = offer_to_an_older_kokkos;
+
+/// Before 3.7, Kokkos reads only a variable that later ones warn of. It also fences around every
+/// kernel then, so with a GPU it is left alone.
+extern "C" fn offer_to_an_older_kokkos() {
+    let has = |symbol| loader::find_in(libc::RTLD_DEFAULT, symbol).is_some();
+    if let Some(tool) = std::env::var_os("KOKKOS_TOOLS_LIBS")
+        && has(c"_ZN6Kokkos10initializeERiPPc")
+        && !has(c"_ZN6Kokkos10initializeERKNS_22InitializationSettingsE")
+        && !has(c"_ZN6Kokkos4CudaC1Ev")
+        && !has(c"_ZN6Kokkos12Experimental3HIPC1Ev")
+        && std::env::var_os("KOKKOS_PROFILE_LIBRARY").is_none()
+    {
+        // SAFETY: the program has not started, so it has no thread that reads variables.
+        unsafe { std::env::set_var("KOKKOS_PROFILE_LIBRARY", tool) };
+    }
 }
 
 /// Unless a tool declines, Kokkos fences around every kernel, which would change the program's timing.

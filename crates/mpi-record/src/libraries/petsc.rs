@@ -78,6 +78,17 @@ interpose!(in c"PetscInitialize", fn PetscLogStagePop() with next {
     next()
 });
 
+// As within a set-up, whose inner solves `-log_view` does not count as the program's.
+interpose!(in c"PetscInitialize", fn PetscLogEventDeactivatePush(event: c_int) with next {
+    let _ = OPEN_EVENTS.try_with(|open| open.borrow_mut().push((event, None, 0.0)));
+    next()
+});
+
+interpose!(in c"PetscInitialize", fn PetscLogEventDeactivatePop(event: c_int) with next {
+    close_innermost(event);
+    next()
+});
+
 /// A stage is a phase as well, so it is entered even where the filter excludes its region.
 fn stage_key(name: &CStr) -> u64 {
     let Some(site) = STAGE_REGIONS.site(name.to_bytes()) else { return 0 };
@@ -193,6 +204,11 @@ unsafe extern "C-unwind" fn end(
 ) -> c_int {
     // SAFETY: they are PETSc's arguments.
     let outcome = unsafe { call_chained(1, event, thread, [a, b, c, d]) };
+    close_innermost(event);
+    outcome
+}
+
+fn close_innermost(event: c_int) {
     let _ = OPEN_EVENTS.try_with(|open| {
         let mut open = open.borrow_mut();
         let Some(place) = open.iter().rposition(|&(begun, ..)| begun == event) else { return };
@@ -200,5 +216,4 @@ unsafe extern "C-unwind" fn end(
             region_recorder::leave_moving(key, (total_flops() - flops_before) as u64);
         }
     });
-    outcome
 }

@@ -65,12 +65,8 @@ fn nothing_is_found_where_nothing_repeats() {
 
 #[test]
 fn a_ring_is_one_exchange_however_it_is_written() {
-    for name in ["blocking", "put"] {
+    for name in ["blocking", "put", "early_receives", "late_waits", "standing_receive"] {
         assert_eq!(shapes(&exchanges_of(name)), [ring(20)], "{name}");
-    }
-    // The first or the last repetition is unlike the others.
-    for name in ["early_receives", "late_waits", "standing_receive"] {
-        assert_eq!(shapes(&exchanges_of(name)), [ring(19)], "{name}");
     }
 }
 
@@ -81,5 +77,5 @@ fn no_part_of_too_large_a_set_passes_for_an_exchange() {
     assert_one_message(&launch.run().succeeds(), "more than 1,024 messages");
     let recorded = Recorded::within(&folder);
     assert_eq!(recorded.mpi(0).exchanges, []);
-    assert_eq!(recorded.traffic(), [((0, 0), (1800, 1800))].into());
+    assert_eq!(recorded.traffic(), [((0, 0), (3300, 3300))].into());
 }

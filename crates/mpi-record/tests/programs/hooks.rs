@@ -57,7 +57,8 @@ fn fortrans_modules_have_exact_visits_with_and_without_a_filter() {
     );
     assert_eq!(ended.stdout, "1000000\n1000000\n");
     let recorded = Recorded::whole(&folder, 2);
-    recorded.assert_visits(1, &[&kept[..], &[(&rows, 10_000), (&save, 50)]].concat());
+    let more = [(&*rows, 10_000), (&save, 50), ("main/MAIN/mpi-record::align_clocks", 1)];
+    recorded.assert_visits(1, &[&kept[..], &more].concat());
     recorded.assert_analyzer_agrees();
 
     for patterns in

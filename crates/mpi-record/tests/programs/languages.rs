@@ -69,7 +69,7 @@ fn a_cxx_exception_passes_through_a_call_and_ends_it() {
         0,
         &["MPI_Init", "MPI_Send", "MPI_Barrier", "MPI_Finalize"].map(|it| (it, 1)),
     );
-    assert_eq!(recorded.sites(0, "MPI_Send")[0].function.as_deref(), Some("solver::send_to(int)"));
+    assert_eq!(recorded.sites(0, "MPI_Send")[0].function.as_deref(), Some("solver::send_to"));
 }
 
 #[test]

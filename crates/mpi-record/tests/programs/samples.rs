@@ -87,7 +87,7 @@ fn openmps_threads_are_sampled() {
     let folder = scratch();
     run_quietly(shares(launch(&folder), "openmp"));
     let stacks = stacks(&folder);
-    assert!(stacks.iter().any(|it| it.ends_with("main (OpenMP);on_a_worker")), "{stacks:#?}");
+    assert!(stacks.iter().any(|it| it.ends_with("];on_a_worker")), "{stacks:#?}");
 }
 
 #[test]

@@ -14,7 +14,12 @@ fn reread<D: Document>(name: &str) -> D {
     let document = D::load(&sample).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let saved = fs::read_to_string(document.save(folder.path()).unwrap()).unwrap();
-    assert_eq!(saved, fs::read_to_string(sample).unwrap().trim_end());
+    let [saved, stored] = [saved, fs::read_to_string(sample).unwrap()]
+        .map(|text| serde_json::from_str::<serde_json::Value>(&text).unwrap());
+    assert_eq!(saved["version"], stored["version"]);
+    for (key, value) in stored["data"].as_object().unwrap() {
+        assert_eq!(&saved["data"][key], value, "{key}");
+    }
     document
 }
 

@@ -39,7 +39,7 @@ fn write(notes: &[Note], marks: &[(u64, Mark)], block_words: usize) -> Vec<u8> {
 }
 
 #[test]
-fn version_1_is_what_this_release_writes_without_communicators() {
+fn without_communicators_only_the_version_differs_from_version_1() {
     let offset = |at_ns, offset_ns, uncertainty_ns| {
         Note::Offset(ClockOffset { at_ns, offset_ns, uncertainty_ns })
     };
@@ -62,7 +62,9 @@ fn version_1_is_what_this_release_writes_without_communicators() {
         (200_000, Mark::Attach { peer: None, bytes: 16 }),
         (200_000, Mark::Leave),
     ];
-    let written = write(&notes, &marks, 5);
+    let mut written = write(&notes, &marks, 5);
+    let version = "HALOSCOPE.TIMELINE".len();
+    assert_eq!(std::mem::replace(&mut written[version], 1), 2);
     assert_eq!(written, sample());
 }
 

@@ -50,7 +50,8 @@ fn meetings(parts: &[Part]) -> Vec<(usize, usize)> {
 }
 
 /// A round's first repetition may have met one that was unlike the sender's others, as at the end of
-/// a set-up. Where its group has nothing from that sender, it is paired with those of the same size.
+/// a set-up. Where its group has nothing from that sender, it is paired with those of the same size
+/// and call site.
 fn meetings_by_size(parts: &[Part], groups: &Groups) -> Vec<(usize, usize)> {
     let mut unmet: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for (place, part) in parts.iter().enumerate() {
@@ -67,7 +68,14 @@ fn meetings_by_size(parts: &[Part], groups: &Groups) -> Vec<(usize, usize)> {
     for (place, part) in parts.iter().enumerate() {
         for message in part.transfers().filter(|it| it.transfer == Transfer::Send) {
             let receivers = unmet.get(&(part.rank, message.peer, message.least_bytes));
-            pairs.extend(receivers.into_iter().flatten().map(|&receiver| (place, receiver)));
+            for &receiver in receivers.into_iter().flatten() {
+                if parts[receiver]
+                    .first_site()
+                    .is_none_or(|it| Some(it.key()) == part.first_site().map(|it| it.key()))
+                {
+                    pairs.push((place, receiver));
+                }
+            }
         }
     }
     pairs.sort_by_key(|&(a, b)| {

@@ -34,7 +34,10 @@ fn a_timeline_that_fills_the_disk_makes_room_for_the_profile_and_the_program() {
         fs::write("disk/times", [0; 64 << 10]).unwrap();
     });
     let Some(printed) = run_on_small_disk(&job, TRACE) else { return };
-    assert!(printed.contains("No space left") && !printed.contains("TRACE_MEMORY"), "{printed}");
+    assert!(
+        printed.contains("kept for the program") && !printed.contains("TRACE_MEMORY"),
+        "{printed}"
+    );
     let (profile, (timeline, events)) = (job.profile(), job.timeline());
     let paths = &profile.locations[0].paths;
     assert!(profile.complete && paths.len() == 510 && paths.iter().all(|path| path.visits == 100));

@@ -117,12 +117,13 @@ impl Axis {
         Self { ticks: ticks.into_iter().collect(), ..self }
     }
 
-    /// Without the ticks whose labels would touch an earlier one. A label takes `room` along `pixels`.
-    fn thinned(&self, pixels: &Range<f64>, room: impl Fn(&str) -> f64) -> Self {
+    /// Without the ticks whose labels would touch an earlier one. A label takes `room` along `pixels`,
+    /// and is moved so as not to pass `edge`.
+    fn thinned(&self, pixels: &Range<f64>, edge: f64, room: impl Fn(&str) -> f64) -> Self {
         let (mut kept, mut free_from) = (Vec::new(), f64::NEG_INFINITY);
         for (tick, label) in &self.ticks {
             let half = room(label) / 2.0;
-            let middle = self.place(*tick, pixels).max(half);
+            let middle = self.place(*tick, pixels).max(half).min(edge - half);
             if middle - half >= free_from {
                 kept.push((*tick, label.clone()));
                 free_from = middle + half;
@@ -239,7 +240,7 @@ impl Plot {
         has_x_labels: bool,
     ) -> Result<ChartContext<'static, Svg, Cartesian2d<Axis, Axis>>> {
         let Self { across, down, .. } = self;
-        let left = if self.y.is_some() { across.start.min(72.0) } else { 0.0 };
+        let left = if self.y.is_some() { (across.start - 3.0).min(72.0) } else { 0.0 };
         let below = if has_x_labels { 42.0 } else { 0.0 };
         let size = (
             units(across.end - across.start + left).max(1),
@@ -247,9 +248,9 @@ impl Plot {
         );
         let area =
             canvas.area.clone().shrink((units(across.start - left), units(down.start)), size);
-        let x = self.x.thinned(across, |label| text_width(label) + 6.0);
+        let x = self.x.thinned(across, canvas.right(), |label| text_width(label) + 6.0);
         let y = match &self.y {
-            Some(axis) => axis.thinned(down, |_| 14.0),
+            Some(axis) => axis.thinned(down, f64::INFINITY, |_| 14.0),
             None => Axis::linear("", 0.0..1.0, 1.0).with_ticks([]),
         };
         Ok(ChartBuilder::on(&area)

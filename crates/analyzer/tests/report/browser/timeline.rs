@@ -60,6 +60,35 @@ fn the_timeline_names_its_slivers_and_zooms_for_any_backend() {
     assert_eq!(page.see(&format!("{start}.nextSibling.textContent")), "halo::start");
     assert_eq!(page.see("shown('.zoomed-axes text')[1].textContent"), "100.1 µs");
     assert_eq!(page.see("unreadable()"), serde_json::json!([]));
+    assert_saved_chart_is_clipped(&mut page, dir.path());
     page.click("shown('.controls button').at(-1)");
     assert_eq!(page.see(&is_sliver), true);
+}
+
+/// In a renderer that is no browser, nothing of the zoomed bars lies to the left of the plot.
+fn assert_saved_chart_is_clipped(page: &mut Chromium, folder: &Path) {
+    let figure = "shown('.zoomed-axes')[0].closest('figure')";
+    let link = format!("{figure}.querySelector('a[download]')");
+    let saved =
+        page.see(&format!("({link}.onclick(), fetch({link}.href).then((file) => file.text()))"));
+    let picture = |name: &str, svg: &str| {
+        fs::write(folder.join(name), svg).unwrap();
+        std::process::Command::new("rsvg-convert")
+            .arg(folder.join(name))
+            .output()
+            .map(|output| output.stdout)
+    };
+    // Each draws a mark at the left edge, of which the clip must hide the first.
+    let (saved, mark) = (saved.as_str().unwrap(), r#"<rect x="0" y="40" width="9" height="9"/>"#);
+    let inside = saved.split("class=\"zoom\"").nth(1).unwrap().split_inclusive('>').next().unwrap();
+    let Ok(whole) = picture("whole.svg", saved) else {
+        return eprintln!("skipped: rsvg-convert is not installed");
+    };
+    assert!(
+        picture("inside.svg", &saved.replace(inside, &format!("{inside}{mark}"))).unwrap() == whole
+    );
+    assert!(
+        picture("outside.svg", &saved.replace("</svg>", &format!("{mark}</svg>"))).unwrap()
+            != whole
+    );
 }
