@@ -7,14 +7,14 @@
 
 enum { VALUES = 4096, STEPS = 50 };
 static const char SOURCE[] =
-    "extern \"C\" __global__ void relax(double* x, int sweeps) {\n"
+    "extern \"C\" __global__ void relax(double* x, long sweeps) {\n"
     "    int i = blockIdx.x * 128 + threadIdx.x;\n"
     "    for (int k = 0; k < sweeps; k++) x[i] = 0.5 * x[i] + 1;\n"
     "}\n";
 
 static void *driver, *nvrtc, *kernel, *compute, *copies, *began, *ended, *host;
 static unsigned long long x;
-static int sweeps = 10;
+static long sweeps = 10;
 static double kernels_s;
 
 static void check(int status, const char* name) {

@@ -1,5 +1,7 @@
 //! Made-up samples with known times: functions, advice, the flame graph, `diff` and the exports.
 
+use std::fs;
+
 use profile_format::samples::{Activity, Frame, Samples};
 
 use crate::mpi_profile::{Rank, save_recording};

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use profile_format::DEFAULT_RESULTS_DIR;
 use profile_format::mpi_calls::{CallSite, MpiCalls};
 use profile_format::profile::Profile;
-use profile_format::timeline::{EventKind, Timeline};
+use profile_format::timeline::{EventKind, Operation, Timeline};
 use tempfile::TempDir;
 
 use crate::launch::{Launch, analyzer, documents};
@@ -138,6 +138,8 @@ impl Recorded {
     pub(crate) fn assert_timelines_agree(&self) {
         let (mut sends, mut receives) = (Vec::new(), Vec::new());
         let (mut traffic, mut absent) = (Traffic::new(), BTreeMap::new());
+        // A timeline shows `MPI_Alltoallv` and `w` as collectives, with their bytes but no peers.
+        let mut sent_to_all = vec![0; self.profiles.len()];
         for rank in 0..self.profiles.len() as u32 {
             let timeline = self.timeline(rank as usize);
             assert!(timeline.complete && timeline.offsets.len() == 2);
@@ -163,6 +165,9 @@ impl Recorded {
                             communicator.members.len() + communicator.remote_members.len();
                         let key = (communicator.key, it.order, it.operation as u8);
                         *absent.entry(key).or_insert(members) -= 1;
+                        if matches!(it.operation, Operation::Alltoallv | Operation::Alltoallw) {
+                            sent_to_all[rank as usize] += it.sent;
+                        }
                     }
                     _ => {}
                 }
@@ -175,7 +180,13 @@ impl Recorded {
         assert_eq!(sends.len(), receives.len());
         assert_eq!(sends.iter().zip(&receives).find(|(send, receive)| send != receive), None);
         assert_eq!(absent.iter().find(|&(_, &absent)| absent != 0), None);
-        assert_eq!(traffic, self.traffic());
+        let mut missing = vec![0; self.profiles.len()];
+        for (pair, (messages, bytes)) in self.traffic() {
+            let shown = traffic.remove(&pair).unwrap_or_default();
+            assert!(shown.0 == messages || shown.1 < bytes, "{pair:?}");
+            missing[pair.0 as usize] += bytes - shown.1;
+        }
+        assert_eq!((traffic, missing), (Traffic::new(), sent_to_all));
     }
 
     /// The analyzer reports the same traffic, and OTF2's own checker takes its export.

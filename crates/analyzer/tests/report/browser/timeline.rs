@@ -1,5 +1,7 @@
 //! Hovering over a timeline, and zooming into it.
 
+use std::fs;
+
 use profile_format::profile::{Region, Role};
 use profile_format::timeline::{Encoder, Mark, Note, Writer};
 
