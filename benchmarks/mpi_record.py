@@ -1,123 +1,146 @@
-"""Times programs with and without mpi-record, in turn. benchmarks/mpi-record runs it."""
+"""What mpi-record costs, beside its peers. benchmarks/mpi-record runs it."""
 
 import argparse
-import json
-import math
 import os
 import re
-import statistics
 import subprocess
 import tempfile
-import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
+
+from petsc import EX45, build, cube
 
 ROOT = Path(__file__).resolve().parents[1]
+Command = list[str]
 
 
-def run(command: list[str], trace: str = "profile") -> tuple[str, int]:
-    """Its output, and how many calls the busiest rank recorded."""
-    with tempfile.TemporaryDirectory() as folder:
-        environment = {
-            **os.environ,
-            "TRACE": trace,
-            "OMP_NUM_THREADS": "1",
-            "OMPI_MCA_pml": "ob1",
-        }
+def run(command: Command, folder: Path) -> str:
+    """Runs it in a new folder under `folder`, and returns its output."""
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "OMPI_MCA_pml": "ob1"}
+    with tempfile.TemporaryDirectory(dir=folder) as own:
         ended = subprocess.run(
             command,
-            cwd=folder,
+            cwd=own,
             env=environment,
             capture_output=True,
             check=True,
             text=True,
         )
-        # Dropping events would be cheap, so a run counts only if none were.
-        if "mpi-record:" in ended.stderr:
-            raise SystemExit(ended.stderr)
-        profiles = [
-            json.loads(path.read_text())
-            for path in Path(folder).rglob("*.profile.json")
-        ]
-    sites = [profile["details"]["mpi"]["call_sites"] for profile in profiles]
-    return ended.stdout, max(
-        (sum(site["visits"] for site in rank) for rank in sites), default=0
-    )
+    # Dropping events would be cheap, so a run counts only if none were.
+    if "mpi-record:" in ended.stderr:
+        raise SystemExit(ended.stderr)
+    return ended.stdout
 
 
-def time_calls(recorder: str, rounds: int) -> None:
+def fastest_loops(
+    source: str, flags: Command, tools: dict[str, Command], rounds: int, folder: Path
+) -> dict[str, dict[str, float]]:
+    """By loop and by tool, the least nanoseconds that the program printed."""
+    program = str(folder / "program")
+    compiler = ["mpicc", "-O2", *flags, "-o", program]
+    subprocess.run([*compiler, ROOT / "benchmarks" / source], check=True)
+    times: dict[str, dict[str, float]] = defaultdict(dict)
+    for _ in range(rounds):
+        for tool, words in tools.items():
+            launch = ["mpirun", "-np", "1", "--bind-to", "none", *words, program]
+            output = run(launch, folder)
+            for loop, ns in re.findall(r"^([\w, ]+): ([\d.]+)$", output, re.MULTILINE):
+                times[loop][tool] = min(float(ns), times[loop].get(tool, float(ns)))
+    return times
+
+
+def time_calls(recorder: str, rounds: int, folder: Path) -> None:
     tools = {
-        "bare": ([], "off"),
-        "EZTrace": (["eztrace", "-t", "openmpi"], "off"),
-        "profile": ([recorder], "profile"),
-        "timeline": ([recorder], "trace"),
+        "bare": [],
+        "EZTrace": ["eztrace", "-t", "openmpi"],
+        "profile": [recorder],
+        "timeline": ["env", "TRACE=trace", recorder],
     }
-    times: dict[str, dict[str, list[float]]] = {}
-    with tempfile.TemporaryDirectory() as folder:
-        program = f"{folder}/calls"
-        subprocess.run(
-            ["mpicc", "-O2", "-o", program, ROOT / "benchmarks/mpi_calls.c"], check=True
-        )
-        for _ in range(rounds):
-            for tool, (words, trace) in tools.items():
-                output, _ = run(
-                    ["mpirun", "-np", "1", "--bind-to", "none", *words, program], trace
-                )
-                for loop, ns in re.findall(
-                    r"^([\w, ]+): ([\d.]+)$", output, re.MULTILINE
-                ):
-                    times.setdefault(loop, {}).setdefault(tool, []).append(float(ns))
     print(
-        "| Loop | Bare, ns | EZTrace adds | A profile adds | Of EZTrace's | A timeline adds | Of EZTrace's |"
+        "| Loop | Bare, ns | EZTrace adds | A profile adds | Of EZTrace's "
+        "| A timeline adds | Of EZTrace's |\n|---|--:|--:|--:|--:|--:|--:|"
     )
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for loop, by_tool in times.items():
-        bare, eztrace, *ours = (min(by_tool[tool]) for tool in tools)
+    for loop, times in fastest_loops("mpi_calls.c", [], tools, rounds, folder).items():
+        bare, eztrace, *ours = (times[tool] for tool in tools)
         added = " | ".join(
             f"{ns - bare:.0f} | {(ns - bare) / (eztrace - bare):.2f}" for ns in ours
         )
         print(f"| {loop} | {bare:.0f} | {eztrace - bare:.0f} | {added} |")
 
 
-def time_lammps(recorder: str, rounds: int) -> None:
-    lammps = ["lmp", "-in", str(ROOT / "tests/programs/melt.in"), "-var", "cells", "16"]
-    loops: dict[bool, list[float]] = {False: [], True: []}
-    launches: dict[bool, list[float]] = {False: [], True: []}
-    most_calls = 0
-    for turn in range(rounds):
-        for is_recorded in (turn % 2 == 0, turn % 2 == 1):
-            began = time.perf_counter()
-            output, calls = run(
-                ["mpirun", "-np", "2", *[recorder] * is_recorded, *lammps]
-            )
-            launches[is_recorded].append(time.perf_counter() - began)
-            loops[is_recorded].append(
-                float(re.findall(r"Loop time of (\S+)", output)[0])
-            )
-            most_calls = max(most_calls, calls)
-    print(f"LAMMPS makes {most_calls} calls a rank.")
-    for name, times in [("Its loop", loops), ("The whole launch", launches)]:
-        ratios = sorted(
-            100 * (ours / bare - 1) for bare, ours in zip(times[False], times[True])
-        )
-        # The order statistics that hold the median with about 95% confidence.
-        outside = max(0, math.floor(rounds / 2 - 0.98 * math.sqrt(rounds)) - 1)
-        print(
-            f"{name} takes {statistics.median(times[False]):.3f} s, and recorded "
-            f"{statistics.median(ratios):+.2f}% ({ratios[outside]:+.2f}% to {ratios[-1 - outside]:+.2f}%)."
-        )
+def time_hooks(recorder: str, rounds: int, folder: Path) -> None:
+    excluding = folder / "tiny.filt"
+    excluding.write_text("SCOREP_REGION_NAMES_BEGIN EXCLUDE tiny")
+    tools = {
+        "bare": [],
+        "uftrace record": ["uftrace", "record", "--no-libcall", "--no-event"],
+        "A profile": [recorder],
+        "A timeline": ["env", "TRACE=trace", recorder],
+        "Filtered": ["env", f"TRACE_FILTER={excluding}", recorder],
+    }
+    flags = ["-finstrument-functions"]
+    times = fastest_loops("hooks.c", flags, tools, rounds, folder)["visit"]
+    bare = times.pop("bare")
+    print("| A visit | Adds, ns | Of uftrace's |\n|---|--:|--:|")
+    for tool, ns in times.items():
+        share = (ns - bare) / (times["uftrace record"] - bare)
+        print(f"| {tool} | {ns - bare:.1f} | {share:.3f} |")
+
+
+def cpu_beside_program(tool: Command, program: Command, folder: Path) -> float:
+    """The CPU time of a launch that is not the program's own code, as a share of that.
+
+    A ratio within one launch does not feel the machine's changing speed, which hides
+    a difference of 1% between two launches.
+    """
+    data = str(folder / "outer.data")
+    outer = ["perf", "record", "-e", "cpu-clock", "-F", "2000", "-o", data]
+    # Each rank has a folder of its own, since perf writes a file of a fixed name.
+    apart = ["sh", "-c", 'cd "$(mktemp -dp .)" && exec "$@"', "sh"]
+    run([*outer, "mpirun", "-np", "2", *apart, *tool, *program], folder)
+    samples = run(["perf", "script", "-i", data, "-F", "comm,ip,dso"], folder)
+    own, other = 0, 0
+    for line in samples.splitlines():
+        is_its_thread = line.split()[0] == Path(program[0]).name
+        if is_its_thread and not re.search(r"\[kernel|/mpi-record\)", line):
+            own += 1
+        else:
+            other += 1
+    return other / own
+
+
+def time_programs(recorder: str, rounds: int, folder: Path) -> None:
+    melt = f"lmp -in {ROOT}/tests/programs/melt.in -var cells 20 -var steps 1500"
+    solve = f"{build(EX45, folder)} {cube(150)}"
+    dwarf = ["perf", "record", "-e", "cpu-clock", "-F", "250", "--call-graph", "dwarf"]
+    tools = {"bare": [], "ours": [recorder], "perf": dwarf}
+    print("| Program | mpi-record adds | perf adds |\n|---|--:|--:|")
+    for name, program in [("LAMMPS", melt), ("PETSc's ksp/ex45", solve)]:
+        shares = defaultdict(list)
+        for _ in range(rounds):
+            for tool, words in tools.items():
+                shares[tool].append(cpu_beside_program(words, program.split(), folder))
+        bare, ours, perf = (median(shares[tool]) for tool in tools)
+        print(f"| {name} | {ours - bare:.2%} | {perf - bare:.2%} |", flush=True)
 
 
 def main() -> None:
+    parts = {
+        "calls": (time_calls, 10),
+        "hooks": (time_hooks, 10),
+        "programs": (time_programs, 3),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recorder", type=Path)
-    parser.add_argument("part", nargs="?", choices=["calls", "lammps"])
+    parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("--rounds", type=int)
     arguments = parser.parse_args()
     recorder = str(arguments.recorder.resolve())
-    if arguments.part != "lammps":
-        time_calls(recorder, arguments.rounds or 15)
-    if arguments.part != "calls":
-        time_lammps(recorder, arguments.rounds or 40)
+    for name, (measure, rounds) in parts.items():
+        if arguments.part in (None, name):
+            with tempfile.TemporaryDirectory() as folder:
+                measure(recorder, arguments.rounds or rounds, Path(folder))
 
 
 if __name__ == "__main__":

@@ -67,7 +67,9 @@ def build(source: Path, folder: Path) -> Path:
 
 def run(program: Path, options: str) -> Run:
     log = program.with_suffix(".csv")
-    command = f"mpirun -np 2 --bind-to core {program} {options} -log_view :{log}:ascii_csv"
+    command = (
+        f"mpirun -np 2 --bind-to core {program} {options} -log_view :{log}:ascii_csv"
+    )
     began = time.perf_counter()
     with subprocess.Popen(command.split(), stdout=subprocess.DEVNULL) as launch:
         _, status, usage = os.wait4(launch.pid, 0)
@@ -90,18 +92,24 @@ def table_row(name: str, pairs: list[tuple[Run, Run]]) -> str:
     def speed_up(measure: Callable[[Run], float]) -> str:
         if measure(pairs[0][0]) == 0:
             return ""
-        return f"{median(measure(plain) / measure(served) for plain, served in pairs):.2f}"
+        return (
+            f"{median(measure(plain) / measure(served) for plain, served in pairs):.2f}"
+        )
 
     cells = [
         name,
         f"{pairs[0][0].iterations}, {pairs[0][1].iterations}",
         speed_up(lambda it: it.sum_of(*PRODUCTS)),
-        speed_up(lambda it: it.sum_of("MatSolve", "MatSOR")) if is_swept(pairs[0][0]) else "",
+        speed_up(lambda it: it.sum_of("MatSolve", "MatSOR"))
+        if is_swept(pairs[0][0])
+        else "",
         speed_up(lambda it: it.sum_of("KSPSolve")),
         speed_up(lambda it: it.seconds),
     ]
     spent = ["HaloscopeConvert", "HaloscopeUpdate"]
-    cells.append(f"{median(served.sum_of(*spent) / served.seconds for _, served in pairs):.1%}")
+    cells.append(
+        f"{median(served.sum_of(*spent) / served.seconds for _, served in pairs):.1%}"
+    )
     growth = median(served.peak_bytes / plain.peak_bytes for plain, served in pairs) - 1
     return f"| {' | '.join(cells)} | {growth:+.0%} |"
 
@@ -119,7 +127,9 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
     plug_in = f"-dll_append {arguments.prefix}/lib/libhaloscope_petsc.so"
 
-    print("| Program | `PCApply`s | Products | Sweeps | `KSPSolve` | Whole run | Spent | Memory |")
+    print(
+        "| Program | `PCApply`s | Products | Sweeps | `KSPSolve` | Whole run | Spent | Memory |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name, (source, options, only_plain) in CASES.items():
         if not any(part in name for part in arguments.names):
@@ -129,7 +139,9 @@ def main() -> None:
         pairs = []
         for turn in range(arguments.rounds):
             # The sides take turns at going first.
-            runs = {side: run(program, sides[side]) for side in (turn % 2, 1 - turn % 2)}
+            runs = {
+                side: run(program, sides[side]) for side in (turn % 2, 1 - turn % 2)
+            }
             pairs.append((runs[0], runs[1]))
         print(table_row(name, pairs), flush=True)
 

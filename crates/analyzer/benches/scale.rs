@@ -1,5 +1,5 @@
-//! Time, memory and page size of `analyzer report` on made-up results of up to 6,144 ranks, and
-//! of 2,000 ranks that all send to all, in a study and in a recorded program.
+//! Time, memory and page size of `analyzer report` on made-up results: a study and a sampled program
+//! of 10,000 ranks, and a study and a program of 2,000 ranks that all send to all.
 //!
 //! `cargo bench -p analyzer --bench scale [-- DIR]`; with DIR, the results and reports stay there.
 
@@ -19,6 +19,7 @@ use std::time::Instant;
 
 use made_up::Plan;
 use profile_format::mpi_calls::Volume;
+use profile_format::samples::{Activity, Frame, Samples};
 use profile_format::study::Message;
 
 fn main() {
@@ -26,7 +27,7 @@ fn main() {
     let kept = std::env::args_os().skip(1).find(|argument| argument != "--bench");
     let root = kept.map_or(scratch.path().to_owned(), PathBuf::from);
     println!("results  ranks  peers  seconds  peak MiB  HTML kB");
-    for (ranks, all_to_all) in [(614, false), (6144, false), (2000, true)] {
+    for (ranks, all_to_all) in [(10_000, false), (2000, true)] {
         let mut plan = Plan { ranks, call_paths: 200, ..Plan::default() };
         plan.backends.extend([("P2P_PERSISTENT", 150e-6, 18e-6), ("SHARED", 2e-3, 12e-6)]);
         let results = root.join(ranks.to_string());
@@ -50,6 +51,29 @@ fn main() {
         }
     });
     measure("program", &results, ranks, ranks - 1);
+
+    let (results, ranks) = (root.join("sampled"), 10_000);
+    mpi_profile::save_recording(&results, "first", ranks, |it| {
+        it.exchange(10, [(it.rank + ranks - 1) % ranks, (it.rank + 1) % ranks], 4096, 1.0);
+        (0..50).for_each(|line| _ = it.call("MPI_Allreduce", 100 + line, 0.01));
+        it.tree.profile.samples = Some(samples(it.rank));
+    });
+    measure("sampled", &results, ranks, 2);
+}
+
+/// As many frames as a rank stores at most. A fifth of them differ from one rank to the next.
+fn samples(rank: u32) -> Samples {
+    let name = |number| format!("Foam::Solver<double>::function_{}", number + rank % 7);
+    let names = (0..400).map(|number| match number {
+        0..320 => (format!("Foam::Matrix<double>::function_{number}"), Activity::Compute),
+        _ => (name(number), Activity::Compute),
+    });
+    let frames = (0..1000_u32).map(|place| Frame {
+        caller: place.checked_sub(1).map(|before| before / 3),
+        name: if place < 800 { place % 320 } else { 320 + place % 80 },
+        own_s: 0.0084,
+    });
+    Samples { count: 2100, names: names.collect(), frames: frames.collect() }
 }
 
 fn measure(kind: &str, results: &Path, ranks: u32, peers: u32) {

@@ -118,33 +118,32 @@ impl Size {
     fn calibration(self) -> Calibration {
         let costs = |(backend, ..): (&str, f64, f64)| {
             let time = |messages, bytes| messages_s(backend, self.crosses_nodes, messages, bytes);
-            let mut costs = MessageCosts::default();
-            costs.backend = backend.to_owned();
-            costs.route = if self.crosses_nodes { Route::BetweenNodes } else { Route::WithinNode };
-            costs.by_size = [8, 3000, 50_000, 200_000].map(|bytes| (bytes, time(1, bytes))).into();
-            costs.pairs_per_link = self.crosses_nodes.into();
-            costs.by_neighbours =
-                (self.ranks > 2).then(|| (self.ranks - 1, time(self.ranks - 1, 8)));
-            costs
+            MessageCosts {
+                backend: backend.to_owned(),
+                route: if self.crosses_nodes { Route::BetweenNodes } else { Route::WithinNode },
+                by_size: [8, 3000, 50_000, 200_000].map(|bytes| (bytes, time(1, bytes))).into(),
+                pairs_per_link: self.crosses_nodes.into(),
+                by_neighbours: (self.ranks > 2).then(|| (self.ranks - 1, time(self.ranks - 1, 8))),
+            }
         };
-        let mut calibration = Calibration::default();
-        calibration.node_cores = NODE_CORES;
         let halves = (1..12).map(|halvings| self.entries() >> halvings);
-        calibration.compute = halves.map(|entries| (entries, compute_s(entries))).collect();
-        calibration.messages = BACKENDS.map(costs).into();
-        calibration
+        Calibration {
+            node_cores: NODE_CORES,
+            compute: halves.map(|entries| (entries, compute_s(entries))).collect(),
+            messages: BACKENDS.map(costs).into(),
+        }
     }
 }
 
 /// Saves a plan for these rank counts, and returns its path.
 pub(crate) fn plan(results: &Path, counts: &[u32], ranks_per_node: Option<u32>) -> PathBuf {
     let halo = |&ranks: &u32| {
-        let mut halo = PlannedHalo::default();
-        halo.partition = "block".to_owned();
-        halo.entries = vec![Size::nodes(ranks).entries(); ranks as usize];
         let receives = |rank| neighbours(rank, ranks).map(|peer| (peer, values(ranks))).collect();
-        halo.receives = (0..ranks).map(receives).collect();
-        halo
+        PlannedHalo {
+            partition: "block".to_owned(),
+            entries: vec![Size::nodes(ranks).entries(); ranks as usize],
+            receives: (0..ranks).map(receives).collect(),
+        }
     };
     let mut plan = plan::Plan::default();
     (plan.matrix.name, plan.matrix.checksum) = ("stencil7:64".to_owned(), "c0ffee".to_owned());

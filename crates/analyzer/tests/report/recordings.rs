@@ -110,7 +110,7 @@ fn use_gpu(tree: &mut Tree) {
 
 #[test]
 fn an_idle_gpu_is_idle_and_a_caller_is_no_launch() {
-    let run = run(|tree| use_gpu(tree));
+    let run = run(use_gpu);
     assert_near(&run["efficiency"][0]["load_balance"], 0.5, 1e-9);
     assert_near(&run["efficiency"][0]["parallel_efficiency"], 0.15, 1e-9);
     assert_says(&find(&run["findings"], "kind", "idle_gpu")["text"], "15.0% of the run");
