@@ -47,7 +47,7 @@ fn the_times_survive_a_full_disk() {
     };
 
     let (ended, studies) = on_small_disk("true", "trace");
-    assert!(ended.stderr.contains("No space left"), "{}", ended.stderr);
+    assert!(ended.stderr.contains("kept for the program"), "{}", ended.stderr);
     assert!(studies.len() == 2 && studies.iter().all(|it| it.complete && it.rounds.len() == 20));
 
     let (ended, studies) = on_small_disk("fallocate -l 256k disk/other", "off");

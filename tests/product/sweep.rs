@@ -108,7 +108,7 @@ fn flux_and_pals_are_found_and_get_their_own_flags() {
     let pals = folder.path().join("pals/1.2/bin");
     fs::create_dir_all(&pals).unwrap();
     for program in ["mpiexec", "mpiexec.hydra", "mpirun"] {
-        fs::write(pals.join(program), "").unwrap();
+        fs::copy("/bin/true", pals.join(program)).unwrap();
     }
     let path = format!("{}:{}", pals.display(), std::env::var("PATH").unwrap());
     for (variable, value, start) in [

@@ -50,6 +50,10 @@ impl Document for Study {
 
     /// The first release stored a stalled launch as a failure of the backend that was open.
     fn migrate(&mut self) {
+        // Later releases store conditions, and in their files such a failure is a real one.
+        if self.conditions != Conditions::default() {
+            return;
+        }
         for outcome in &mut self.backends {
             if outcome.status == Status::Failed
                 && self.stopped.is_some()
@@ -270,6 +274,11 @@ mod tests {
         let mut study = Study { stopped: Some("MPI_PUT stalled".to_owned()), ..Study::default() };
         study.backends =
             vec![failed("MPI_GET", "wrong result"), failed("MPI_PUT", "MPI_PUT stalled")];
+        let mut later = study.clone();
+        later.conditions.allreduces_s.push(1e-6);
+        later.migrate();
+        assert_eq!(later.backends, study.backends);
+
         study.migrate();
         let outcomes = study.backends.iter().map(|it| (it.status, it.verified));
         assert!(outcomes.eq([(Status::Failed, false), (Status::Ok, true)]));

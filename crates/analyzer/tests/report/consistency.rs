@@ -195,7 +195,8 @@ fn noisy_close_and_capped_studies_show_one_decision() {
             .filter(|run| run["answer"].as_str().unwrap().contains(words))
             .count()
     };
-    assert!(count("Use ") > 8 && count("told apart") > 3 && count("whole exchange") > 1);
+    let cases = ["Use ", "told apart", "whole exchange"].map(count);
+    assert!(cases[0] > 8 && cases[1] > 3 && cases[2] > 1, "{cases:?}");
 }
 
 fn check_study(run: &Value) {

@@ -14,7 +14,11 @@ fn launch(dir: &Path, format: &str, compute_s: f64, launches: u32, edit: impl Fn
         let compute_s = compute_s * (1.0 + 0.01 * (f64::from(number % 5) - 2.0));
         let launch = format!("{format}-{compute_s}-{number}");
         let plan = Plan { launch, compute_s, rounds: 10, ..Plan::default() };
-        let folder = plan.save_with(dir, |study, _| study.configuration.format = format.into());
+        let folder = plan.save_with(dir, |study, _| {
+            study.configuration.format = format.into();
+            let words = ["spmv-bench", "--out", "r", "--matrix", "a b.mtx", "--rounds=10"];
+            study.environment.command_line = words.map(String::from).into();
+        });
         let mut study = Study::load(&folder.join("rank-00001.study.json")).unwrap();
         edit(&mut study.conditions);
         study.save(&folder).unwrap();
@@ -46,8 +50,10 @@ fn the_fastest_leads_and_neither_screening_nor_busy_launches_compete() {
     assert_near(&column(&report, "time_s")[0], 100e-6, 0.01);
     assert_near(&column(&report, "times_best")[2], 2.0, 0.01);
     assert_eq!(report["damage"], json!([]));
-    assert_says(&report["rankings"][0]["command"], "mpirun -np 4 ");
-    assert_says(&report["rankings"][0]["command"], " --backends=MPI_PUT");
+    assert_eq!(
+        report["rankings"][0]["command"],
+        "mpirun -np 2 spmv-bench --matrix 'a b.mtx' --backends=MPI_PUT"
+    );
     assert_says(&report["rankings"][0]["options"], "format=AUTO,threads=1,");
 
     let winner = &report["runs"][column(&report, "run")[0].as_u64().unwrap() as usize];

@@ -56,9 +56,12 @@ fn own_share(ended: &Ended) -> f64 {
 
 #[test]
 fn the_share_of_communication_is_the_programs_own() {
-    for (ranks, arguments) in
-        [(1, "t_listener 500"), (2, "spin 300"), (2, "sleeppoll 300"), (2, "longjmp 600")]
-    {
+    let mut cases = vec![(2, "spin 300"), (2, "sleeppoll 300"), (2, "longjmp 600")];
+    // Unrecorded too, MPICH 4.0 hangs when a lone rank sends to a thread of its own.
+    if has_debians_open_mpi() {
+        cases.push((1, "t_listener 500"));
+    }
+    for (ranks, arguments) in cases {
         let folder = scratch();
         let ended = shapes(launch(&folder), ranks, arguments).run().succeeds();
         let Some(run) = Recorded::within(&folder).report() else { return };

@@ -8,10 +8,10 @@ use profile_format::warning::Cause;
 
 use crate::support::{Job, PROFILE, TRACE, branch, region, start, visits};
 
-/// Runs the program with its results on a disk of 256 KiB, and copies them out.
+/// Runs the program with its results on a disk of 512 KiB, and copies them out.
 fn run_on_small_disk(job: &Job, mode: (&str, &str)) -> Option<String> {
     let script =
-        r#"mkdir disk && mount -t tmpfs -o size=256k none disk && "$@" && cp -r disk kept"#;
+        r#"mkdir disk && mount -t tmpfs -o size=512k none disk && "$@" && cp -r disk kept"#;
     let launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"];
     let mut trial = Command::new(launcher[0]);
     let scratch = tempfile::tempdir().unwrap();

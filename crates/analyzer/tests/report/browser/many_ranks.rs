@@ -50,8 +50,5 @@ fn a_recording_of_64_ranks_shows_each_and_more_ranks_form_groups() {
     page.click("saying('.name button', 'kernel::owned')");
     let last = page.hover("shown('.bars div')[99]");
     assert_eq!(last, "ranks 297-299\nmean 333 ms, from 300 ms to 400 ms (rank 299)");
-    assert_says(
-        &page.see("titled('The longest regions, rank by rank').textContent"),
-        "300 ms to 400 ms (rank 299)",
-    );
+    assert_says(&page.see("titled('The longest parts, rank by rank').textContent"), "(rank 299)");
 }

@@ -86,7 +86,8 @@ fn what_is_no_matrix() {
     assert_refused("\n<!DOCTYPE html>\n<html>", "HTML");
     assert_refused(gzip("<html>"), "HTML");
     assert_refused("BZh9", "bzip2");
-    assert_refused("% note\n2 2 1\n1 1 1", "line 2: no %%MatrixMarket banner");
+    assert_refused("% note\n2 2 1\n1 1 1", "no %%MatrixMarket banner, this is a list of triplets");
+    assert_refused("% note\n2 2 x", "line 2: no %%MatrixMarket banner");
     assert_refused("\x1b[2J 2 2 1", "line 1: \"\\u{1b}[2J 2 2 1\" starts neither");
     assert_refused(
         format!("{BANNER}{}", "%".repeat(1 << 21)),
