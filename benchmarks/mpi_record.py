@@ -98,21 +98,26 @@ def cpu_beside_program(tool: Command, program: Command, folder: Path) -> float:
     outer = ["perf", "record", "-e", "cpu-clock", "-F", "2000", "-o", data]
     # Each rank has a folder of its own, since perf writes a file of a fixed name.
     apart = ["sh", "-c", 'cd "$(mktemp -dp .)" && exec "$@"', "sh"]
-    run([*outer, "mpirun", "-np", "2", *apart, *tool, *program], folder)
-    samples = run(["perf", "script", "-i", data, "-F", "comm,ip,dso"], folder)
+    # Messages that the kernel copies would blur its small share.
+    launch = "mpirun -np 2 --mca btl_vader_single_copy_mechanism none".split()
+    run([*outer, *launch, *apart, *tool, *program], folder)
+    # So would the page faults at the program's start.
+    steady = ["--time", "40%-90%"]
+    samples = run(["perf", "script", "-i", data, *steady, "-F", "comm,ip,dso"], folder)
     own, other = 0, 0
     for line in samples.splitlines():
-        is_its_thread = line.split()[0] == Path(program[0]).name
-        if is_its_thread and not re.search(r"\[kernel|/mpi-record\)", line):
+        thread = line.split()[0]
+        is_its_code = not re.search(r"\[kernel|/mpi-record\)", line)
+        if thread == Path(program[0]).name and is_its_code:
             own += 1
-        else:
+        elif thread != "mpirun":
             other += 1
     return other / own
 
 
 def time_programs(recorder: str, rounds: int, folder: Path) -> None:
-    melt = f"lmp -in {ROOT}/tests/programs/melt.in -var cells 20 -var steps 1500"
-    solve = f"{build(EX45, folder)} {cube(150)}"
+    melt = f"lmp -in {ROOT}/tests/programs/melt.in -var cells 20 -var steps 1000"
+    solve = f"{build(EX45, folder)} {cube(130)}"
     dwarf = ["perf", "record", "-e", "cpu-clock", "-F", "250", "--call-graph", "dwarf"]
     tools = {"bare": [], "ours": [recorder], "perf": dwarf}
     print("| Program | mpi-record adds | perf adds |\n|---|--:|--:|")

@@ -5,8 +5,9 @@
 
 use std::fs;
 
-use super::handler;
 use super::threads::Thread;
+use super::{handler, timer};
+use crate::host::clock_ns;
 use crate::host::stacks::{self, Cache, MOST_FRAMES, Registers};
 
 pub(super) enum Blocked {
@@ -16,9 +17,29 @@ pub(super) enum Blocked {
     Outside(&'static str, Vec<u64>),
 }
 
-/// Nothing if it is running, or is ready to.
-pub(super) fn look(cache: &mut Cache) -> Option<Blocked> {
-    handler::with_main(|main| look_at(main, cache))?
+/// A thread that had this much of the time since the last look cannot have been asleep for long.
+const BUSY_PERCENT: u64 = 99;
+
+/// Looks at the main thread again and again.
+#[derive(Default)]
+pub(super) struct Watch {
+    /// At the last look, the time and the thread's CPU time.
+    last_ns: (u64, u64),
+}
+
+impl Watch {
+    /// Nothing if it is running, or is ready to.
+    pub(super) fn look(&mut self, cache: &mut Cache) -> Option<Blocked> {
+        // Asking Linux for the system call would be a third of all that sampling costs.
+        handler::with_main(|main| if self.was_busy(main) { None } else { look_at(main, cache) })?
+    }
+
+    fn was_busy(&mut self, thread: &Thread) -> bool {
+        let (time_ns, cpu_ns) =
+            (clock_ns(libc::CLOCK_MONOTONIC), clock_ns(timer::cpu_clock(thread.id)));
+        let (last_time_ns, last_cpu_ns) = std::mem::replace(&mut self.last_ns, (time_ns, cpu_ns));
+        cpu_ns.saturating_sub(last_cpu_ns) >= (time_ns - last_time_ns) / 100 * BUSY_PERCENT
+    }
 }
 
 fn look_at(thread: &Thread, cache: &mut Cache) -> Option<Blocked> {

@@ -6,7 +6,7 @@ use std::{io, thread};
 
 use profile_format::warning::Cause;
 
-use super::blocked::{self, Blocked};
+use super::blocked::{Blocked, Watch};
 use super::handler::{self, Sample};
 use super::timer::Method;
 use super::tree::Tree;
@@ -16,7 +16,7 @@ use crate::host::stacks::{self, Cache};
 
 /// Also how often it looks whether the main thread sleeps. It is no multiple of a millisecond, so
 /// that it does not keep step with a program's own period.
-pub(super) const PERIOD: Duration = Duration::from_micros(20_618);
+pub(super) const PERIOD: Duration = Duration::from_micros(41_236);
 
 pub(super) fn spawn(method: Method) -> io::Result<()> {
     let thread = thread::Builder::new().name("sample-collector".into());
@@ -24,14 +24,14 @@ pub(super) fn spawn(method: Method) -> io::Result<()> {
 }
 
 fn run(method: Method) {
-    let mut cache = Cache::new_in();
+    let (mut watch, mut cache) = (Watch::default(), Cache::new_in());
     while super::method().is_some() {
         thread::sleep(PERIOD);
         if !handler::is_installed() {
             return super::give_up("the program has taken SIGWINCH, which the samples come by");
         }
         stacks::refresh();
-        let blocked = blocked::look(&mut cache).filter(|_| !region_recorder::is_paused());
+        let blocked = watch.look(&mut cache).filter(|_| !region_recorder::is_paused());
         section::with_tree(|tree| {
             let others_run = collect(tree, method);
             match blocked {

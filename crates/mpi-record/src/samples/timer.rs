@@ -83,10 +83,14 @@ fn checked(outcome: libc::c_long) -> io::Result<c_int> {
     if outcome < 0 { Err(io::Error::last_os_error()) } else { Ok(outcome as c_int) }
 }
 
+/// The clock of a thread's CPU time, as `pthread_getcpuclockid` makes it.
+pub(super) fn cpu_clock(thread: libc::pid_t) -> libc::clockid_t {
+    !thread << 3 | 6
+}
+
 /// By system calls, since an older glibc has its wrappers in a library of their own.
 fn cpu_timer(thread: libc::pid_t, period_ns: u64) -> io::Result<Timer> {
-    // As `pthread_getcpuclockid` makes it.
-    let clock: libc::clockid_t = !thread << 3 | 6;
+    let clock = cpu_clock(thread);
     let period = libc::timespec {
         tv_sec: (period_ns / 1_000_000_000) as _,
         tv_nsec: (period_ns % 1_000_000_000) as _,
