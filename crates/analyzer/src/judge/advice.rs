@@ -31,7 +31,8 @@ pub(crate) enum Measure {
         extra: Option<ExtraTime>,
     },
     FewerReductions {
-        has_petsc: bool,
+        /// Whether the costliest are those of a PETSc solver's iterations.
+        in_krylov_solver: bool,
     },
     /// The costliest function, or time off the core.
     Function {
@@ -49,10 +50,12 @@ pub(super) fn of(run: &Run, slowest: Option<&SlowRank>, is_contended: bool) -> V
         let mut add = |measure, most_share: Option<f64>| {
             all.extend(most_share.map(|most_share| Advice { measure, most_share }))
         };
-        let has_petsc =
-            run.profiled(|it| &it.regions).iter().any(|it| it.name.starts_with("petsc::"));
+        let costliest = mpi.call_sites.iter().find(|site| site.call == "MPI_Allreduce");
+        let is_under =
+            |name: &str| costliest.is_some_and(|site| site.callers.iter().any(|it| it == name));
+        let in_krylov_solver = is_under("KSPSolve") && !is_under("PCSetUp");
         add(Measure::Replay, mpi.exchange_ceiling);
-        add(Measure::FewerReductions { has_petsc }, mpi.allreduce_ceiling);
+        add(Measure::FewerReductions { in_krylov_solver }, mpi.allreduce_ceiling);
         if let Some(slowest) = slowest.cloned() {
             let extra = run.sampled.as_ref().and_then(|sampled| sampled.extra.clone());
             add(Measure::Balance { slowest, extra }, program::imbalance_share(run));

@@ -41,10 +41,10 @@ impl From<&Advice> for Note {
                     "Spread that work more evenly, and check that the rank has a core of its own.",
                 )
             }
-            Measure::FewerReductions { has_petsc } => Self::new(
+            Measure::FewerReductions { in_krylov_solver } => Self::new(
                 "allreduce",
                 "fewer reductions. Even the rank that waits least spends that in allreduces.",
-                if *has_petsc {
+                if *in_krylov_solver {
                     "Try a solver that merges or hides them, such as `-ksp_type pipecg` or `-ksp_type pgmres`."
                 } else {
                     "Merge those that follow one another, or test for convergence less often."

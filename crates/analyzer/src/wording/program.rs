@@ -56,8 +56,10 @@ fn costliest(costliest: &Costliest) -> String {
             let function = function.as_ref().map(|(function, share)| {
                 format!(" From all its call sites, {function} takes {}.", percent(*share))
             });
+            // A site inside a library has many chains of callers, and the samples show the commonest.
+            let from = if place.contains(" < ") { ", mostly from" } else { " from" };
             format!(
-                "The costliest call is {call} from {place}, at {cost}.{}",
+                "The costliest call is {call}{from} {place}, at {cost}.{}",
                 function.unwrap_or_default()
             )
         }

@@ -28,6 +28,8 @@ fn the_present_versions_read_and_are_what_this_release_writes() {
     let profile: Profile = reread("v2.profile.json");
     assert!(profile.samples.unwrap().is_consistent() && !profile.mpi.unwrap().exchanges.is_empty());
     assert_eq!(reread::<Study>("v1.study.json").rounds[0].trials.len(), 3);
+    let conditions = reread::<Study>("v1-conditions.study.json").conditions;
+    assert_eq!(conditions.calibration.unwrap().messages[0].by_size.len(), 3);
     assert_eq!(reread::<Comparison>("v1.formats.json").formats[0].name, "HLL");
 }
 

@@ -20,6 +20,9 @@ pub(super) fn call_sites(run: &RunAnalysis) -> Option<Table> {
     if sites.iter().any(|site| !site.is_communication) {
         footnote += " File I/O counts as the program's own work.";
     }
+    if sites.iter().take(5).any(|site| site.brief_place.contains(" < ")) {
+        footnote += " Where several functions lead to one site, the row has all its time and names the commonest.";
+    }
     if sites.iter().take(5).any(|site| site.line.is_none()) {
         footnote += " A call has a line only if its program or library was built with -g, or its debug package was installed; call_sites.csv has its offset.";
     }
