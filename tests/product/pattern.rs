@@ -105,6 +105,26 @@ fn one_exchange_is_replayed_and_verified_under_every_backend() {
 }
 
 #[test]
+fn one_launch_replays_the_exchanges_with_most_of_the_time() {
+    let folder = recording("aaaa", &[&CHEAP, &COSTLY]);
+    Launch::bench(4, REPLAY).words("--backends P2P,MPI_PUT").within(&folder).run().succeeds();
+    let mut sent = Vec::new();
+    for study in replays(&folder) {
+        assert!(study.backends.iter().all(|it| it.verified));
+        sent.extend(study.share.sends.iter().map(|it| (study.origin.rank, it.peer, it.bytes)));
+    }
+    let mut recorded = [&CHEAP[..], &COSTLY].concat();
+    sent.sort_unstable();
+    recorded.sort_unstable();
+    assert_eq!(sent, recorded);
+
+    let Some(report) = analyzer("report replayed --json") else { return };
+    let replay = &report.within(&folder).run().json()["runs"][0]["replay"];
+    assert!(replay["count"] == 2 * COUNT && replay["covered_share"] == 1.0, "{replay}");
+    assert_eq!([&replay["parts"][0]["number"], &replay["parts"][1]["number"]], [1, 2]);
+}
+
+#[test]
 fn another_exchange_can_be_chosen_and_another_placement_is_warned_of() {
     let folder = recording("aabb", &[&CHEAP, &COSTLY]);
     let ended = Launch::bench(4, REPLAY).words("--exchange 2 --backends P2P").within(&folder).run();

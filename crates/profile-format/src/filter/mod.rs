@@ -1,4 +1,4 @@
-//! Score-P's filter language. `docs/filters.md` describes it.
+//! Score-P's filter language. `docs/score-p.md` describes it.
 //!
 //! ```
 //! use profile_format::filter::{Filter, Subject};

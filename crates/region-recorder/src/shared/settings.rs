@@ -28,7 +28,7 @@ pub(crate) enum Mode {
     Trace,
 }
 
-/// What to record and where to keep it. `docs/recording.md` lists the variables.
+/// What to record and where to keep it. `docs/mpi-record.md` lists the variables.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub(crate) adapter: &'static str,

@@ -55,7 +55,7 @@ impl SavedPartition {
             Self::None => return None,
             Self::DroppedByPetsc => "PETSc's file does not say which rank owned which row, and a \
                 DMDA's matrix is saved in natural order unless the viewer's format is \
-                PETSC_VIEWER_NATIVE. Give a partition file, as docs/saving-matrices.md shows"
+                PETSC_VIEWER_NATIVE. Give a partition file, as docs/matrices.md shows"
                 .to_owned(),
             Self::Pieces(pieces) => {
                 let saved = pieces.row_starts.len() - 1;

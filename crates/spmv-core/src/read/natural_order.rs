@@ -30,7 +30,7 @@ pub(super) fn warning(matrix: &Matrix, owners: &[u32], sizes: &[u64]) -> Option<
     (sums[0] == 0 && 2 * sums[1] > sums[2]).then(|| {
         "the partition cuts a grid in natural order into slabs. If the program's ranks own the \
          boxes of a DMDA, this is not its halo: save the matrix again with PETSC_VIEWER_NATIVE, as \
-         docs/saving-matrices.md shows"
+         docs/matrices.md shows"
             .to_owned()
     })
 }
