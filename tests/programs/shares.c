@@ -1,5 +1,5 @@
 /* Spends known shares of its time in functions, and prints each by its own clock as `NAME SECONDS`.
- * Its argument is plain, unprivileged, openmp, late (with a library's path) or interrupted. */
+ * Its argument is plain, unprivileged, openmp, hooks, late (with a library's path) or interrupted. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -35,6 +35,8 @@ __attribute__((noinline)) double heavy(void) { return spin(0.06); }
 __attribute__((noinline)) double light(void) { return spin(0.02); }
 __attribute__((noinline)) double on_a_worker(void) { return spin(0.3); }
 
+__attribute__((noinline)) void tiny(void) { __asm__(""); }
+
 /* As under perf_event_paranoid = 3, and without root. */
 static void drop_privileges(void) {
     struct sock_filter rules[] = {
@@ -69,6 +71,14 @@ int main(int argc, char** argv) {
     } else if (!strcmp(argv[1], "late")) {
         double (*late)(void) = dlsym(dlopen(argv[2], RTLD_NOW), "heavy");
         for (int i = 0; i < 8; i++) late();
+    } else if (!strcmp(argv[1], "hooks")) {
+        double heavy_s = 0;
+        for (int i = 0; i < 8; i++) {
+            heavy_s += heavy();
+            for (double end = now(CLOCK_THREAD_CPUTIME_ID) + 0.06; now(CLOCK_THREAD_CPUTIME_ID) < end;)
+                for (int k = 0; k < 1000; k++) tiny();
+        }
+        printf("%f\n", heavy_s);
     } else if (!strcmp(argv[1], "openmp")) {
 #pragma omp parallel num_threads(2)
         if (gettid() != getpid()) on_a_worker();

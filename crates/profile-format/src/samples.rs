@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The name under which the recorder's own work stands.
+pub const RECORDER: &str = "[mpi-record]";
+
 /// A tree of call stacks whose times add up to the rank's running time. The time of each MPI
 /// function is exact, and samples divide the rest. Threads that ran side by side share the time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! What to try on a recorded program, each with the most that it can gain.
 
+use profile_format::samples::RECORDER;
+
 use super::efficiency::SlowRank;
 use super::program;
 use crate::model::{ExtraTime, Run};
@@ -22,6 +24,8 @@ pub(crate) struct Advice {
 #[derive(Debug)]
 pub(crate) enum Measure {
     Replay,
+    /// The recording itself is dear.
+    Filter,
     /// `served` is the share of the run in what it serves.
     PlugIn {
         served: f64,
@@ -45,7 +49,7 @@ pub(crate) enum Measure {
 /// With the most to gain first. Waiting for a core passes for every cost in MPI, so a contended run
 /// gets no advice on those.
 pub(super) fn of(run: &Run, slowest: Option<&SlowRank>, is_contended: bool) -> Vec<Advice> {
-    let mut all = Vec::from_iter(plug_in(run).into_iter().chain(function(run)));
+    let mut all = Vec::from_iter(plug_in(run).into_iter().chain(function(run)).chain(filter(run)));
     if let Some(mpi) = run.mpi.as_ref().filter(|_| !is_contended && !run.emulated) {
         let mut add = |measure, most_share: Option<f64>| {
             all.extend(most_share.map(|most_share| Advice { measure, most_share }))
@@ -83,14 +87,17 @@ fn plug_in(run: &Run) -> Option<Advice> {
     })
 }
 
+fn filter(run: &Run) -> Option<Advice> {
+    let own = run.sampled.as_ref()?.functions.iter().find(|it| it.name == RECORDER)?;
+    Some(Advice { measure: Measure::Filter, most_share: own.share })
+}
+
 fn function(run: &Run) -> Option<Advice> {
+    let function = run.sampled.as_ref()?.functions.iter().find(|it| it.name != RECORDER)?;
     // Such a name is none of the program's: it says that the samples do not know.
-    let function = run
-        .sampled
-        .as_ref()?
-        .functions
-        .first()
-        .filter(|it| !it.callers.is_empty() || !it.name.starts_with('['))?;
+    if function.name.starts_with('[') && function.callers.is_empty() {
+        return None;
+    }
     let (name, callers) = (function.name.clone(), function.callers.clone());
     Some(Advice {
         measure: Measure::Function { name, callers, is_idle: function.is_idle },

@@ -144,21 +144,25 @@ fn scores<'a>(profiles: &[&'a Profile], max_overhead: f64) -> Vec<Score<'a>> {
     scores
 }
 
-/// The new filter takes the place of the one that the profiles were made with.
+/// The new filter takes the place of the one that the profiles were made with. Its lines are
+/// optional, since rank 0 warns of patterns that it does not meet, and other ranks may have.
 fn filter(profiles: &[&Profile], scores: &[Score]) -> String {
     let mut text =
         String::from("# Written by `analyzer score`.\nSCOREP_REGION_NAMES_BEGIN\n  EXCLUDE\n");
     for score in scores.iter().filter(|score| score.exclude) {
         let (visits, each_s) = (score.visits, score.inclusive_s / score.visits as f64);
-        text +=
-            &format!("    {}  # {visits} visits of {:.0} ns\n", pattern(score.name), each_s * 1e9);
+        text += &format!(
+            "    {}  # {visits} visits of {:.0} ns # optional\n",
+            pattern(score.name),
+            each_s * 1e9
+        );
     }
     let earlier =
         profiles.iter().flat_map(|profile| &profile.filter).flat_map(|used| &used.excluded);
     let mut earlier = BTreeSet::from_iter(earlier.map(|region| region.name.as_str()));
     earlier.retain(|&name| scores.iter().all(|score| score.name != name));
     for name in earlier {
-        text += &format!("    {}  # left out of this run already\n", pattern(name));
+        text += &format!("    {}  # left out of this run already # optional\n", pattern(name));
     }
     text + "SCOREP_REGION_NAMES_END\n"
 }

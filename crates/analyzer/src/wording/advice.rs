@@ -13,6 +13,11 @@ impl From<&Advice> for Note {
                 "To see what they would save, launch `spmv-bench --pattern DIR --out results` as you \
                  launched the program, with this recording's folder for DIR.",
             ),
+            Measure::Filter => Self::new(
+                "filter",
+                "a cheaper recording. That time is the recorder's own, and an unrecorded run does not have it.",
+                "`analyzer score` on this folder writes a filter for the dearest regions.",
+            ),
             Measure::PlugIn { served } => Self::new(
                 "plug_in",
                 format!(

@@ -16,8 +16,10 @@ use crate::mpi::Site;
 
 /// The unwinder runs on a stack of ours, since the program's may be nearly full. Few pages of it are touched.
 const STACK_BYTES: usize = 256 << 10;
-/// A sample's words before its frames: their number, the time, the MPI call, and whether its thread is the main one.
+/// A sample's words before its frames: their number, the time, the MPI call, and two flags.
 const HEAD_WORDS: usize = 4;
+const IS_MAIN: u64 = 1;
+const IS_POLLING: u64 = 2;
 
 /// What the program had for the signal before.
 static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
@@ -29,6 +31,8 @@ pub(super) struct Sample {
     /// The MPI call that it fell in.
     pub(super) call: Option<&'static Site>,
     pub(super) is_main: bool,
+    /// Whether its thread's last MPI call was a test that found nothing.
+    pub(super) is_polling: bool,
     /// The innermost first.
     pub(super) frames: Vec<u64>,
 }
@@ -90,7 +94,8 @@ impl Buffers {
             samples.push(Sample {
                 time_ns: word(read + 1),
                 call,
-                is_main: word(read + 3) != 0,
+                is_main: word(read + 3) & IS_MAIN != 0,
+                is_polling: word(read + 3) & IS_POLLING != 0,
                 frames: frames.clone().map(word).collect(),
             });
             read = frames.end;
@@ -202,11 +207,13 @@ unsafe extern "C" fn take_sample(context: *mut c_void) {
     );
     let call =
         thread.whereabouts.call().map_or(0, |site| ptr::from_ref(site).expose_provenance() as u64);
+    let flags =
+        u64::from(is_main) * IS_MAIN + u64::from(thread.whereabouts.is_polling()) * IS_POLLING;
     words[..HEAD_WORDS].copy_from_slice(&[
         count as u64,
         clock_ns(libc::CLOCK_MONOTONIC),
         call,
-        is_main.into(),
+        flags,
     ]);
     buffers.push(&words[..HEAD_WORDS + count]);
 }

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use indexmap::{IndexMap, IndexSet};
-use profile_format::samples::Activity;
+use profile_format::samples::{Activity, RECORDER};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::handler::Sample;
@@ -51,11 +51,12 @@ pub(super) struct Tree {
 impl Tree {
     pub(super) fn add(&mut self, sample: &Sample, weight: f64) {
         let Some(site) = sample.call else {
-            // Our own code between two tests is the waiting that MPI's time holds already.
-            if self.code_at(sample.frames[0]).0.is_some_and(Object::is_ours) {
-                return;
-            }
-            let names = self.names_of(&sample.frames);
+            let names = match self.is_our_work(&sample.frames) {
+                // Our own code between two tests is the waiting that MPI's time holds already.
+                true if sample.is_polling => return,
+                true => vec![self.name(RECORDER, Activity::Compute)],
+                false => self.names_of(&sample.frames),
+            };
             let node = self.node_of(&names);
             self.nodes[node].running += weight;
             self.count += 1;
@@ -93,6 +94,17 @@ impl Tree {
         let key = |node: usize| self.nodes.get_index(node).map(|(&key, _)| key);
         let keys = std::iter::successors(key(node), move |&(caller, _)| key(caller?));
         keys.map(|(_, name)| self.names[name].0.as_str())
+    }
+
+    /// Such as a function's hooks. The loader works for us when it finds our thread-local values.
+    fn is_our_work(&mut self, frames: &[u64]) -> bool {
+        for &frame in frames {
+            let Some(object) = self.code_at(frame).0 else { return false };
+            if !object.file_name().starts_with("ld-linux") {
+                return object.is_ours();
+            }
+        }
+        false
     }
 
     fn name(&mut self, name: &str, activity: Activity) -> usize {
@@ -169,7 +181,7 @@ impl Tree {
             outer = object;
         }
         if names.is_empty() {
-            names.push(self.name("[mpi-record]", Activity::Compute));
+            names.push(self.name(RECORDER, Activity::Compute));
         }
         names
     }

@@ -116,3 +116,22 @@ fn sampling_can_be_turned_off() {
     run_quietly(shares(launch(&folder).env("TRACE_SAMPLE", "off"), "openmp"));
     assert_eq!(Recorded::whole(&folder, 1).profiles[0].samples, None);
 }
+
+#[test]
+fn the_time_in_hooks_is_the_recorders_and_stretches_no_function() {
+    let hooked =
+        build("shares_with_hooks", &compiler("mpicc"), &format!("-finstrument-functions {SOURCE}"));
+    let folder = scratch();
+    let ended = run_quietly(launch(&folder).arg(MPI_RECORD).arg(hooked).arg("hooks"));
+    let Some(run) = Recorded::whole(&folder, 1).report() else { return };
+    let truth_s: f64 = ended.stdout.trim().parse().unwrap();
+    // The program spends as long in hooks as in `heavy`.
+    for name in ["heavy", "[mpi-record]"] {
+        let found = function(&run, name);
+        assert!(
+            (0.6..1.4).contains(&(found["exclusive_s"].as_f64().unwrap() / truth_s)),
+            "{truth_s} s, and {found}"
+        );
+    }
+    assert!(run["advice"].as_array().unwrap().iter().any(|it| it["kind"] == "filter"));
+}

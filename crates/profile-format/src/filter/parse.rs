@@ -129,7 +129,9 @@ impl Parser {
                 None => {
                     let (excludes, reads) = self.list().map_err(|cause| blame(token, cause))?;
                     let pattern = CString::new(token).unwrap_or_default();
-                    let optional = comment.trim_ascii() == b"optional";
+                    let last_remark =
+                        comment.rsplit(|&byte| byte == b'#').next().unwrap_or_default();
+                    let optional = last_remark.trim_ascii() == b"optional";
                     self.rules.push(Rule { pattern, reads, excludes, optional, line });
                 }
             }
