@@ -99,7 +99,7 @@ def cpu_beside_program(tool: Command, program: Command, folder: Path) -> float:
     # Each rank has a folder of its own, since perf writes a file of a fixed name.
     apart = ["sh", "-c", 'cd "$(mktemp -dp .)" && exec "$@"', "sh"]
     # Messages that the kernel copies would blur its small share.
-    launch = "mpirun -np 2 --mca btl_vader_single_copy_mechanism none".split()
+    launch = ["mpirun", "-np", "2", "--mca", "btl_vader_single_copy_mechanism", "none"]
     run([*outer, *launch, *apart, *tool, *program], folder)
     # So would the page faults at the program's start.
     steady = ["--time", "40%-90%"]

@@ -25,7 +25,7 @@ fn can(folder: &TempDir, format: &str, product_s: f64, preparation_s: f64) {
         (study.origin.rank, study.origin.ranks, study.complete) = (rank, 2, true);
         study.schedule.block_products = 10;
         let trials = backends.map(|(backend, share)| Trial {
-            backend: backend.to_owned(),
+            backend: backend.into(),
             products_s: 5.0 * f64::from(rank + 1) * share * product_s,
             ..Trial::default()
         });

@@ -73,7 +73,11 @@ fn samples(rank: u32) -> Samples {
         name: if place < 800 { place % 320 } else { 320 + place % 80 },
         own_s: 0.0084,
     });
-    Samples { count: 2100, names: names.collect(), frames: frames.collect() }
+    Samples {
+        count: 2100,
+        names: names.map(|(name, activity)| (name.into(), activity)).collect(),
+        frames: frames.collect(),
+    }
 }
 
 fn measure(kind: &str, results: &Path, ranks: u32, peers: u32) {

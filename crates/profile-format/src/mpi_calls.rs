@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Name;
+
 use crate::exchange::Exchange;
 use crate::text::Plain;
 
@@ -24,13 +26,17 @@ pub struct MpiCalls {
     /// The rounds that it ran more than once, in the order of their first repetitions.
     pub exchanges: Vec<Exchange>,
     /// The functions that call sites and exchanges run under.
-    pub names: Vec<String>,
+    pub names: Vec<Name>,
 }
 
 impl MpiCalls {
     /// The names at these places.
     pub fn named(&self, places: &[u32]) -> Vec<String> {
-        places.iter().filter_map(|&place| self.names.get(place as usize).cloned()).collect()
+        places
+            .iter()
+            .filter_map(|&place| self.names.get(place as usize))
+            .map(Name::to_string)
+            .collect()
     }
 
     /// The transfers that `rank`, whose section this is, began, as `(from, to, volume)`. Those of
@@ -50,15 +56,15 @@ impl MpiCalls {
 #[serde(default)]
 pub struct CallSite {
     /// The MPI function, which is also the name of its region.
-    pub call: String,
+    pub call: Name,
     /// The path of the program or library that the instruction is in.
-    pub object: String,
+    pub object: Name,
     /// The address within that file, as `addr2line` takes it.
     pub offset: u64,
     /// The calling function, demangled, if the file has a symbol for it.
-    pub function: Option<String>,
+    pub function: Option<Name>,
     /// The source file, given debug information.
-    pub file: Option<String>,
+    pub file: Option<Name>,
     /// The line in that file.
     pub line: Option<u32>,
     /// How often it was called. Zero where a filter excludes the call.

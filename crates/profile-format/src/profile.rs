@@ -1,6 +1,8 @@
 //! One rank's call-path profile.
 
 use serde::{Deserialize, Serialize};
+
+use crate::Name;
 use serde_json::Value;
 
 use crate::conditions::CpuWait;
@@ -127,9 +129,9 @@ impl Document for Profile {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Region {
     /// `<target>::<name>`.
-    pub name: String,
+    pub name: Name,
     /// The source file.
-    pub file: Option<String>,
+    pub file: Option<Name>,
     /// The line in that file.
     pub line: Option<u32>,
     /// What the program says that it does. One without a role takes its caller's.
@@ -139,13 +141,13 @@ pub struct Region {
     pub kind: Option<RegionKind>,
     /// A function's symbol, where that differs from its name.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mangled: Option<String>,
+    pub mangled: Option<Name>,
 }
 
 impl Region {
     /// One with nothing but a name.
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+        Self { name: name.into(), ..Self::default() }
     }
 }
 

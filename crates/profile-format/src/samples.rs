@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Name;
+
 /// The name under which the recorder's own work stands.
 pub const RECORDER: &str = "[mpi-record]";
 
@@ -12,7 +14,7 @@ pub struct Samples {
     /// How many samples fell outside MPI. Every share's uncertainty follows from it.
     pub count: u64,
     /// What the frames are called.
-    pub names: Vec<(String, Activity)>,
+    pub names: Vec<(Name, Activity)>,
     /// Callers come before what they call.
     pub frames: Vec<Frame>,
 }

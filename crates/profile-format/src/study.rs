@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Name;
+
 use crate::conditions::Conditions;
 use crate::{Document, Origin};
 
@@ -232,7 +234,7 @@ pub struct Round {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     /// The backend.
-    pub backend: String,
+    pub backend: Name,
     /// Whether this is the baseline's second trial of the round.
     pub control: bool,
     /// Opening.

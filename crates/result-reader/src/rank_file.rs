@@ -28,14 +28,18 @@ pub(crate) trait RankFile: Document + Send {
         None
     }
 
+    /// Gives back the room that its long lists took to grow, which counts at thousands of ranks.
+    fn shrink(&mut self) {}
+
     fn add_to(self, launch: &mut Launch);
 
     fn read(path: &Path) -> anyhow::Result<Self> {
-        let file = Self::load(path)?;
+        let mut file = Self::load(path)?;
         let Origin { rank, ranks, .. } = *file.origin();
         let size = if ranks == UNKNOWN_SIZE { MAX_RANKS } else { ranks };
         ensure!(rank < size && size <= MAX_RANKS, "it claims to be rank {rank} of {ranks}");
         file.check()?;
+        file.shrink();
         Ok(file)
     }
 }
@@ -53,6 +57,11 @@ impl RankFile for Study {
         let backend = self.conditions.stopped_in.as_ref();
         let backend = backend.map(|name| format!(" (that is not counted against {name})"));
         (!self.complete).then(|| cause.to_owned() + &backend.unwrap_or_default())
+    }
+
+    fn shrink(&mut self) {
+        self.share.sends.shrink_to_fit();
+        self.rounds.iter_mut().for_each(|round| round.trials.shrink_to_fit());
     }
 
     fn add_to(self, launch: &mut Launch) {
@@ -92,6 +101,18 @@ impl RankFile for Profile {
 
     fn stopped(&self) -> Option<String> {
         (!self.complete).then(|| self.ending.to_string())
+    }
+
+    fn shrink(&mut self) {
+        self.regions.shrink_to_fit();
+        self.locations.iter_mut().for_each(|location| location.paths.shrink_to_fit());
+        if let Some(calls) = &mut self.mpi {
+            calls.call_sites.shrink_to_fit();
+            calls.exchanges.shrink_to_fit();
+        }
+        if let Some(samples) = &mut self.samples {
+            samples.names.shrink_to_fit();
+        }
     }
 
     fn add_to(self, launch: &mut Launch) {

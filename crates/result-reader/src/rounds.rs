@@ -85,10 +85,10 @@ fn add_trials(samples: &mut Vec<Sample>, trials: &[Trial], schedule: &Schedule) 
     let a_product = |block_s| ratio(block_s, schedule.block_products.into());
     for trial in trials {
         let known =
-            samples.iter().position(|it| it.name == trial.backend && it.control == trial.control);
+            samples.iter().position(|it| trial.backend == it.name && it.control == trial.control);
         let place = known.unwrap_or_else(|| {
             samples.push(Sample {
-                name: trial.backend.clone(),
+                name: trial.backend.to_string(),
                 control: trial.control,
                 ..Sample::default()
             });

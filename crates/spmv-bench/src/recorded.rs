@@ -235,17 +235,17 @@ fn calls(exchange: &ProgramExchange, launch: &Launch) -> Vec<String> {
     let makers = all.filter(|site| is_persistent && site.call.ends_with("_init"));
     let mut named = BTreeSet::new();
     let calls = exchange.call_sites.iter().chain(makers).map(|site| &site.call);
-    calls.filter(|&call| named.insert(call)).cloned().collect()
+    calls.filter(|&call| named.insert(call)).map(ToString::to_string).collect()
 }
 
 /// Those that the report has advice for, and that send any of the `exchanges`.
 fn libraries(exchanges: &[ProgramExchange]) -> Vec<String> {
-    let mut names = Vec::new();
+    let mut names: Vec<&str> = Vec::new();
     for exchange in exchanges {
-        names.extend(exchange.callers.first());
+        names.extend(exchange.callers.first().map(String::as_str));
         for site in &exchange.call_sites {
             names.push(&site.object);
-            names.extend(&site.function);
+            names.extend(site.function.as_deref());
         }
     }
     let known = [("PETSc", ["libpetsc", "PetscSF"]), ("PSBLAS", ["libpsb", "psi_"])];

@@ -79,8 +79,9 @@ pub(crate) fn define(
     let meaning = role.and_then(fields::role);
     let call_site = BY_ADDRESS.get_or_insert_with(address(metadata), || {
         let meaning @ (role, kind) = meaning.unwrap_or_default();
-        let (file, line) = (metadata.file().map(str::to_owned), metadata.line());
-        let region = Region { name: region_name(metadata), file, line, role, kind, mangled: None };
+        let (file, line) = (metadata.file().map(Into::into), metadata.line());
+        let region =
+            Region { name: region_name(metadata).into(), file, line, role, kind, mangled: None };
         let has = |name| metadata.fields().field(name).is_some();
         CallSite {
             metadata,

@@ -51,8 +51,10 @@ impl Rank<'_> {
 
     fn describe(&mut self) -> io::Result<()> {
         let Timeline { origin, regions, locations, .. } = self.timeline;
-        let names =
-            regions.iter().zip(1..).map(|(region, id)| EventName { id, name: region.name.clone() });
+        let names = regions
+            .iter()
+            .zip(1..)
+            .map(|(region, id)| EventName { id, name: region.name.to_string() });
         let process =
             Process { pid: self.id(), name: format!("rank {} on {}", origin.rank, origin.host) };
         let first = Packet {

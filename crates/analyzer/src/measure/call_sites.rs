@@ -79,14 +79,14 @@ fn unmeasured(site: &CallSite, own: &CallSite, calls: &MpiCalls, parts: &Parts) 
     let CallSite { call, object, offset, function, file, line, .. } = site.clone();
     let callers = calls.named(&own.callers);
     CallSiteTime {
-        call,
+        call: call.to_string(),
         place: site.to_string(),
         brief_place: brief_place(site, &callers),
         callers,
-        function,
-        file,
+        function: function.map(|name| name.to_string()),
+        file: file.map(|name| name.to_string()),
         line,
-        object,
+        object: object.to_string(),
         offset,
         is_communication: parts.communication_s().is_some(),
         ..CallSiteTime::default()

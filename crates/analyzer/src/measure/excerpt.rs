@@ -133,7 +133,7 @@ impl Cut {
     fn span(&self, region: &Region, depth: usize, time_ns: &Range<u64>) -> Span {
         let (begin_s, end_s) = (self.seconds(time_ns.start), self.seconds(time_ns.end));
         Span {
-            name: region.name.clone(),
+            name: region.name.to_string(),
             category: Category::of(region.role),
             depth,
             begin_s,

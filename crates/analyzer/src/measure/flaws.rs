@@ -23,7 +23,7 @@ pub(super) fn of(launches: &[&[Profile]], is_study: bool) -> Flaws {
         old.map(|full| kind(&full.losses)).fold(0, u64::saturating_add)
     };
     Flaws {
-        filtered_communication: communicating.map(|region| region.name.clone()).collect(),
+        filtered_communication: communicating.map(|region| region.name.to_string()).collect(),
         unmatched: unmatched(&filters),
         stored: stored(profiles()),
         unexplained: Losses {

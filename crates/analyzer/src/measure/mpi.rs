@@ -92,7 +92,7 @@ fn exchange(joined: ProgramExchange, number: usize, whole_s: Option<f64>) -> Rep
             .unwrap_or_default(),
         callers: joined.callers.clone(),
         total_bytes: joined.total_bytes,
-        calls: calls.cloned().collect(),
+        calls: calls.map(ToString::to_string).collect(),
         count: *count,
         ranks_taking_part: ranks.len(),
         messages: messages.len(),

@@ -13,9 +13,19 @@ use crate::model::{RankGroup, RankSpread};
 /// With more ranks than this, neighbours form groups.
 const MAX_GROUPS: u32 = 128;
 
+/// polars needs several times the memory of the rows that it groups, so it gets about this many at once.
+const BATCH_ROWS: usize = 200_000;
+
 pub(super) struct RankFrame {
     /// In how many launches each rank left a profile.
     launches: BTreeMap<u32, u32>,
+    batch_items: usize,
+    /// Each has all the rows of `batch_items` consecutive items.
+    batches: Vec<Rows>,
+}
+
+#[derive(Default)]
+struct Rows {
     items: Vec<u64>,
     ranks: Vec<u64>,
     inclusive_s: Vec<f64>,
@@ -25,27 +35,27 @@ pub(super) struct RankFrame {
 impl RankFrame {
     /// A rank of `profiles` that has no row for an item spent no time in it.
     pub(super) fn new<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Self {
-        let mut launches = BTreeMap::new();
+        let (mut launches, mut count) = (BTreeMap::new(), 0);
         for profile in profiles {
             *launches.entry(profile.origin.rank).or_default() += 1;
+            count += 1;
         }
-        Self {
-            launches,
-            items: Vec::new(),
-            ranks: Vec::new(),
-            inclusive_s: Vec::new(),
-            exclusive_s: Vec::new(),
-        }
+        Self { launches, batch_items: BATCH_ROWS.div_ceil(count.max(1)), batches: Vec::new() }
     }
 
     /// A profile gives each item once. Its times count as a part of the rank's mean launch.
     pub(super) fn add(&mut self, rank: u32, rows: impl IntoIterator<Item = (usize, [f64; 2])>) {
         let launches = f64::from(self.launches[&rank]);
         for (item, [inclusive_s, exclusive_s]) in rows {
-            self.items.push(item as u64);
-            self.ranks.push(rank.into());
-            self.inclusive_s.push(inclusive_s / launches);
-            self.exclusive_s.push(exclusive_s / launches);
+            let batch = item / self.batch_items;
+            if batch >= self.batches.len() {
+                self.batches.resize_with(batch + 1, Rows::default);
+            }
+            let rows = &mut self.batches[batch];
+            rows.items.push(item as u64);
+            rows.ranks.push(rank.into());
+            rows.inclusive_s.push(inclusive_s / launches);
+            rows.exclusive_s.push(exclusive_s / launches);
         }
     }
 
@@ -64,11 +74,21 @@ impl RankFrame {
         let ranks = Vec::from_iter(self.launches.keys().copied());
         let groups = Vec::from_iter(ranks.chunk_by(|a, b| a / size == b / size));
         let mut merged = vec![Vec::from_iter(groups.iter().map(|members| idle(members))); items];
-        if self.items.is_empty() {
-            return Ok(merged);
+        let has_repeats = self.launches.values().any(|&launches| launches > 1);
+        for rows in self.batches.into_iter().filter(|rows| !rows.items.is_empty()) {
+            let table = rows.reduced(size, has_repeats)?;
+            Self::copy_spreads(&table, &groups, size, &mut merged)?;
         }
+        Ok(merged)
+    }
 
-        let table = self.reduced(size)?;
+    /// From a reduced table to the places of its items and groups in `merged`.
+    fn copy_spreads(
+        table: &DataFrame,
+        groups: &[&[u32]],
+        size: u32,
+        merged: &mut [Vec<RankGroup>],
+    ) -> PolarsResult<()> {
         let numbers = |name: &str| -> PolarsResult<Vec<f64>> {
             let column = table.column(name)?.cast(&DataType::Float64)?;
             Ok(column.f64()?.iter().map(|value| value.unwrap_or(0.0)).collect())
@@ -92,11 +112,14 @@ impl RankFrame {
             let group = &mut merged[(key >> 32) as usize][place];
             (group.inclusive, group.exclusive) = (spread(&inclusive), spread(&exclusive));
         }
-        Ok(merged)
+        Ok(())
     }
+}
 
-    /// One row for each item and group of `size` ranks.
-    fn reduced(self, size: u32) -> PolarsResult<DataFrame> {
+impl Rows {
+    /// One row for each item and group of `size` ranks. `has_repeats` says that some rank has rows
+    /// from several launches.
+    fn reduced(self, size: u32, has_repeats: bool) -> PolarsResult<DataFrame> {
         let mut frame = DataFrame::new_infer_height(vec![
             UInt64Chunked::from_vec("item".into(), self.items).into_column(),
             UInt64Chunked::from_vec("rank".into(), self.ranks).into_column(),
@@ -106,7 +129,7 @@ impl RankFrame {
         .lazy();
         // polars groups far faster by one integer than by two.
         let key = |low: Expr| (col("item") * lit(1_u64 << 32) + low).alias("key");
-        if self.launches.values().any(|&launches| launches > 1) {
+        if has_repeats {
             let sums = [
                 col("item").first(),
                 col("rank").first(),

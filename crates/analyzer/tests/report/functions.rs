@@ -30,7 +30,7 @@ fn sampled(it: &mut Rank, smooth_s: f32) {
         (Some(1), 3, 8.0 - smooth_s),
         (Some(0), 4, 0.5),
     ];
-    let names = names.map(String::from).into_iter().zip(activities).collect();
+    let names = names.map(Into::into).into_iter().zip(activities).collect();
     it.tree.profile.samples =
         Some(Samples { count: 1000, names, frames: frames.map(Frame::from).into() });
 }

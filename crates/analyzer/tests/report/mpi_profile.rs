@@ -27,9 +27,9 @@ impl Rank {
         self.tree.add(None, name, role, 100, time_s);
         self.tree.set_kind(name, kind);
         let mut site = CallSite::default();
-        (site.call, site.visits, site.time_s) = (name.to_owned(), 100, time_s);
-        (site.file, site.line) = (Some("/src/halo.c".to_owned()), Some(line));
-        site.function = Some("Grid::swap(int (*) [2]) const".to_owned());
+        (site.call, site.visits, site.time_s) = (name.into(), 100, time_s);
+        (site.file, site.line) = (Some("/src/halo.c".into()), Some(line));
+        site.function = Some("Grid::swap(int (*) [2]) const".into());
         site.offset = self.calls.call_sites.len() as u64;
         self.calls.call_sites.push(site);
         self.calls.call_sites.len() - 1

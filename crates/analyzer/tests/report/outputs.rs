@@ -20,7 +20,7 @@ pub(crate) fn awkward_report() -> (TempDir, String) {
             study.origin.host.clone_from(&name);
             study.placement.gpu =
                 Some(Gpu { name: name.clone(), emulated: true, ..Gpu::default() });
-            profile.regions[4].name.clone_from(&name);
+            profile.regions[4].name = name.as_str().into();
         });
     }
     save_timelines(&plan, &dir.path().join("2ranks/first"), MARKUP, 900_000, 0);

@@ -98,15 +98,18 @@ pub(super) fn define(function: usize) -> Verdict {
 
 impl Defined {
     fn region(&mut self, function: usize, place: Option<Place>) -> Region {
-        let unnamed =
-            |name: String| Region { name, kind: Some(RegionKind::Function), ..Region::default() };
+        let unnamed = |name: String| Region {
+            name: name.into(),
+            kind: Some(RegionKind::Function),
+            ..Region::default()
+        };
         let Some(Place { object, offset }) = place else {
             return unnamed(format!("{function:#x}"));
         };
         let mut region = match object.symbols().at(offset) {
             Some(symbol) => {
                 let name = names::as_in_score_p(symbol);
-                Region { mangled: (name != symbol).then(|| symbol.to_owned()), ..unnamed(name) }
+                Region { mangled: (name != symbol).then(|| symbol.into()), ..unnamed(name) }
             }
             None => unnamed(format!("{}+{offset:#x}", object.file_name())),
         };
@@ -114,7 +117,7 @@ impl Defined {
             let lines =
                 self.lines.entry(ptr::from_ref(object).addr()).or_insert_with(|| Lines::of(object));
             if let Some((file, line)) = lines.as_ref().and_then(|lines| lines.location(offset)) {
-                (region.file, region.line) = (Some(file), line);
+                (region.file, region.line) = (Some(file.into()), line);
             }
         }
         region

@@ -60,7 +60,8 @@ pub(crate) fn fill(profile: &mut Profile, totals: &Totals) {
         let line = lines.get(number).cloned().unwrap_or_default();
         call_sites.push(CallSite { callers: numbered(callers), ..stored(site, line, totals) });
     }
-    let (library, names) = (published.library.to_owned(), names.into_iter().collect());
+    let (library, names) =
+        (published.library.to_owned(), names.into_iter().map(Into::into).collect());
     profile.mpi = Some(MpiCalls { library, call_sites, peers, sizes, exchanges, names });
 }
 
@@ -91,14 +92,15 @@ fn look_up(sites: &[&Site]) -> Vec<Line> {
 fn stored(site: &Site, line: Line, totals: &Totals) -> CallSite {
     let total = site.recorded_as.map(|site| totals.of(site)).unwrap_or_default();
     CallSite {
-        call: site.function.name.to_owned(),
+        call: site.function.name.into(),
         object: site
             .place
             .map(|it| it.object.path().to_string_lossy().into_owned())
-            .unwrap_or_default(),
+            .unwrap_or_default()
+            .into(),
         offset: site.place.map_or(0, |place| place.offset),
-        function: line.function.or_else(|| site.place?.function()),
-        file: line.file,
+        function: line.function.or_else(|| site.place?.function()).map(Into::into),
+        file: line.file.map(Into::into),
         line: line.line,
         visits: total.visits,
         time_s: total.inclusive_s,

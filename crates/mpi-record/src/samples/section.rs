@@ -169,7 +169,7 @@ impl<'a> Frames<'a> {
     fn finish(self, count: u64) -> Samples {
         let frame = |((caller, name), own_s): (_, f64)| Frame { caller, name, own_s: own_s as f32 };
         let names =
-            self.names.into_iter().map(|(name, activity)| (name.to_owned(), activity)).collect();
+            self.names.into_iter().map(|(name, activity)| (name.into(), activity)).collect();
         Samples { count, names, frames: self.own_s.into_iter().map(frame).collect() }
     }
 }

@@ -162,7 +162,7 @@ impl Regions {
         let is_excluded = filter.is_some_and(|filter| self.judge(&region, filter))
             && !region.kind.is_some_and(RegionKind::is_apart);
         let role = region.role;
-        let roles = self.by_name.entry(region.name.clone()).or_default();
+        let roles = self.by_name.entry(region.name.to_string()).or_default();
         let place = roles.iter().position(|seen| seen.role == role).unwrap_or_else(|| {
             roles.push(Seen { role, kept_as: None, is_listed_as_excluded: false });
             roles.len() - 1

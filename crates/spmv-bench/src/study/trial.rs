@@ -105,7 +105,7 @@ impl<'a> TrialRunner<'a> {
         let close_s = seconds(|| subject.close())?;
         let backend = backend.to_string();
         let trial = Trial {
-            backend,
+            backend: backend.into(),
             open_s,
             warmup_s,
             products_s,

@@ -26,7 +26,7 @@ pub(super) fn text(
     xml += "<doc><mirrors></mirrors></doc>\n<metrics>\n";
     metrics.iter().enumerate().try_for_each(|(id, it)| metric(&mut xml, id, it))?;
     xml += "</metrics>\n<program>\n";
-    let root = Cow::Owned(Region { name: program.to_owned(), ..Region::default() });
+    let root = Cow::Owned(Region { name: program.into(), ..Region::default() });
     for (id, it) in [&root].into_iter().chain(&tree.regions).enumerate() {
         let class = match it {
             Cow::Borrowed(recorded) => paradigm_and_role(purposes.of(recorded)),

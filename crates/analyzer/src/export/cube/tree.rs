@@ -105,7 +105,7 @@ impl<'a> Tree<'a> {
                 nodes.push(
                     *known
                         .entry((caller, name))
-                        .or_insert_with(|| self.add_artificial(caller, name.clone())),
+                        .or_insert_with(|| self.add_artificial(caller, name.to_string())),
                 );
             }
             self.columns[place].sampled = nodes;
@@ -115,7 +115,7 @@ impl<'a> Tree<'a> {
     fn add_artificial(&mut self, parent: usize, name: String) -> usize {
         let node = self.nodes.len();
         self.nodes.push(Node { region: Some(self.regions.len()), ..Node::default() });
-        self.regions.push(Cow::Owned(Region { name, ..Region::default() }));
+        self.regions.push(Cow::Owned(Region { name: name.into(), ..Region::default() }));
         self.nodes[parent].children.push(node);
         node
     }
