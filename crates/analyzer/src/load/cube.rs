@@ -102,7 +102,7 @@ fn regions(anchor: &Anchor) -> anyhow::Result<(Vec<Region>, Vec<u32>)> {
         let region = anchor.regions.get(&node.region).context("a call node names no region")?;
         region_of_node.push(*places.entry(node.region).or_insert_with(|| {
             regions.push(Region {
-                name: region.name.clone().into(),
+                name: region.name.as_str().into(),
                 role: Some(role(region)),
                 ..Region::default()
             });

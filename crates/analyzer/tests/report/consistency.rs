@@ -167,7 +167,7 @@ fn noisy_close_and_capped_studies_show_one_decision() {
             Plan { ranks: 2, rounds: 14, launch: format!("study{number}"), ..Plan::default() };
         let (spread, noise) = (0.1 * rng.f64(), 0.15 * rng.f64());
         for backend in &mut plan.backends[1..] {
-            (backend.1, backend.2) = (1e-3 * rng.f64(), 30e-6 * (1.0 + spread * rng.f64()));
+            (backend.1, backend.2) = (1e-3 * rng.f64(), 8e-6 + 100e-6 * spread * rng.f64());
         }
         let seed = rng.u64(..);
         plan.save_with(dir.path(), |study, _| {
