@@ -12,9 +12,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-/// Text that is cheap to clone. In a file it is a plain string.
+/// Text that is cheap to clone, and takes one pointer where `Arc<str>` would take two. In a file it
+/// is a plain string.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Name(Arc<str>);
+pub struct Name(Arc<String>);
 
 impl Name {
     /// The text.
@@ -37,9 +38,9 @@ impl Borrow<str> for Name {
     }
 }
 
-impl<Text: Into<Arc<str>>> From<Text> for Name {
+impl<Text: Into<String>> From<Text> for Name {
     fn from(text: Text) -> Self {
-        Self(text.into())
+        Self(Arc::new(text.into()))
     }
 }
 

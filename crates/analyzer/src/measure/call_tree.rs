@@ -62,9 +62,14 @@ pub(super) fn call_tree(launches: &[&[Profile]]) -> PolarsResult<(Vec<CallNode>,
     let mut profile_paths = Vec::new();
     for (launch, profiles) in launches.iter().enumerate() {
         for profile in *profiles {
-            let times_s = Vec::from_iter(tree.add(profile, launch));
-            frame.add(profile.origin.rank, times_s.iter().copied());
-            profile_paths.push(ProfilePaths { profile, times_s });
+            let paths = ProfilePaths { profile, numbers: tree.add(profile, launch) };
+            let mut sums_s: BTreeMap<usize, [f64; 2]> = BTreeMap::new();
+            for (path, [inclusive_s, exclusive_s]) in paths.times_s() {
+                let sum_s = sums_s.entry(path).or_default();
+                *sum_s = [sum_s[0] + inclusive_s, sum_s[1] + exclusive_s];
+            }
+            frame.add(profile.origin.rank, sums_s);
+            profile_paths.push(paths);
         }
     }
     let spreads = frame.over_all_ranks(tree.paths.len())?;
@@ -91,9 +96,9 @@ pub(super) fn call_tree(launches: &[&[Profile]]) -> PolarsResult<(Vec<CallNode>,
 }
 
 impl<'a> Tree<'a> {
-    /// Adds a profile to the totals. Returns its inclusive and exclusive time in each path.
-    fn add(&mut self, profile: &'a Profile, launch: usize) -> BTreeMap<usize, [f64; 2]> {
-        let mut times: BTreeMap<usize, [f64; 2]> = BTreeMap::new();
+    /// Adds a profile to the totals. Returns the number of each of its paths, location by location.
+    fn add(&mut self, profile: &'a Profile, launch: usize) -> Vec<u32> {
+        let mut numbers: Vec<u32> = Vec::new();
         let regions = Vec::from_iter(
             profile.regions.iter().map(|region| self.names.insert_full(&region.name).0),
         );
@@ -101,18 +106,15 @@ impl<'a> Tree<'a> {
             Vec::from_iter(profile.phases.iter().map(|phase| self.names.insert_full(phase).0));
         for (index, location) in profile.locations.iter().enumerate() {
             let place = self.place(index, location);
-            let mut numbers = Vec::with_capacity(location.paths.len());
+            let first = numbers.len();
             for (call, category) in categorised(profile, location) {
                 let (path, _) = self.paths.insert_full(Path {
-                    parent: call.parent.map(|parent| numbers[parent as usize]),
+                    parent: call.parent.map(|parent| numbers[first + parent as usize] as usize),
                     region: regions[call.region as usize],
                     phase: call.phase.map(|phase| phases[phase as usize]),
                     place,
                 });
-                numbers.push(path);
-                let [inclusive_s, exclusive_s] = times.entry(path).or_default();
-                *inclusive_s += call.inclusive_s;
-                *exclusive_s += call.exclusive_s;
+                numbers.push(path as u32);
                 if path == self.totals.len() {
                     self.totals
                         .push(Totals { launches_s: vec![0.0; self.launches], ..Totals::default() });
@@ -129,7 +131,7 @@ impl<'a> Tree<'a> {
                 }
             }
         }
-        times
+        numbers
     }
 
     fn place(&mut self, index: usize, location: &'a Location) -> PlaceKey {

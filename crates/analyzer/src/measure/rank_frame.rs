@@ -26,8 +26,8 @@ pub(super) struct RankFrame {
 
 #[derive(Default)]
 struct Rows {
-    items: Vec<u64>,
-    ranks: Vec<u64>,
+    items: Vec<u32>,
+    ranks: Vec<u32>,
     inclusive_s: Vec<f64>,
     exclusive_s: Vec<f64>,
 }
@@ -52,8 +52,8 @@ impl RankFrame {
                 self.batches.resize_with(batch + 1, Rows::default);
             }
             let rows = &mut self.batches[batch];
-            rows.items.push(item as u64);
-            rows.ranks.push(rank.into());
+            rows.items.push(item as u32);
+            rows.ranks.push(rank);
             rows.inclusive_s.push(inclusive_s / launches);
             rows.exclusive_s.push(exclusive_s / launches);
         }
@@ -120,9 +120,10 @@ impl Rows {
     /// One row for each item and group of `size` ranks. `has_repeats` says that some rank has rows
     /// from several launches.
     fn reduced(self, size: u32, has_repeats: bool) -> PolarsResult<DataFrame> {
+        let wide = |numbers: Vec<u32>| numbers.into_iter().map(u64::from).collect();
         let mut frame = DataFrame::new_infer_height(vec![
-            UInt64Chunked::from_vec("item".into(), self.items).into_column(),
-            UInt64Chunked::from_vec("rank".into(), self.ranks).into_column(),
+            UInt64Chunked::from_vec("item".into(), wide(self.items)).into_column(),
+            UInt64Chunked::from_vec("rank".into(), wide(self.ranks)).into_column(),
             Float64Chunked::from_vec("inclusive".into(), self.inclusive_s).into_column(),
             Float64Chunked::from_vec("exclusive".into(), self.exclusive_s).into_column(),
         ])?
