@@ -11,6 +11,10 @@ use super::simd::{Lanes, fetch_line};
 
 /// How many rows ahead of the work the values are prefetched.
 const ROWS_AHEAD: usize = 24;
+/// The same in values, where the rows adjoin. Rows of unequal lengths would otherwise leave gaps.
+const VALUES_AHEAD: isize = 768;
+/// How many blocks ahead x is prefetched, since on a mesh the hardware cannot guess the columns.
+const BLOCKS_AHEAD: usize = 48;
 
 /// Rows that have the same columns.
 #[derive(Clone, Copy)]
@@ -29,6 +33,10 @@ pub(super) struct BlockIndex {
     blocks: Vec<Block>,
     /// Where each row's values start.
     starts: Vec<u32>,
+    /// Of all rows together.
+    entries: usize,
+    /// Whether the rows fill their part of the values. One triangle of a matrix does not.
+    rows_adjoin: bool,
 }
 
 impl BlockIndex {
@@ -48,6 +56,10 @@ impl BlockIndex {
         self.starts.extend(starts.map(|start| start as u32));
         let blocks = self.blocks.len() as u32 - first_block;
         self.nodes.push(Node { height, entries: columns.len() as u32, first_block, blocks });
+        self.entries += height as usize * columns.len();
+        if let [first, .., last] = self.starts[..] {
+            self.rows_adjoin = 4 * self.entries >= 3 * first.abs_diff(last) as usize;
+        }
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -74,6 +86,11 @@ impl BlockIndex {
         } else {
             (top + ahead).min(self.starts.len() - H)
         };
+        let later_blocks = if BACKWARD {
+            blocks.start.saturating_sub(BLOCKS_AHEAD)
+        } else {
+            (blocks.start + BLOCKS_AHEAD).min(self.blocks.len() - blocks.len())
+        };
         let mut own = [values; H];
         // SAFETY: the index has these rows and blocks, and each row starts within the values.
         unsafe {
@@ -81,11 +98,13 @@ impl BlockIndex {
             for (row, own) in own.iter_mut().enumerate() {
                 *own = values.offset(start(top + row));
             }
+            let distance = start(later) - start(top);
             NodeRows {
+                later_blocks: self.blocks.get_unchecked(later_blocks..later_blocks + blocks.len()),
                 blocks: self.blocks.get_unchecked(blocks),
                 entries: node.entries as usize,
                 own,
-                ahead: start(later) - start(top),
+                ahead: if self.rows_adjoin { distance.signum() * VALUES_AHEAD } else { distance },
             }
         }
     }
@@ -93,6 +112,8 @@ impl BlockIndex {
 
 pub(super) struct NodeRows<'a, const H: usize> {
     blocks: &'a [Block],
+    /// As many again, whose x will be needed soon.
+    later_blocks: &'a [Block],
     pub(super) entries: usize,
     /// The first value of each row.
     pub(super) own: [*const f64; H],
@@ -115,7 +136,9 @@ impl<const H: usize> NodeRows<'_, H> {
     ) {
         let mut at = if BACKWARD { self.entries } else { 0 };
         for step in 0..self.blocks.len() {
-            let block = self.blocks[if BACKWARD { self.blocks.len() - 1 - step } else { step }];
+            let place = if BACKWARD { self.blocks.len() - 1 - step } else { step };
+            let block = self.blocks[place];
+            fetch_line::<false>(x.wrapping_add(self.later_blocks[place].column()).cast());
             if BACKWARD {
                 at -= block.width();
             }
