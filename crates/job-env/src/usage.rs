@@ -6,6 +6,12 @@ use std::{fs, mem};
 
 use crate::procfs;
 
+/// The calling thread's number in the kernel. glibc has a function for it only from 2.30 on.
+pub fn thread_id() -> i32 {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::syscall(libc::SYS_gettid) as i32 }
+}
+
 /// For how many nanoseconds a thread of this process has so far been ready to run while its CPU ran
 /// something else. It is the second number of the thread's `schedstat`, if the kernel keeps that.
 pub fn queue_ns(thread: i32) -> Option<u64> {

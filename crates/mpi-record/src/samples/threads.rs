@@ -132,8 +132,7 @@ fn register() {
     if is_blocked {
         return;
     }
-    // SAFETY: the call has no preconditions.
-    let id = unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t;
+    let id = job_env::usage::thread_id();
     let buffers = AtomicPtr::default();
     let thread = Box::new(Thread {
         id,

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use job_env::usage::{cpu_ns, queue_ns};
+use job_env::usage::{cpu_ns, queue_ns, thread_id};
 use profile_format::conditions::CpuWait;
 
 /// Follows the thread that started it. Other threads are left out, since the saver and MPI's
@@ -17,8 +17,7 @@ pub(crate) struct CpuWaitMeter {
 
 impl CpuWaitMeter {
     pub(crate) fn start() -> Option<Self> {
-        // SAFETY: the call has no preconditions.
-        let thread = unsafe { libc::gettid() };
+        let thread = thread_id();
         Some(Self {
             thread,
             began: Instant::now(),

@@ -40,8 +40,7 @@ impl Drop for ExitGuard {
 }
 
 fn is_main_thread() -> bool {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::gettid() as u32 == std::process::id() }
+    job_env::usage::thread_id() as u32 == std::process::id()
 }
 
 /// A thread's way to its call stack. In a shared library, finding a thread-local value takes a
