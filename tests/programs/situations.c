@@ -57,9 +57,25 @@ static void start_children(void) {
     assert(WEXITSTATUS(system("echo child; exit 5")) == 5);
 }
 
+static void on_user_signal(int number) { assert(write(STDOUT_FILENO, "handled\n", 8) == 8); }
+
+static void install_over_the_default(void) {
+    struct sigaction present;
+    sigaction(SIGUSR1, NULL, &present);
+    if (present.sa_handler == SIG_DFL) signal(SIGUSR1, on_user_signal);
+    if (signal(SIGUSR2, on_user_signal) != SIG_DFL) signal(SIGUSR2, SIG_IGN);
+    raise(SIGUSR1);
+    raise(SIGUSR2);
+}
+
+static void compute(clock_t tenths) {
+    for (const clock_t began = clock(); clock() - began < tenths * CLOCKS_PER_SEC / 10;) {}
+}
+
 int main(int argc, char** argv) {
 #define IS(name) (strcmp(argv[1], name) == 0)
     if (IS("regions")) haloscope_begin("main", NULL);
+    if (IS("margins")) compute(3);
     MPI_Init(&argc, &argv);
     for (int n = 0; n < 3; n++) MPI_Barrier(MPI_COMM_WORLD);
     if (IS("echo")) {
@@ -71,8 +87,12 @@ int main(int argc, char** argv) {
     if (IS("regions")) mark_regions();
     if (IS("callback")) call_from_a_callback();
     if (IS("children")) start_children();
-    if (IS("compute"))
-        for (const clock_t began = clock(); clock() - began < CLOCKS_PER_SEC / 10;) {}
+    if (IS("compute")) compute(1);
+    if (IS("handlers")) install_over_the_default();
+    if (IS("restored")) {
+        signal(SIGTERM, signal(SIGTERM, on_user_signal));
+        raise(SIGTERM);
+    }
     if (IS("exit")) exit(3);
     if (IS("_exit")) _exit(3);
     if (IS("abort")) MPI_Abort(MPI_COMM_WORLD, 3);
@@ -80,6 +100,7 @@ int main(int argc, char** argv) {
     if (IS("term")) raise(SIGTERM);
     if (IS("hang")) MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();
+    if (IS("margins")) compute(6);
     if (IS("regions")) haloscope_end("main");
     return IS("echo") ? 7 : 0;
 }

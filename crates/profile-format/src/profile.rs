@@ -50,6 +50,12 @@ pub struct Profile {
     pub shutdown_s: f64,
     /// How long the recording was paused. No region's time includes any of it.
     pub paused_s: f64,
+    /// How long the process had run before `mpi-record` began to record. It is no part of `elapsed_s`.
+    #[serde(default)]
+    pub before_s: f64,
+    /// Likewise after the recording's end, if that was long.
+    #[serde(default)]
+    pub after_s: f64,
     /// The time until the next periodic save, and so how much a kill may have cost.
     pub save_period_s: f64,
     /// The longest total of communicating visits, on any threads, of which no two overlap in time.

@@ -37,6 +37,7 @@ pub use adapter::messages::{
 pub use adapter::recording::Recording;
 pub use adapter::visits::{enter, innermost, is_paused, leave, leave_moving, leave_with, ticks};
 pub use hot::table::{Table, spread};
+pub use saving::late::amend;
 pub use shared::error::Error;
 pub use shared::recorder::{add_section, take_memory};
 pub use shared::request::{Scope, StreamWork};
@@ -45,4 +46,6 @@ pub use shared::settings::Settings;
 pub use shared::threads::ThisThread;
 pub use signal_safe::counter::Counter;
 pub use signal_safe::key::{At, Attachment, Key, Phase, Site};
-pub use signal_safe::signals::{save_before_abort, save_before_exit, with_all_blocked};
+pub use signal_safe::signals::{
+    cover_signal, save_before_abort, save_before_exit, uncovered, with_all_blocked,
+};

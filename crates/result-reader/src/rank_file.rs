@@ -100,7 +100,16 @@ impl RankFile for Profile {
     }
 
     fn stopped(&self) -> Option<String> {
-        (!self.complete).then(|| self.ending.to_string())
+        if self.complete {
+            return None;
+        }
+        // In a deadlock, this says who waited where.
+        let open =
+            self.mpi.iter().flat_map(|calls| &calls.call_sites).find(|site| site.open_s.is_some());
+        Some(match open {
+            Some(site) => format!("{}, while in {} from {site:#}", self.ending, site.call),
+            None => self.ending.to_string(),
+        })
     }
 
     fn shrink(&mut self) {

@@ -6,6 +6,7 @@ use super::change::{Change, Direction, FEWEST_SAMPLES, LAUNCH_SPREAD};
 use super::compare::{FolderDiff, RunDiff};
 use crate::analysis::JSON_VERSION;
 use crate::display::{change, count, percent, whole};
+use crate::model::WHOLE_PROGRAM;
 
 /// The document of `diff --json`.
 #[derive(Serialize)]
@@ -46,7 +47,8 @@ fn answer(runs: &[RunDiff]) -> String {
     let worst = largest(runs, |row| row.verdict == Direction::Slower);
     let best = largest(runs, |row| row.verdict == Direction::Faster);
     let noisy = largest(runs, |row| row.too_noisy);
-    let mut text = match (worst, best, noisy) {
+    let mut text = whole_program(runs).unwrap_or_default();
+    text += &match (worst, best, noisy) {
         (Some(worst), ..) => {
             format!(
                 "{} got slower and {faster} faster. The worst is {worst}.",
@@ -82,6 +84,18 @@ fn answer(runs: &[RunDiff]) -> String {
         text += &format!(" A run was {}, so its times may mislead.", distortion.adjective());
     }
     text
+}
+
+/// Where one program is compared, its user asks this first.
+fn whole_program(runs: &[RunDiff]) -> Option<String> {
+    let [run] = runs else { return None };
+    let row = run.changes.iter().find(|row| row.name == WHOLE_PROGRAM)?;
+    let direction = match row.verdict {
+        Direction::Faster => "less",
+        Direction::Slower => "more",
+        _ => return None,
+    };
+    Some(format!("The whole program takes {} {direction} time. ", percent(row.change?.abs())))
 }
 
 fn largest(runs: &[RunDiff], is_wanted: fn(&Change) -> bool) -> Option<String> {

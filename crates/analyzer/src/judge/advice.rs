@@ -11,8 +11,10 @@ pub(super) const WORTHWHILE: f64 = 0.05;
 /// The events that the PETSc plug-in serves.
 const SERVED: [&str; 6] =
     ["MatMult", "MatMultAdd", "MatMultTranspose", "MatMultTrAdd", "MatSolve", "MatSOR"];
-/// It has run none of them more than so many times as fast as PETSc. See `docs/performance.md`.
-const MOST_SPEED_UP: f64 = 3.0;
+/// It has run none of them more than so many times as fast as PETSc.
+const MOST_SPEED_UP: f64 = 4.0;
+/// Fewer samples than this cannot tell which function costs most.
+const FEWEST_SAMPLES: u64 = 20;
 
 #[derive(Debug)]
 pub(crate) struct Advice {
@@ -93,7 +95,8 @@ fn filter(run: &Run) -> Option<Advice> {
 }
 
 fn function(run: &Run) -> Option<Advice> {
-    let function = run.sampled.as_ref()?.functions.iter().find(|it| it.name != RECORDER)?;
+    let sampled = run.sampled.as_ref().filter(|sampled| sampled.samples >= FEWEST_SAMPLES)?;
+    let function = sampled.functions.iter().find(|it| it.name != RECORDER)?;
     // Such a name is none of the program's: it says that the samples do not know.
     if function.name.starts_with('[') && function.callers.is_empty() {
         return None;

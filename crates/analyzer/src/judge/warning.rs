@@ -1,6 +1,6 @@
 //! What makes a result less than it seems.
 
-use crate::model::{BusyLaunch, EarlyEnd, UnmatchedPatterns};
+use crate::model::{BusyLaunch, EarlyEnd, Margins, UnmatchedPatterns};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Warning {
@@ -60,6 +60,7 @@ pub(crate) enum Warning {
         writes: u64,
     },
     EndedEarly(EarlyEnd),
+    OutsideMpi(Margins),
 }
 
 /// Why the times of a run are not those of the machine that the user cares about.

@@ -76,6 +76,7 @@ pub(super) fn of_recording(flaws: &Flaws) -> impl Iterator<Item = Warning> {
     let Losses { visits, events, writes } = flaws.unexplained;
     let warnings = [
         flaws.early_end.clone().map(Warning::EndedEarly),
+        flaws.margins.map(Warning::OutsideMpi),
         if_any(flaws.filtered_communication.iter().cloned())
             .map(|regions| Warning::FilteredCommunication { regions }),
         flaws.unmatched.clone().map(Warning::UnmatchedPatterns),

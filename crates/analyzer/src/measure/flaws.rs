@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use paired_stats::mean;
 use profile_format::Ending;
 use profile_format::profile::Profile;
 use profile_format::profile::{FilterUse, Losses};
 use profile_format::warning::{Cause, Warning};
 
-use crate::model::{BusyLaunch, Category, EarlyEnd, Flaws, UnmatchedPatterns};
+use crate::model::{BusyLaunch, Category, EarlyEnd, Flaws, Margins, UnmatchedPatterns};
 
 /// Ranks begin and end this far apart on any day.
 const USUAL_SKEW_S: f64 = 0.05;
@@ -33,8 +34,17 @@ pub(super) fn of(launches: &[&[Profile]], is_study: bool) -> Flaws {
         },
         early_end: launches.iter().filter(|_| !is_study).find_map(|profiles| early_end(profiles)),
         busy: launches.iter().filter(|_| !is_study).find_map(|profiles| busy(profiles)),
+        margins: margins(launches),
         died_unsaved: profiles().all(|profile| profile.ending == Ending::Started),
     }
+}
+
+/// Nothing unless they are a tenth as long as what was recorded, and more than any process takes.
+fn margins(launches: &[&[Profile]]) -> Option<Margins> {
+    let a_rank = |time_s: fn(&Profile) -> f64| mean(launches.iter().copied().flatten().map(time_s));
+    let (before_s, after_s) = (a_rank(|it| it.before_s)?, a_rank(|it| it.after_s)?);
+    let least_s = (0.1 * a_rank(Profile::running_s)?).max(0.5);
+    (before_s + after_s > least_s).then_some(Margins { before_s, after_s })
 }
 
 fn busy(profiles: &[Profile]) -> Option<BusyLaunch> {

@@ -110,6 +110,14 @@ pub(crate) struct Flaws {
     pub(crate) busy: Option<BusyLaunch>,
     /// Whether every rank was stopped before it had saved any region.
     pub(crate) died_unsaved: bool,
+    pub(crate) margins: Option<Margins>,
+}
+
+/// How long the mean rank ran before its recording began, and after it ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Margins {
+    pub(crate) before_s: f64,
+    pub(crate) after_s: f64,
 }
 
 impl Flaws {

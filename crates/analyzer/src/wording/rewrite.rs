@@ -13,7 +13,7 @@ pub(crate) fn notes(run: &Run, verdict: &ReplayVerdict) -> Vec<Note> {
         return vec![Note::new(
             "elsewhere",
             text,
-            "`analyzer report` on the recording lists what would, by what it can gain.",
+            "`analyzer report` on the recording shows where the rest of its time goes.",
         )];
     }
     let ReplayVerdict { nearest, current, .. } = verdict;

@@ -5,11 +5,26 @@ use profile_format::study::BASELINE;
 use super::note::Note;
 use crate::display::{bytes, change, count, list, named_ranks, percent, seconds};
 use crate::judge::Warning;
-use crate::model::{BusyLaunch, EarlyEnd, UnmatchedPatterns};
+use crate::model::{BusyLaunch, EarlyEnd, Margins, UnmatchedPatterns};
 
 impl From<&Warning> for Note {
     fn from(warning: &Warning) -> Self {
         match *warning {
+            Warning::OutsideMpi(Margins { before_s, after_s }) => {
+                let ends = [(before_s, "before MPI_Init"), (after_s, "after MPI_Finalize")];
+                let long = ends.iter().filter(|(time_s, _)| *time_s >= 0.1);
+                let times = Vec::from_iter(
+                    long.map(|(time_s, when)| format!("{} {when}", seconds(*time_s))),
+                );
+                Self::new(
+                    "outside_mpi",
+                    format!(
+                        "The mean rank also ran for {}, which is in none of these figures.",
+                        list(&times)
+                    ),
+                    "To see that time too, put haloscope_begin and haloscope_end around it.",
+                )
+            }
             Warning::Emulated => Self::new(
                 "emulated",
                 "The GPU was emulated: the run shows that the code is right, and nothing about speed.",

@@ -9,10 +9,13 @@ mod exit;
 pub(crate) mod interposed;
 pub(crate) mod lines;
 pub(crate) mod loader;
+mod margins;
 pub(crate) mod message;
 pub(crate) mod names;
 pub(crate) mod recording;
 pub(crate) mod regions;
+#[cfg(not(test))]
+mod signals;
 pub(crate) mod stacks;
 pub(crate) mod symbols;
 pub(crate) mod unrecorded;

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use region_recorder::{Recording, Settings};
 
+use crate::host::margins;
 use crate::host::message::{self, NAME};
 
 static SETTINGS: OnceLock<Option<Settings>> = OnceLock::new();
@@ -22,6 +23,7 @@ extern "C" fn on_load() {
     extern "C" fn in_child() {
         IS_FORKED.store(true, Relaxed);
     }
+    margins::note_load();
     // SAFETY: the handler only writes an atomic.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 }
@@ -37,6 +39,7 @@ pub(crate) fn begin() -> bool {
         let settings = Settings::from_env(NAME)?;
         if settings.is_enabled() {
             *held() = Some(Recording::begin(&settings)?);
+            margins::note_begin();
             crate::start_sources(&settings);
         }
         Ok(settings)
@@ -72,6 +75,7 @@ pub(crate) fn end_with_mpi() {
     // SAFETY: the handler lives as long as the process. It runs before the recorder's own.
     if !OUTLIVES_MPI.load(Relaxed) || unsafe { libc::atexit(finish) } != 0 {
         finish();
+        margins::note_end();
     }
 }
 

@@ -183,7 +183,11 @@ impl Place {
 
     /// Its function, if that has a symbol.
     pub(crate) fn function(self) -> Option<String> {
-        self.object.symbols().at(self.offset).map(names::brief)
+        let name = names::brief(self.object.symbols().at(self.offset)?);
+        // Our kernels go by the C function that leads to them, which says what they do.
+        let is_our_kernel =
+            self.object.file_name().starts_with("libhaloscope") && name.contains("::");
+        (!is_our_kernel).then_some(name)
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::fs;
 
+use profile_format::profile::RegionKind;
+
 use super::threads::Thread;
 use super::{handler, timer};
 use crate::host::clock_ns;
@@ -46,6 +48,10 @@ fn look_at(thread: &Thread, cache: &mut Cache) -> Option<Blocked> {
     let text = fs::read_to_string(format!("/proc/self/task/{}/syscall", thread.id)).ok()?;
     let words = Vec::from_iter(text.split_whitespace());
     let [call, .., stack, instruction] = words[..] else { return None };
+    // The kernel's count of the time asleep, which these looks divide, begins after MPI has started.
+    if thread.whereabouts.call().is_some_and(|site| site.function.kind == RegionKind::Startup) {
+        return None;
+    }
     if thread.whereabouts.call().is_some() || thread.whereabouts.is_polling() {
         return Some(Blocked::InMpi);
     }

@@ -40,7 +40,10 @@ fn a_fatal_error_of_mpis() {
 
 #[test]
 fn sigterm() {
-    assert_eq!(ending_of("term"), Ending::Signal { name: "SIGTERM".into() });
+    // The second has had a handler of its own for a while.
+    for name in ["term", "restored"] {
+        assert_eq!(ending_of(name), Ending::Signal { name: "SIGTERM".into() });
+    }
 }
 
 #[test]
@@ -53,4 +56,15 @@ fn sigkill_in_a_deadlock_leaves_the_call_that_hung() {
     recorded.assert_visits(0, &[("MPI_Init", 1), ("MPI_Barrier", 3), ("MPI_Recv", 1)]);
     let hung = recorded.sites(0, "MPI_Recv")[0];
     assert!(hung.time_s > 0.0 && hung.function.as_deref() == Some("main"));
+}
+
+#[test]
+fn the_report_tells_of_long_work_before_and_after_mpi() {
+    let folder = scratch();
+    situation(launch(&folder), "margins").run().succeeds();
+    let recorded = Recorded::whole(&folder, 1);
+    assert!(recorded.profiles[0].before_s >= 0.29 && recorded.profiles[0].after_s >= 0.59);
+    let Some(run) = recorded.report() else { return };
+    let warnings = run["warnings"].to_string();
+    assert!(warnings.contains("before MPI_Init and") && warnings.contains("after MPI_Finalize"));
 }

@@ -31,6 +31,14 @@ fn mpis_errors_reach_the_program_and_move_nothing() {
 }
 
 #[test]
+fn the_program_does_not_see_our_signal_handlers() {
+    let folder = scratch();
+    let plain = launch(&folder).arg(c_program("situations")).arg("handlers").run().succeeds();
+    assert!(plain.stdout.starts_with("handled\n"));
+    assert_eq!(run_quietly(situation(launch(&folder), "handlers")).stdout, plain.stdout);
+}
+
+#[test]
 fn child_processes_leave_the_recording_alone() {
     let folder = scratch();
     assert_eq!(run_quietly(situation(launch(&folder), "children")).stdout, "child\n");

@@ -14,6 +14,7 @@ use profile_format::warning::{Cause, Warning};
 
 use crate::shared::sync::wait_until;
 use crate::shared::warnings;
+use crate::signal_safe::state;
 
 /// A process that was killed while it wrote delays the others by this much.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -82,12 +83,25 @@ pub(crate) fn warn(cause: Cause) {
     }
     let warning = Warning { cause, count: 1 };
     warnings::print(adapter, *rank, &warning);
+    change_stored(path, |profile| {
+        if !profile.warnings.contains(&warning) {
+            profile.warnings.push(warning);
+        }
+    });
+}
+
+/// Changes the stored profile, if the recording has ended.
+pub fn amend(change: impl FnOnce(&mut Profile)) {
+    if let Some(stored) = STORED.get().filter(|_| !state::is_running()) {
+        change_stored(&stored.path, change);
+    }
+}
+
+fn change_stored(path: &Path, change: impl FnOnce(&mut Profile)) {
     // A profile that cannot be read or written has been complained of by the saver.
     exclusively(|_| {
-        if let (Ok(mut profile), Some(folder)) = (Profile::load(path), path.parent())
-            && !profile.warnings.contains(&warning)
-        {
-            profile.warnings.push(warning);
+        if let (Ok(mut profile), Some(folder)) = (Profile::load(path), path.parent()) {
+            change(&mut profile);
             let _ = profile.save(folder);
         }
     });

@@ -29,17 +29,37 @@ static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
 pub(crate) fn install() {
-    let previous = PREVIOUS.get_or_init(|| SIGNALS.map(|(signal, _)| action(signal, None)));
-    for ((signal, _), &previous) in SIGNALS.into_iter().zip(previous) {
-        if previous.sa_sigaction != libc::SIG_IGN {
-            // The program's mask and flags stay, so that its system calls are interrupted as before.
-            let mut ours = previous;
-            ours.sa_sigaction = on_signal as Handler as usize;
-            ours.sa_flags |= libc::SA_SIGINFO;
-            action(signal, Some(&ours));
-        }
-    }
+    PREVIOUS.get_or_init(|| SIGNALS.map(|(signal, _)| action(signal, None)));
+    SIGNALS.into_iter().for_each(|(signal, _)| cover_signal(signal));
     install_exit_handler();
+}
+
+fn previous(signal: c_int) -> Option<&'static libc::sigaction> {
+    PREVIOUS.get()?.get(SIGNALS.iter().position(|&(known, _)| known == signal)?)
+}
+
+/// Puts our handler in front of the one that the signal had when the recording opened, also where
+/// the program has put that one back. A signal handler may call it.
+pub fn cover_signal(signal: c_int) {
+    let Some(previous) = previous(signal) else { return };
+    let mut ours = action(signal, None);
+    if ours.sa_sigaction == previous.sa_sigaction && ours.sa_sigaction != libc::SIG_IGN {
+        // The program's mask and flags stay, so that its system calls are interrupted as before.
+        ours.sa_sigaction = on_signal as Handler as usize;
+        ours.sa_flags |= libc::SA_SIGINFO;
+        action(signal, Some(&ours));
+    }
+}
+
+/// What a signal's action would be without our handler. A signal handler may call it.
+pub fn uncovered(signal: c_int, mut present: libc::sigaction) -> libc::sigaction {
+    if let Some(previous) = previous(signal)
+        && present.sa_sigaction == on_signal as Handler as usize
+    {
+        present.sa_sigaction = previous.sa_sigaction;
+        present.sa_flags &= !libc::SA_SIGINFO | previous.sa_flags;
+    }
+    present
 }
 
 /// Only glibc tells a handler the exit status.
@@ -99,11 +119,20 @@ fn without_traps<T>(spawn: impl FnOnce() -> T) -> T {
 
 /// Returns the signal's action, and replaces it with `new` if there is one.
 fn action(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
+    unsafe extern "C" {
+        // By its other name, since `mpi-record` stands in for the first.
+        #[cfg_attr(target_env = "gnu", link_name = "__sigaction")]
+        fn sigaction(
+            signal: c_int,
+            new: *const libc::sigaction,
+            old: *mut libc::sigaction,
+        ) -> c_int;
+    }
     // SAFETY: all zeros is a valid `sigaction`, and `new` is null or has a handler of this module
     // or the default one.
     unsafe {
         let mut old = zeroed();
-        libc::sigaction(signal, new.map_or(ptr::null(), ptr::from_ref), &mut old);
+        sigaction(signal, new.map_or(ptr::null(), ptr::from_ref), &mut old);
         old
     }
 }
@@ -135,8 +164,7 @@ fn save_at_exit(status: Option<i32>, patience: Duration) {
 /// Only atomics, `getpid`, `send`, `clock_gettime`, sleeping, `sigaction` and `raise` happen here.
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     static ROUTINE_SAVED_NS: AtomicU64 = AtomicU64::new(0);
-    let place = SIGNALS.iter().position(|&(known, _)| known == signal);
-    let Some(previous) = place.and_then(|place| PREVIOUS.get()?.get(place)) else { return };
+    let Some(previous) = previous(signal) else { return };
     let Some(Recorder { early_end, flush, clock, .. }) = RECORDER.get() else { return };
     // A handler installed after ours may call us as a courtesy, and the signal is then its own.
     let is_fatal = previous.sa_sigaction == libc::SIG_DFL

@@ -43,8 +43,11 @@ pub(super) fn functions(run: &RunAnalysis) -> Option<Table> {
 /// Those of PETSc, hypre, NVTX, Kokkos, function hooks and the program's own marks.
 pub(super) fn own_regions(run: &RunAnalysis) -> Option<Table> {
     let profile = run.measured.profile.as_ref()?;
-    let mut regions =
-        Vec::from_iter(profile.host_regions().filter(|region| !region.name.starts_with("MPI_")));
+    let mut regions = Vec::from_iter(
+        profile
+            .host_regions()
+            .filter(|region| !region.name.starts_with("MPI_") && !region.is_start_up()),
+    );
     regions.sort_by(|a, b| b.exclusive_s.total_cmp(&a.exclusive_s));
     let a_rank = |all: f64| all / profile.profiles as f64;
     Table::of_first(MOST_ROWS, "The regions that cost most", regions)

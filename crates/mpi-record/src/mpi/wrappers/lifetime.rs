@@ -12,7 +12,7 @@ use region_recorder::Key;
 
 use super::generated::SYMBOLS;
 use crate::host::recording;
-use crate::host::{lock, message, unrecorded};
+use crate::host::{lock, message, regions, unrecorded};
 use crate::mpi::call::{self, Call, Running};
 use crate::mpi::export::Symbol;
 use crate::mpi::library::abi::Arg;
@@ -86,7 +86,7 @@ impl Start {
         let outcome = match self {
             Self::Further(call) => call.run(next, |_| ()),
             Self::First(mpi, site) => {
-                let outcome = within(site, next);
+                let outcome = within(site, site.key, next);
                 match if outcome == 0 { world(mpi) } else { None } {
                     Some(world) => open(mpi, site, world, has_comm_world),
                     None => recording::finish(),
@@ -94,7 +94,7 @@ impl Start {
                 outcome
             }
             Self::Anew(shared, site) => {
-                let outcome = within(site, next);
+                let outcome = within(site, site.key, next);
                 if let Some(world) = if outcome == 0 { world(shared.mpi) } else { None } {
                     lock(&shared.tracker).communicators.start_anew(world);
                     call::record_from_now(shared);
@@ -108,18 +108,14 @@ impl Start {
 }
 
 /// What the thread does meanwhile is no sample, and the threads that it makes are MPI's.
-fn within<T>(site: &'static Site, work: impl FnOnce() -> T) -> T {
+fn within<T>(site: &'static Site, region: Option<Key>, work: impl FnOnce() -> T) -> T {
     call::whereabouts().set_call(Some(site));
-    let outcome = in_region(site.key, work);
-    call::whereabouts().set_call(None);
-    outcome
-}
-
-fn in_region<T>(key: Option<Key>, work: impl FnOnce() -> T) -> T {
-    let Some(key) = key else { return work() };
-    region_recorder::enter(key);
+    if let Some(region) = region {
+        region_recorder::enter(region);
+    }
     let outcome = work();
-    region_recorder::leave(key);
+    regions::leave(region);
+    call::whereabouts().set_call(None);
     outcome
 }
 
@@ -143,7 +139,7 @@ fn open(mpi: &'static Mpi, site: &'static Site, world: Group, has_comm_world: bo
         let region =
             Region { kind: Some(RegionKind::Startup), ..Region::named("mpi-record::align_clocks") };
         let key = region_recorder::define(region).map(|site| Key::new(site, None));
-        in_region(key, || alignment::at_start(mpi, rank, ranks));
+        within(site, key, || alignment::at_start(mpi, rank, ranks));
     }
     // A signal handler may not ask the loader for it.
     for abort in SYMBOLS.iter().filter(|symbol| symbol.function.name == "MPI_Abort") {
