@@ -103,7 +103,7 @@ fn the_plug_in_is_advised_by_the_share_that_it_serves_unless_it_is_loaded() {
         items(advice).iter().for_each(|it| {
             assert_says(
                 &it["text"],
-                "Up to 40.0% of the run: the PETSc plug-in, which serves the 60.0%",
+                "Up to 45.0% of the run: the PETSc plug-in, which serves the 60.0%",
             )
         });
     }

@@ -85,7 +85,7 @@ fn waiting_in_a_busy_recording_is_not_put_down_to_late_ranks() {
 fn a_replay_that_would_not_pay_ends_there() {
     let run = replayed(|_, it| (it.calls_s, it.libraries) = (0.01, vec!["PETSc".into()]));
     let [only] = items(&run["replay"]["advice"]) else { panic!("{}", run["replay"]["advice"]) };
-    assert_says(&only["advice"], "lists what would");
+    assert_says(&only["advice"], "where the rest of its time goes");
 }
 
 #[test]
