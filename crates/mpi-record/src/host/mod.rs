@@ -12,6 +12,7 @@ pub(crate) mod loader;
 mod margins;
 pub(crate) mod message;
 pub(crate) mod names;
+pub(crate) mod next;
 pub(crate) mod recording;
 pub(crate) mod regions;
 #[cfg(not(test))]

@@ -1,33 +1,20 @@
 //! The program's view of its signal handlers, which leaves ours out. A library that installs its
 //! own only over the default action would otherwise never do so.
 
-use std::ffi::{CStr, c_int, c_void};
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::Relaxed;
-use std::{mem, ptr};
+use std::ffi::{c_int, c_void};
+use std::mem;
 
 use libc::sighandler_t;
 use region_recorder::{cover_signal, uncovered};
 
+use super::next::Next;
+
 type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
 type Signal = unsafe extern "C" fn(c_int, sighandler_t) -> sighandler_t;
 
-/// The C library's function, or a sanitizer's.
-struct Next(&'static CStr, AtomicPtr<c_void>);
-
-static SIGACTION: Next = Next(c"sigaction", AtomicPtr::new(ptr::null_mut()));
-static SIGNAL: Next = Next(c"signal", AtomicPtr::new(ptr::null_mut()));
-static SYSV_SIGNAL: Next = Next(c"__sysv_signal", AtomicPtr::new(ptr::null_mut()));
-
-impl Next {
-    fn address(&self) -> *mut c_void {
-        if self.1.load(Relaxed).is_null() {
-            // SAFETY: the name is a C string.
-            self.1.store(unsafe { libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr()) }, Relaxed);
-        }
-        self.1.load(Relaxed)
-    }
-}
+static SIGACTION: Next = Next::new(c"sigaction");
+static SIGNAL: Next = Next::new(c"signal");
+static SYSV_SIGNAL: Next = Next::new(c"__sysv_signal");
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -12,6 +12,7 @@ use profile_format::warning::Cause;
 use super::handler::{self, Buffers};
 use super::timer::{self, Timer};
 use crate::host::loader::Object;
+use crate::host::next::Next;
 use crate::host::{lock, recording, stacks};
 use crate::mpi::{self, Whereabouts};
 
@@ -205,13 +206,10 @@ unsafe extern "C" fn pthread_create(
             start(argument)
         }
     }
-    static NEXT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+    static NEXT: Next = Next::new(c"pthread_create");
     // SAFETY: the next function of this name has this signature, and gets the program's arguments.
     unsafe {
-        if NEXT.load(Acquire).is_null() {
-            NEXT.store(libc::dlsym(libc::RTLD_NEXT, c"pthread_create".as_ptr()), Release);
-        }
-        let next = mem::transmute::<*mut c_void, Create>(NEXT.load(Acquire));
+        let next = mem::transmute::<*mut c_void, Create>(NEXT.address());
         if !is_the_programs(start) {
             return next(thread, attributes, start, argument);
         }
